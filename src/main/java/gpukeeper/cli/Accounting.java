@@ -1,0 +1,90 @@
+package gpukeeper.cli;
+
+import gpukeeper.config.CondorSettings;
+import gpukeeper.config.JobSettings;
+import gpukeeper.config.Setting;
+import gpukeeper.host.ProcessTable;
+import gpukeeper.htcondor.usage.CondorJobs;
+import gpukeeper.jobs.Accountant;
+import gpukeeper.jobs.Bookkeeper;
+import gpukeeper.jobs.Clock;
+import gpukeeper.jobs.JobFiles;
+import gpukeeper.node.Node;
+import gpukeeper.node.NodeSetup;
+import gpukeeper.sampling.Threads;
+import gpukeeper.simulator.DemoJobs;
+import gpukeeper.simulator.Simulator;
+import gpukeeper.slurm.jobs.SlurmJobs;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Wires the daemon's job accounting to the node and to the schedulers. */
+final class Accounting {
+  private static final Duration ROUND = Duration.ofSeconds(1);
+
+  final Accountant accountant;
+
+  private final NodeSetup setup;
+  private final Node node;
+  private final SlurmJobs slurm;
+  private final CondorJobs condor;
+
+  Accounting(Site site, NodeSetup setup, Node node) {
+    this.setup = setup;
+    this.node = node;
+    accountant =
+        new Accountant(
+            node.meters(),
+            setup.interval(),
+            site.settings.get(JobSettings.IDLE_AFTER),
+            Clock.SYSTEM,
+            setup.system()::processName);
+    slurm =
+        new SlurmJobs(
+            accountant, site.runFolder.path(), site.settings.get(Setting.SYS_ROOT), Clock.SYSTEM);
+    ProcessTable processes = new ProcessTable(site.settings.get(Setting.SYS_ROOT));
+    Set<Long> startdUsers =
+        Set.copyOf(
+            List.of((long) site.settings.get(CondorSettings.STARTD_UID), processes.ownUser()));
+    condor =
+        new CondorJobs(
+            processes, site.runFolder.path(), startdUsers, accountant, () -> node.state().gpus());
+  }
+
+  void start() {
+    Bookkeeper books = new Bookkeeper(accountant, new JobFiles(setup.stateFolder()), setup.boot());
+    if (setup.source() instanceof Simulator demo) {
+      playJobs(new DemoJobs(demo, Instant.now()));
+    }
+    Threads.start(
+        "jobs",
+        () -> {
+          while (true) {
+            Threads.pause(ROUND);
+            slurm.round(() -> SlurmJobs.Gpu.allOf(node.state()));
+            books.round(() -> node.state().gpus().stream().map(gpu -> gpu.card().id()).toList());
+          }
+        });
+    Threads.start(
+        "htcondor",
+        () -> {
+          while (true) {
+            Threads.pause(condor.round());
+          }
+        });
+  }
+
+  private void playJobs(DemoJobs jobs) {
+    Threads.start(
+        "demo-jobs",
+        () -> {
+          while (true) {
+            accountant.update(DemoJobs.SCHEDULER, jobs.at(Instant.now()), pid -> Optional.empty());
+            Threads.pause(ROUND);
+          }
+        });
+  }
+}

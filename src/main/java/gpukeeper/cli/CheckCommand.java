@@ -1,0 +1,51 @@
+package gpukeeper.cli;
+
+import gpukeeper.health.Health;
+import gpukeeper.node.Report;
+import gpukeeper.store.Json;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.Objects;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "check",
+    description =
+        "Print one line, and exit 0 healthy, 1 degraded, 2 failed, 3 unknown or no daemon.")
+final class CheckCommand extends Subcommand {
+  private record Answer(Health health, int exitStatus, String summary, List<String> reasons) {}
+
+  @Option(names = "--json", description = "Print JSON.")
+  boolean json;
+
+  CheckCommand() {
+    super(List.of());
+  }
+
+  @Override
+  int run(Site site, PrintWriter out) {
+    Answer answer = ask(site);
+    if (json) {
+      out.println(Json.whole(answer));
+    } else {
+      // Nagios takes what follows a bar for performance data.
+      Table.printLine(out, "", answer.health() + ": " + answer.summary().replace('|', '/'));
+    }
+    return answer.exitStatus();
+  }
+
+  private static Answer ask(Site site) {
+    try {
+      Report node = new DaemonView(site.runFolder).report();
+      return new Answer(
+          node.health(),
+          StatusView.exitStatus(node.health()),
+          StatusView.summary(node),
+          node.reasons());
+    } catch (Failure noDaemon) {
+      String why = Objects.requireNonNull(noDaemon.getMessage());
+      return new Answer(Health.UNKNOWN, noDaemon.status, why, List.of(why));
+    }
+  }
+}

@@ -1,0 +1,157 @@
+package gpukeeper.cli;
+
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.CardFacts;
+import gpukeeper.health.Entry;
+import gpukeeper.health.Offenders;
+import gpukeeper.health.Offenders.Offender;
+import gpukeeper.ledger.Recording;
+import gpukeeper.ledger.Recordings;
+import gpukeeper.node.Location;
+import gpukeeper.store.Json;
+import gpukeeper.store.SafeFiles;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "history",
+    description =
+        "Show faults and actions across reboots, the repeat offenders, and the minute before a"
+            + " fault.")
+final class HistoryCommand extends Subcommand {
+  private static final int LATEST = 40;
+
+  private record Answer(
+      boolean simulated,
+      List<Entry> entries,
+      List<Offender> offenders,
+      List<Recording> recordings) {}
+
+  @Parameters(
+      arity = "0..1",
+      paramLabel = "GPU",
+      description = GpuCommand.GPU_HELP + " An address shows every card that has sat there.")
+  @Nullable String gpu;
+
+  @Option(
+      names = "--all",
+      description = "Show every record and every recording, not only the latest.")
+  boolean all;
+
+  @Option(names = "--json", description = "Print JSON, with every record.")
+  boolean json;
+
+  HistoryCommand() {
+    super(SOURCES);
+  }
+
+  @Override
+  int run(Site site, PrintWriter out) {
+    Records records = new Records(site, this::warn);
+    Predicate<Entry> wanted = gpu == null ? entry -> true : about(gpu, records);
+    List<Entry> entries =
+        records.entries.stream()
+            .filter(entry -> entry.type() != Entry.Type.SEEN && wanted.test(entry))
+            .toList();
+    Map<PciAddress, String> labels =
+        labelsByCardAddress(site.labels(records.demo), records.entries);
+    List<Offender> offenders =
+        Offenders.rank(records.entries, labels).stream()
+            .filter(
+                offender ->
+                    entries.stream().anyMatch(entry -> entry.card().equals(offender.card())))
+            .toList();
+    List<Recording> recordings = recordings(new Recordings(records.folder), entries);
+    if (json) {
+      out.println(Json.whole(new Answer(records.demo, entries, offenders, recordings)));
+      return 0;
+    }
+    HistoryView view = new HistoryView(out, labels);
+    view.printEntries(entries, all ? entries.size() : LATEST);
+    view.printOffenders(offenders);
+    recordings.forEach(view::printRecording);
+    return 0;
+  }
+
+  /** A site's label may be for a port above the card, and a record has only the card's address. */
+  private static Map<PciAddress, String> labelsByCardAddress(
+      Map<PciAddress, String> labels, List<Entry> entries) {
+    Map<PciAddress, String> byCard = new HashMap<>(labels);
+    for (Entry entry : entries) {
+      String label = entry.facts() == null ? null : Location.of(entry.facts(), labels).label();
+      if (label != null) {
+        byCard.put(entry.address(), label);
+      }
+    }
+    return byCard;
+  }
+
+  /** A forgotten card can still be named here. */
+  private static Predicate<Entry> about(String argument, Records records) {
+    Optional<PciAddress> address = PciAddress.parse(argument);
+    if (address.isPresent()
+        && records.entries.stream().anyMatch(entry -> address.get().equals(entry.address()))) {
+      return entry -> address.get().equals(entry.address());
+    }
+    Map<String, KnownCard> cards = new LinkedHashMap<>();
+    records.cards(argument).forEach(card -> cards.put(card.id(), card));
+    for (Entry entry : records.entries) {
+      CardFacts facts = CardFacts.of(GpuIdentity.bare(null, entry.address()));
+      if (entry.type() == Entry.Type.FORGET) {
+        cards.putIfAbsent(entry.card(), new KnownCard(entry.card(), null, facts));
+      }
+    }
+    String id = KnownCard.theOne(argument, List.copyOf(cards.values())).id();
+    return entry -> entry.card().equals(id);
+  }
+
+  /**
+   * Without {@code --all}, only the latest of the gravest kind, and if possible one with samples.
+   */
+  private List<Recording> recordings(Recordings folder, List<Entry> entries) {
+    Map<Path, Entry> faults = new LinkedHashMap<>();
+    entries.stream()
+        .filter(entry -> entry.severity() != null && Files.exists(folder.fileOf(entry)))
+        .forEach(entry -> faults.putIfAbsent(folder.fileOf(entry), entry));
+    List<Entry> chosen = new ArrayList<>(faults.values());
+    if (!all) {
+      chosen.sort(Comparator.comparing(entry -> Objects.requireNonNull(entry.severity()).health()));
+      Collections.reverse(chosen);
+    }
+    List<Recording> recordings = new ArrayList<>();
+    for (Entry fault : chosen) {
+      try {
+        Recording recording = folder.read(fault);
+        if (!all && !recording.seconds().isEmpty()) {
+          return List.of(recording);
+        }
+        recordings.add(recording);
+      } catch (IOException e) {
+        warn(
+            "Cannot read the recording "
+                + folder.fileOf(fault)
+                + ": "
+                + SafeFiles.explain(e)
+                + ".");
+      }
+    }
+    return all ? recordings : recordings.stream().limit(1).toList();
+  }
+}

@@ -1,0 +1,192 @@
+package gpukeeper.cli;
+
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Text;
+import gpukeeper.health.Card;
+import gpukeeper.health.Entry;
+import gpukeeper.health.Offenders.Offender;
+import gpukeeper.ledger.Recording;
+import java.io.PrintWriter;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The history for people. */
+final class HistoryView {
+  private static final DateTimeFormatter TIME =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT)
+          .withZone(ZoneId.systemDefault());
+  private static final double MEBIBYTE = 1 << 20;
+  private static final int KERNEL_LINES = 15;
+
+  private final PrintWriter out;
+  private final Map<PciAddress, String> labels;
+
+  HistoryView(PrintWriter out, Map<PciAddress, String> labels) {
+    this.out = out;
+    this.labels = labels;
+  }
+
+  void printEntries(List<Entry> entries, int most) {
+    if (entries.isEmpty()) {
+      out.println("No faults or actions are on record.");
+      return;
+    }
+    int skipped = Math.max(0, entries.size() - most);
+    if (skipped > 0) {
+      out.println(skipped + " earlier records are left out. --all shows them.");
+    }
+    Table table = new Table().row("TIME", "BOOT", "GPU", "PLACE", "EVENT", "DETAIL");
+    for (Entry entry : entries.subList(skipped, entries.size())) {
+      table.row(
+          time(entry.time()),
+          Text.oneLine(entry.boot(), 8),
+          Card.shortId(entry.card()),
+          place(entry),
+          event(entry),
+          detail(entry));
+    }
+    table.print(out, "");
+  }
+
+  private @Nullable String place(Entry entry) {
+    PciAddress address = entry.address();
+    return address == null
+        ? null
+        : labels.getOrDefault(address, entry.slot() != null ? entry.slot() : address.toString());
+  }
+
+  private static String event(Entry entry) {
+    if (entry.severity() != null) {
+      return Text.word(entry.severity().health()) + ": " + entry.code();
+    }
+    if (entry.type() == Entry.Type.ACTION) {
+      return String.valueOf(entry.code());
+    }
+    return Text.word(entry.type()) + (entry.code() == null ? "" : ": " + entry.code());
+  }
+
+  private static String detail(Entry entry) {
+    String loss =
+        entry.severity() != null && entry.isLoss() ? "loss " + entry.severity().loss() + ": " : "";
+    return loss + entry.text() + (entry.by() == null ? "" : " (by " + entry.by() + ")");
+  }
+
+  void printOffenders(List<Offender> offenders) {
+    if (offenders.isEmpty()) {
+      return;
+    }
+    out.println();
+    Table table = new Table().row("OFFENDER", "FAILURES", "LOSSES", "LAST", "PATTERN");
+    offenders.forEach(
+        card ->
+            table.row(
+                Card.shortId(card.card()),
+                card.failures(),
+                card.losses(),
+                time(card.last()),
+                pattern(card)));
+    table.print(out, "");
+  }
+
+  private static String pattern(Offender card) {
+    String slots = String.join(" and ", card.slots());
+    String others = card.otherCards().stream().map(Card::shortId).collect(Collectors.joining(", "));
+    return switch (card.pattern()) {
+      case FOLLOWS_CARD -> "The faults followed the card through " + slots + ". Replace the card.";
+      case STAYS_WITH_SLOT ->
+          "The faults stayed with the slot: "
+              + others
+              + " failed in "
+              + slots
+              + " too. Suspect its riser, power or cooling.";
+      case BOTH ->
+          "It failed in "
+              + slots
+              + ", and "
+              + others
+              + " failed there too. Suspect the card, and the board or its power.";
+      case UNDECIDED -> "Only in " + slots + ". Swap it with a sound card to tell card from slot.";
+    };
+  }
+
+  void printRecording(Recording recording) {
+    out.println();
+    Table.printLine(
+        out,
+        "",
+        "Before the fault of "
+            + Card.shortId(recording.card())
+            + " at "
+            + time(recording.time())
+            + ":");
+    List<Double> seconds = recording.seconds();
+    if (seconds.isEmpty()) {
+      out.println(
+          recording.card().equals(Entry.NODE)
+              ? "  No samples: the fault is no single card's."
+              : "  No samples: the daemon had not read this card.");
+    } else {
+      out.printf(
+          Locale.ROOT,
+          "  %d samples, from %.1f s to %.1f s before it. Each column shows its highest.%n",
+          seconds.size(),
+          Math.abs(seconds.get(0)),
+          Math.abs(seconds.get(seconds.size() - 1)));
+      Table plots = new Table();
+      plot(plots, recording, "Power", Reading.POWER, 1, "W");
+      plot(plots, recording, "Utilisation", Reading.UTILIZATION, 100, "%");
+      plot(plots, recording, "Memory", Reading.MEMORY_USED, 1 / MEBIBYTE, "MiB");
+      plot(plots, recording, "Temperature", Reading.TEMPERATURE, 1, "C");
+      plots.print(out, "  ");
+    }
+    for (Recording.Holder process : recording.processes()) {
+      String memory =
+          process.memoryBytes() == null
+              ? ""
+              : ", " + Math.round(process.memoryBytes().doubleValue() / MEBIBYTE) + " MiB";
+      Table.printLine(
+          out,
+          "  ",
+          "Process "
+              + process.pid()
+              + (process.name() == null ? "" : " " + process.name())
+              + memory);
+    }
+    List<String> lines = recording.kernelLines();
+    if (lines.size() > KERNEL_LINES) {
+      out.println(
+          "  "
+              + (lines.size() - KERNEL_LINES)
+              + " earlier kernel lines are left out. --json has them.");
+    }
+    lines.stream()
+        .skip(Math.max(0, lines.size() - KERNEL_LINES))
+        .forEach(line -> Table.printLine(out, "  ", line));
+  }
+
+  private static void plot(
+      Table plots, Recording recording, String name, Reading reading, double scale, String unit) {
+    Sparkline line = new Sparkline(recording.samples().getOrDefault(reading.field(), List.of()));
+    if (!line.isEmpty()) {
+      plots.row(
+          name,
+          line,
+          Math.round(line.lowest() * scale)
+              + " to "
+              + Math.round(line.highest() * scale)
+              + " "
+              + unit);
+    }
+  }
+
+  private static String time(Instant time) {
+    return TIME.format(time);
+  }
+}

@@ -1,0 +1,26 @@
+package gpukeeper.cli;
+
+import gpukeeper.node.Node;
+import gpukeeper.node.NodeSetup;
+import gpukeeper.node.NodeState;
+import gpukeeper.sampling.Threads;
+import java.time.Duration;
+
+/** One look at the node with the daemon's own rules. It writes nothing. */
+final class Look {
+  /** Only a kernel log that never pauses can take this long. */
+  private static final Duration LIMIT = Duration.ofMinutes(2);
+
+  private Look() {}
+
+  static NodeState at(NodeSetup setup) {
+    Node node = new Node(setup, true);
+    node.start(changed -> {});
+    long deadline = System.nanoTime() + LIMIT.toNanos();
+    while (!(node.state().ready() && node.chassisAsked()) && System.nanoTime() - deadline < 0) {
+      Threads.pause(Duration.ofMillis(20));
+    }
+
+    return node.state();
+  }
+}

@@ -1,0 +1,131 @@
+package gpukeeper.cli;
+
+import gpukeeper.config.ServeSettings;
+import gpukeeper.config.Setting;
+import gpukeeper.htcondor.MachineAd;
+import gpukeeper.node.ChangeLog;
+import gpukeeper.node.LiveFeed;
+import gpukeeper.node.Node;
+import gpukeeper.node.NodeSetup;
+import gpukeeper.node.Publisher;
+import gpukeeper.nvml.ProcessExit;
+import gpukeeper.simulator.Simulator;
+import gpukeeper.store.FolderLock;
+import gpukeeper.systemd.Notifier;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+
+@Command(name = "run", description = "Run the daemon.")
+final class RunCommand extends Subcommand {
+  /** Time for a daemon that was just told to stop to be gone. */
+  private static final Duration LOCK_PATIENCE = Duration.ofSeconds(1);
+
+  /** Kept, because a lock ends when its channel is collected. */
+  private final List<FolderLock> locks = new ArrayList<>();
+
+  RunCommand() {
+    super(
+        List.of(
+            Setting.LISTEN,
+            Setting.INTERVAL,
+            Setting.DEMO,
+            Setting.DEMO_FAULTS,
+            Setting.NVML_LIBRARY,
+            Setting.KERNEL_LOG,
+            Setting.SYS_ROOT,
+            ServeSettings.REPLAY,
+            ServeSettings.WEB_CONFIG_FILE,
+            ServeSettings.DCGM_NAMES,
+            ServeSettings.DCGM_COUNTERS,
+            ServeSettings.DCGM_JOB_MAPPING_DIR));
+  }
+
+  @Override
+  int run(Site site, PrintWriter out) {
+    Logger log = LoggerFactory.getLogger(RunCommand.class);
+    // A daemon that lost a thread would go on showing old verdicts. Let it be started again.
+    Thread.setDefaultUncaughtExceptionHandler(
+        (thread, e) -> {
+          log.error(
+              "The {} thread failed, so gpukeeper stops. Please report this.", thread.getName(), e);
+          ProcessExit.now(Failure.BUG);
+        });
+    claim(site.runFolder.path(), "run.lock", "--run-dir");
+    claim(site.settings.stateFolder(), "state.lock", "--state-dir");
+
+    NodeSetup setup = site.daemonSetup();
+    Node node = new Node(setup, false);
+    Accounting accounting = new Accounting(site, setup, node);
+    Publisher publisher = new Publisher(site.runFolder, node::state, MachineAd::of);
+    PodWatch podWatch = new PodWatch(site);
+    String url = Serving.start(site.settings, setup, node, accounting, podWatch.pods, publisher);
+    try {
+      site.markDemo();
+    } catch (IOException unwritable) {
+      // The node says so when it first writes there.
+    }
+
+    // Every file is whole at every moment, so there is nothing to finish and nothing to wait for.
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessExit.now(0)));
+    greet(site, url, out);
+    Notifier.start(System.getenv(), publisher::caughtUp, node::alive);
+    ChangeLog changes = new ChangeLog();
+    node.start(
+        state -> {
+          publisher.publishSoon();
+          changes.note(state);
+        });
+    publisher.start();
+    accounting.start();
+    podWatch.start(node, accounting.accountant);
+    new LiveFeed(site.runFolder).start(node, publisher);
+    while (true) {
+      LockSupport.park(locks);
+    }
+  }
+
+  private void claim(Path folder, String name, String flag) {
+    try {
+      locks.add(
+          FolderLock.take(folder.resolve(name), LOCK_PATIENCE)
+              .orElseThrow(
+                  () ->
+                      new Failure(
+                          "Another gpukeeper daemon is already running on "
+                              + folder
+                              + ". Stop it, or choose another "
+                              + flag
+                              + ".")));
+    } catch (IOException unwritable) {
+      // Metrics go on without the folder, and whoever writes there says why it cannot.
+    }
+  }
+
+  private static void greet(Site site, String url, PrintWriter out) {
+    out.println(
+        "gpukeeper "
+            + Main.VERSION
+            + " is watching "
+            + site.wanted().map(node -> "a " + node.label).orElse("this")
+            + " node.");
+    out.println("  Page     " + url + "/");
+    out.println("  Metrics  " + url + "/metrics");
+    out.println("  Health   " + url + "/health");
+    out.println("  GPUs     " + url + "/api/v1/gpus");
+    out.println("  ClassAd  " + site.runFolder.machineAd());
+    String folder =
+        site.settings.given(Setting.RUN_DIR).map(chosen -> " --run-dir " + chosen).orElse("");
+    out.println("  Table    " + Site.home().resolve("bin/gpukeeper") + " status" + folder);
+    if (site.settings.get(Setting.DEMO_FAULTS)) {
+      out.println(Simulator.SCRIPT);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+package gpukeeper.cli;
+
+import java.io.PrintWriter;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "status", description = "Show the node as the daemon sees it.")
+final class StatusCommand extends Subcommand {
+  @Option(names = "--json", description = "Print JSON, as /api/v1/gpus gives it.")
+  boolean json;
+
+  StatusCommand() {
+    super(List.of());
+  }
+
+  @Override
+  int run(Site site, PrintWriter out) {
+    StatusView.print(new DaemonView(site.runFolder).report(), json, out);
+    return 0;
+  }
+}

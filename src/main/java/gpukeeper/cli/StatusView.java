@@ -1,0 +1,129 @@
+package gpukeeper.cli;
+
+import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Text;
+import gpukeeper.health.Card;
+import gpukeeper.health.Finding;
+import gpukeeper.health.Health;
+import gpukeeper.node.GpuReport;
+import gpukeeper.node.Report;
+import gpukeeper.store.Json;
+import java.io.PrintWriter;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A report for people: the table of {@code status} and {@code scan}, and the line of {@code check}.
+ */
+final class StatusView {
+  private static final double MEBIBYTE = 1 << 20;
+
+  private StatusView() {}
+
+  static int exitStatus(Health health) {
+    return switch (health) {
+      case HEALTHY -> 0;
+      case DEGRADED -> 1;
+      case FAILED -> 2;
+      case UNKNOWN -> 3;
+    };
+  }
+
+  static void print(Report node, boolean json, PrintWriter out) {
+    if (json) {
+      out.println(Json.whole(node));
+      return;
+    }
+    String driver =
+        node.driver().version() == null ? "" : " Driver " + node.driver().version() + ".";
+    Table.printLine(
+        out,
+        "",
+        MadeUp.ofSource(node.source()).map(madeUp -> madeUp.label + " node: ").orElse("Node: ")
+            + Text.word(node.health())
+            + ". "
+            + counts(node)
+            + "."
+            + driver);
+    if (!node.gpus().isEmpty()) {
+      out.println();
+      table(node).print(out, "");
+    }
+    if (!node.findings().isEmpty()
+        || node.gpus().stream().anyMatch(gpu -> !gpu.reasons().isEmpty())) {
+      out.println();
+    }
+    for (Finding finding : node.findings()) {
+      Table.printLine(
+          out, "", (finding.health() == Health.HEALTHY ? "Note: " : "Node: ") + finding.sentence());
+    }
+    for (GpuReport gpu : node.gpus()) {
+      gpu.reasons()
+          .forEach(
+              reason ->
+                  Table.printLine(out, "", Card.title(gpu.id(), gpu.index()) + ": " + reason));
+    }
+  }
+
+  private static Table table(Report node) {
+    Table table =
+        new Table()
+            .row(
+                "GPU",
+                "UUID",
+                "NAME",
+                "PLACE",
+                "HEALTH",
+                "FENCED",
+                "POWER",
+                "PEAK",
+                "UTIL",
+                "MEMORY MiB",
+                "TEMP");
+    for (GpuReport gpu : node.gpus()) {
+      String used = figure(gpu.reading(Reading.MEMORY_USED) / MEBIBYTE, "");
+      String place = gpu.location().place();
+      table.row(
+          gpu.index(),
+          Card.shortId(gpu.id()),
+          gpu.name(),
+          place != null ? place : gpu.pciBusId(),
+          Text.word(gpu.health()),
+          gpu.fenced() ? "fenced" : null,
+          figure(gpu.reading(Reading.POWER), " W"),
+          figure(gpu.reading(Reading.POWER_MAX), " W"),
+          figure(100 * gpu.reading(Reading.UTILIZATION), " %"),
+          used == null
+              ? null
+              : used + " / " + figure(gpu.reading(Reading.MEMORY_TOTAL) / MEBIBYTE, ""),
+          figure(gpu.reading(Reading.TEMPERATURE), " C"));
+    }
+    return table;
+  }
+
+  private static @Nullable String figure(double value, String unit) {
+    return Double.isNaN(value) ? null : Math.round(value) + unit;
+  }
+
+  static String summary(Report node) {
+    String reasons = node.reasons().isEmpty() ? "" : " " + node.reasons().get(0);
+    String more =
+        node.reasons().size() > 1
+            ? " (" + (node.reasons().size() - 1) + " more in `gpukeeper status`)"
+            : "";
+    return MadeUp.ofSource(node.source()).map(madeUp -> madeUp.label + " node. ").orElse("")
+        + counts(node)
+        + "."
+        + reasons
+        + more;
+  }
+
+  private static String counts(Report node) {
+    long healthy = node.gpus().stream().filter(gpu -> gpu.health() == Health.HEALTHY).count();
+    long fenced = node.gpus().stream().filter(GpuReport::fenced).count();
+    return healthy
+        + " of "
+        + node.gpus().size()
+        + " GPUs healthy"
+        + (fenced == 0 ? "" : ", " + fenced + " fenced");
+  }
+}

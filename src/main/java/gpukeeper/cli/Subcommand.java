@@ -1,0 +1,92 @@
+package gpukeeper.cli;
+
+import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** What every command shares: the configuration, the two folders, and flags made from settings. */
+@Command(sortOptions = false, usageHelpWidth = 100)
+abstract class Subcommand implements Callable<Integer> {
+  /** For commands that may have to look at the node themselves. */
+  static final List<Setting<?>> SOURCES =
+      List.of(Setting.NVML_LIBRARY, Setting.KERNEL_LOG, Setting.SYS_ROOT);
+
+  @Spec CommandSpec spec;
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      description = "Show this help.")
+  boolean help;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "The YAML file. Default: /etc/gpukeeper/gpukeeper.yaml, if it exists.")
+  @Nullable String config;
+
+  private final List<Setting<?>> flags =
+      new ArrayList<>(List.of(Setting.STATE_DIR, Setting.RUN_DIR));
+
+  Subcommand(List<Setting<?>> moreFlags) {
+    flags.addAll(moreFlags);
+  }
+
+  /** Returns the exit status. */
+  abstract int run(Site site, PrintWriter out);
+
+  final String name() {
+    return getClass().getAnnotation(Command.class).name();
+  }
+
+  final CommandLine commandLine() {
+    CommandLine line = new CommandLine(this);
+    for (Setting<?> setting : flags) {
+      OptionSpec.Builder option = OptionSpec.builder(setting.flag()).type(String.class);
+      if (setting.isSwitch()) {
+        option
+            .arity("0..1")
+            .fallbackValue("true")
+            .paramLabel("true|false")
+            .description(setting.help());
+      } else {
+        String standard = setting.standard().isEmpty() ? "" : " Default: " + setting.standard();
+        option.paramLabel(setting.placeholder()).description(setting.help() + standard);
+      }
+      line.getCommandSpec().addOption(option.build());
+    }
+    return line;
+  }
+
+  @Override
+  public final Integer call() {
+    Map<Setting<?>, String> given = new HashMap<>();
+    for (Setting<?> setting : flags) {
+      String text = spec.findOption(setting.flag()).getValue();
+      if (text != null) {
+        given.put(setting, text);
+      }
+    }
+    Settings settings = new Settings(config, given, System.getenv());
+    settings.misspeltVariables().forEach(this::warn);
+    Site site = new Site(settings);
+    site.makeChosenFolders();
+    return run(site, spec.commandLine().getOut());
+  }
+
+  final void warn(String message) {
+    spec.commandLine().getErr().println("gpukeeper: " + message);
+  }
+}

@@ -1,0 +1,8 @@
+package gpukeeper.config;
+
+/** Something that a user typed is wrong. The message says where, why, and what would be right. */
+public final class ConfigException extends RuntimeException {
+  public ConfigException(String message) {
+    super(message);
+  }
+}

@@ -1,0 +1,171 @@
+package gpukeeper.config;
+
+import static gpukeeper.config.Values.duration;
+
+import gpukeeper.health.Dossier;
+import gpukeeper.health.Policy.FenceScope;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * One setting. Its key in the file, its variable, its flag and its line in the docs all follow from
+ * its row.
+ *
+ * @param standard the default as a user would write it; empty if it depends on the machine
+ */
+public record Setting<T>(
+    String key, String placeholder, String standard, Function<String, T> parser, String help) {
+  private static final List<Setting<?>> TABLE = new ArrayList<>();
+
+  public static final Setting<Listen> LISTEN =
+      row(
+          "listen",
+          "HOST:PORT",
+          "127.0.0.1:19400",
+          Listen::parse,
+          "Where to serve HTTP. :PORT is all addresses.");
+  public static final Setting<Duration> INTERVAL =
+      row("interval", "TIME", "100ms", duration("10ms", "1m"), "Period of the fast readings.");
+  public static final Setting<Boolean> DEMO =
+      row("demo", "", "false", Values::bool, "Watch a simulated node.");
+  public static final Setting<Boolean> DEMO_FAULTS =
+      row(
+          "demo-faults",
+          "",
+          "false",
+          Values::bool,
+          "The demo, with a lost, a hung and an overheating GPU within a minute.");
+  public static final Setting<Path> STATE_DIR =
+      row("state-dir", "DIR", "", Values::path, "Folder for what must survive a reboot.");
+  public static final Setting<Path> RUN_DIR =
+      row("run-dir", "DIR", "", Values::path, "Folder for what must not survive a reboot.");
+  public static final Setting<Path> NVML_LIBRARY =
+      row(
+          "nvml-library",
+          "PATH",
+          "",
+          Values::path,
+          "The NVML library to load, if not the one that nvidia-smi uses.");
+  public static final Setting<Path> KERNEL_LOG =
+      row(
+          "kernel-log",
+          "PATH",
+          "/dev/kmsg",
+          Values::path,
+          "Records in /dev/kmsg format. A regular file is followed as it grows.");
+  public static final Setting<Path> SYS_ROOT =
+      row("sys-root", "DIR", "/", Values::path, "Prefix for the host's /proc and /sys.");
+
+  public static final Setting<Duration> UNKNOWN_AFTER =
+      row(
+          "health.unknown-after",
+          "TIME",
+          "5s",
+          duration("1s", "1h"),
+          "Silence after which a GPU is unknown.");
+  public static final Setting<Duration> FAILED_AFTER =
+      row(
+          "health.failed-after",
+          "TIME",
+          "30s",
+          duration("1s", "1d"),
+          "Silence after which a GPU has failed.");
+  public static final Setting<Duration> SLOWDOWN_AFTER =
+      row(
+          "health.slowdown-after",
+          "TIME",
+          "20s",
+          duration("0s", "1d"),
+          "How long a thermal or power slowdown must last to be a fault.");
+  public static final Setting<Duration> DEGRADED_FOR =
+      row(
+          "health.degraded-for",
+          "TIME",
+          "24h",
+          duration("1s", "365d"),
+          "How long an event degrades a GPU after it last occurred.");
+
+  public static final Setting<FenceScope> FENCE_SCOPE =
+      row(
+          "fence.scope",
+          "SCOPE",
+          "pair",
+          Values.oneOf(FenceScope.class),
+          "Which GPUs a fenced one takes with it: none, pair, linked or node.");
+  public static final Setting<Integer> LOSS_LIMIT =
+      row(
+          "fence.loss-limit",
+          "N",
+          "3",
+          Values.integer(1, Dossier.LOSSES_KEPT),
+          "So many losses within the window fence a card until it is released.");
+  public static final Setting<Duration> LOSS_WINDOW =
+      row(
+          "fence.loss-window",
+          "TIME",
+          "30d",
+          duration("1m", "3650d"),
+          "How far back losses and returning faults count.");
+
+  public static final Setting<Boolean> IPMI_ENABLED =
+      row(
+          "ipmi.enabled",
+          "",
+          "true",
+          Values::bool,
+          "Ask the BMC about power supplies and fans, if the command is there.");
+  public static final Setting<List<String>> IPMI_COMMAND =
+      row(
+          "ipmi.command",
+          "WORDS",
+          "ipmitool",
+          Values::words,
+          "The ipmitool command, as words or a list. No shell runs it.");
+  public static final Setting<Duration> IPMI_INTERVAL =
+      row(
+          "ipmi.interval",
+          "TIME",
+          "30s",
+          duration("1s", "1d"),
+          "Pause between two questions to the BMC.");
+  public static final Setting<Duration> IPMI_DEADLINE =
+      row("ipmi.deadline", "TIME", "60s", duration("1s", "10m"), "After this, ipmitool is killed.");
+
+  private static <T> Setting<T> row(
+      String key, String placeholder, String standard, Function<String, T> parser, String help) {
+    Setting<T> setting = new Setting<>(key, placeholder, standard, parser, help);
+    TABLE.add(setting);
+    return setting;
+  }
+
+  public static List<Setting<?>> all() {
+    return Stream.of(
+            TABLE,
+            ServeSettings.ALL,
+            JobSettings.ALL,
+            KubernetesSettings.ALL,
+            CondorSettings.ALL,
+            EnforceSettings.ALL,
+            SlurmSettings.ALL)
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  public String variable() {
+    return "GPUKEEPER_" + key.toUpperCase(Locale.ROOT).replace('-', '_').replace('.', '_');
+  }
+
+  public String flag() {
+    return "--" + key;
+  }
+
+  /** A switch has no value on the command line. */
+  public boolean isSwitch() {
+    return placeholder.isEmpty();
+  }
+}

@@ -1,0 +1,200 @@
+package gpukeeper.dcgm;
+
+import gpukeeper.config.ConfigException;
+import gpukeeper.gpu.Meters;
+import gpukeeper.gpu.MigInstance;
+import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Readings;
+import gpukeeper.gpu.Tick;
+import gpukeeper.health.Rules;
+import gpukeeper.kubernetes.Pod;
+import gpukeeper.kubernetes.Pods;
+import gpukeeper.node.GpuState;
+import gpukeeper.node.NodeState;
+import java.io.IOException;
+import java.io.Writer;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Writes dcgm-exporter's metrics in Prometheus's text format. The client library cannot: it would
+ * put {@code _total} after the name of every counter.
+ */
+public final class DcgmExporter {
+  private static final Logger LOG = LoggerFactory.getLogger(DcgmExporter.class);
+  private static final long SECOND = Duration.ofSeconds(1).toNanos();
+
+  /** What a site has chosen, and who uses its GPUs. */
+  public record Options(
+      @Nullable Path countersFile, @Nullable Path jobMapping, String host, Pods pods) {}
+
+  /** A card or a MIG instance, with the labels of each of its series. */
+  private record Entity(Field.Source card, Field.Source own, List<String> labels) {}
+
+  private final Options options;
+  private final Meters meters;
+  private Counters counters = Counters.STANDARD;
+  private @Nullable String trouble;
+
+  /** A counters file that cannot be used is a {@link ConfigException}. */
+  public DcgmExporter(Options options, Meters meters) {
+    this.options = options;
+    this.meters = meters;
+    if (options.countersFile() != null) {
+      adopt(Counters.read(options.countersFile()));
+    }
+  }
+
+  public void write(NodeState node, Writer out) throws IOException {
+    Counters wanted = current();
+    List<Entity> entities = new ArrayList<>();
+    for (GpuState gpu : node.gpus()) {
+      if (gpu.card().index() != null) {
+        entities.addAll(entitiesOf(gpu, CardLabels.of(node, gpu, options.host(), wanted.labels())));
+      }
+    }
+    for (Field field : wanted.fields()) {
+      String header =
+          "# HELP "
+              + field.name()
+              + " "
+              + field.help().replace("\\", "\\\\")
+              + "\n# TYPE "
+              + field.name()
+              + " "
+              + field.type()
+              + "\n";
+      for (Entity entity : entities) {
+        double value =
+            field.value().applyAsDouble(field.perInstance() ? entity.own() : entity.card());
+        String more = field.name().equals(Field.XID) ? "," + spelled(xidLabels((int) value)) : "";
+        for (String labels : Double.isNaN(value) ? List.<String>of() : entity.labels()) {
+          out.write(header + field.name() + "{" + labels + more + "} " + number(value) + "\n");
+          header = "";
+        }
+      }
+    }
+  }
+
+  /** The file is read at each scrape. While it is broken, the last good list stays. */
+  private synchronized Counters current() {
+    try {
+      if (options.countersFile() != null) {
+        adopt(Counters.read(options.countersFile()));
+      }
+      trouble = null;
+    } catch (ConfigException e) {
+      if (!String.valueOf(e.getMessage()).equals(trouble)) {
+        LOG.warn("{} The last good list of counters stays in force.", e.getMessage());
+      }
+      trouble = e.getMessage();
+    }
+    return counters;
+  }
+
+  private void adopt(Counters next) {
+    if (!next.lacking().isEmpty() && !next.lacking().equals(counters.lacking())) {
+      LOG.warn(
+          "These in {} are left out, since gpukeeper has no such figure: {}",
+          options.countersFile(),
+          String.join(", ", next.lacking()));
+    }
+    counters = next;
+  }
+
+  private List<Entity> entitiesOf(GpuState gpu, Map<String, String> labels) {
+    String index = String.valueOf(gpu.card().index());
+    Field.Source card = new Field.Source(gpu.readings(), averageWatts(gpu), gpu.lastXid());
+    List<Entity> entities = new ArrayList<>();
+    Set<Integer> seen = new HashSet<>();
+    for (MigInstance mig : gpu.parts().instances()) {
+      if (seen.add(mig.gpuInstance())) {
+        Map<String, String> own = new LinkedHashMap<>(labels);
+        own.put("GPU_I_PROFILE", mig.name().replaceFirst("^.*MIG (\\d+c\\.)?", ""));
+        own.put("GPU_I_ID", Integer.toString(mig.gpuInstance()));
+        entities.add(
+            new Entity(
+                card,
+                new Field.Source(mig.readings(), Double.NaN, 0),
+                perUser(own, gpu.card().id(), index + "." + mig.gpuInstance())));
+      }
+    }
+    return entities.isEmpty()
+        ? List.of(new Entity(card, card, perUser(labels, gpu.card().id(), index)))
+        : entities;
+  }
+
+  /** dcgm-exporter's power is NVML's one-second average on current cards. */
+  private double averageWatts(GpuState gpu) {
+    Readings readings = gpu.readings();
+    if (readings.get(Reading.POWER_IS_INSTANT) != 1) {
+      return readings.get(Reading.POWER);
+    }
+    return meters.ticksAfter(gpu.card().id(), System.nanoTime() - SECOND).stream()
+        .mapToDouble(Tick::watts)
+        .filter(watts -> !Double.isNaN(watts))
+        .average()
+        .orElse(readings.get(Reading.POWER));
+  }
+
+  /** Every series is repeated for each job or pod on the GPU. */
+  private List<String> perUser(Map<String, String> labels, String uuid, String mappingName) {
+    Path folder = options.jobMapping();
+    List<Map<String, String>> users = new ArrayList<>();
+    for (Pod pod : options.pods().on(uuid)) {
+      users.add(
+          new TreeMap<>(
+              Map.of(
+                  "pod", pod.name(), "namespace", pod.namespace(), "container", pod.container())));
+    }
+    if (folder != null) {
+      JobMapping.jobs(folder, mappingName).forEach(job -> users.add(Map.of("hpc_job", job)));
+    }
+    String own = spelled(labels);
+    return users.isEmpty()
+        ? List.of(own)
+        : users.stream().map(user -> own + "," + spelled(user)).distinct().toList();
+  }
+
+  private static Map<String, String> xidLabels(int xid) {
+    Map<String, String> labels = new LinkedHashMap<>();
+    labels.put("err_code", Integer.toString(xid));
+    labels.put("err_msg", xid == 0 ? "No Error" : Rules.DEFAULTS.get("xid-" + xid).meaning());
+    return labels;
+  }
+
+  static String spelled(Map<String, String> labels) {
+    return labels.entrySet().stream()
+        .map(
+            label ->
+                label.getKey()
+                    + "=\""
+                    + label
+                        .getValue()
+                        .replace("\\", "\\\\")
+                        .replace("\"", "\\\"")
+                        .replace("\n", "\\n")
+                    + "\"")
+        .collect(Collectors.joining(","));
+  }
+
+  private static String number(double value) {
+    return BigDecimal.valueOf(value)
+        .setScale(4, RoundingMode.HALF_EVEN)
+        .stripTrailingZeros()
+        .toPlainString();
+  }
+}

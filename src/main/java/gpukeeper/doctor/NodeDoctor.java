@@ -1,0 +1,113 @@
+package gpukeeper.doctor;
+
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.Reading;
+import gpukeeper.health.Card;
+import gpukeeper.health.Finding;
+import gpukeeper.health.Health;
+import gpukeeper.node.GpuReport;
+import gpukeeper.node.Report;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** The links that every scheduler shares: the driver, the GPUs and their readings. */
+public final class NodeDoctor {
+  private NodeDoctor() {}
+
+  public static void examineDriver(Report node, Checkup checkup) {
+    DriverStatus driver = node.driver();
+    if (driver.state() == DriverStatus.State.UP && driver.problem() == null) {
+      checkup.ok(
+          "driver", "Version " + driver.version() + " answers, through " + node.source() + ".");
+    } else if (driver.state() == DriverStatus.State.DETACHED) {
+      checkup.broken(
+          "driver",
+          "gpukeeper is detached from the driver, so it reads nothing.",
+          "Run `gpukeeper attach`.");
+    } else {
+      checkup.broken(
+          "driver",
+          Objects.requireNonNullElse(driver.problem(), "The driver has not answered yet."),
+          "Make `nvidia-smi` work. The daemon then recovers by itself.");
+    }
+  }
+
+  public static void examineGpus(Report node, Checkup checkup) {
+    if (node.driver().state() != DriverStatus.State.UP) {
+      return;
+    }
+    for (Finding finding : node.findings()) {
+      if (finding.health().works()) {
+        checkup.note("node", finding.sentence(), null);
+      } else {
+        checkup.broken("node", finding.sentence(), "`gpukeeper history` shows what led to it.");
+      }
+    }
+    Map<String, List<String>> gpusByGap = new LinkedHashMap<>();
+    int read = 0;
+    for (GpuReport gpu : node.gpus()) {
+      String title = Card.title(gpu.id(), gpu.index());
+      if (!gpu.readings().isEmpty()) {
+        read++;
+        gaps(gpu)
+            .forEach(
+                gap ->
+                    gpusByGap
+                        .computeIfAbsent(gap, unused -> new ArrayList<>())
+                        .add(String.valueOf(gpu.index())));
+      }
+      if (gpu.health() == Health.HEALTHY && !gpu.fenced()) {
+        continue;
+      }
+      String reasons = title + ": " + String.join(" ", gpu.reasons());
+      if (gpu.readings().isEmpty() && !gpu.quarantined()) {
+        checkup.broken(
+            "readings",
+            "There are none from " + reasons,
+            "See `gpukeeper history " + Card.shortId(gpu.id()) + "`.");
+      } else {
+        checkup.note("gpus", reasons, null);
+      }
+    }
+    if (read > 0) {
+      checkup.ok("readings", read + " of " + node.gpus().size() + " GPUs are being read.");
+    }
+    gpusByGap.forEach(
+        (gap, gpus) -> checkup.ok("readings", "GPU " + String.join(", ", gpus) + ": " + gap));
+  }
+
+  /** Why the figures that matter most are absent or blunt, then which others are absent. */
+  private static List<String> gaps(GpuReport gpu) {
+    List<String> gaps = new ArrayList<>();
+    if (gpu.reading(Reading.MIG_ENABLED) == 1) {
+      gaps.add(
+          "in MIG mode a card gives no utilisation. Its instances have activity figures from Hopper"
+              + " on, and its memory and processes take root to read.");
+    }
+    if (gpu.reading(Reading.POWER_IS_INSTANT) == 0) {
+      gaps.add(
+          "the driver gives no instant power, so on Ampere and later short spikes are averaged"
+              + " away. Driver 535 brings it.");
+    }
+    List<String> absent =
+        Reading.ALL.stream()
+            .map(Reading::metric)
+            .distinct()
+            .filter(
+                metric ->
+                    gpu.readings().keySet().stream()
+                        .noneMatch(field -> field.equals(metric) || field.startsWith(metric + ".")))
+            .toList();
+    if (!absent.isEmpty()) {
+      gaps.add(
+          "the card or its driver does not give "
+              + String.join(", ", absent)
+              + ". gpukeeper_nvml_errors_total tells a call that fails from one that is not"
+              + " supported.");
+    }
+    return gaps;
+  }
+}

@@ -1,0 +1,130 @@
+package gpukeeper.enforce;
+
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.gpu.Text;
+import gpukeeper.health.Finding;
+import gpukeeper.node.GpuReport;
+import gpukeeper.node.Location;
+import gpukeeper.node.Report;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a scheduler must agree with. It comes from an unprivileged daemon and goes into root's files
+ * and commands, so every part is checked on the way.
+ *
+ * @param causes the findings of the node itself
+ */
+public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpus) {
+  /** What a GPU's id, UUID or MIG UUID may look like. */
+  public static final Pattern ID = Pattern.compile("[A-Za-z][A-Za-z0-9:./-]{0,95}");
+
+  private static final Pattern WORD = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
+  private static final Pattern DEVICE_FILE = Pattern.compile("/dev/nvidia\\d{1,4}");
+  private static final int LONGEST_LIST = 1024;
+  private static final int LONGEST_MEANING = 200;
+
+  /** Refuses a report that is not ready, or that no sound daemon would write. */
+  public static NodeVerdicts of(Report report) {
+    if (!report.ready()) {
+      throw new EnforceException(
+          "The node has not been read yet, so nothing was changed. See `gpukeeper status`, and run"
+              + " enforce again.");
+    }
+    List<GpuVerdict> gpus = list("gpus", report.gpus()).stream().map(NodeVerdicts::gpu).toList();
+    if (gpus.stream().map(GpuVerdict::id).distinct().count() < gpus.size()) {
+      throw unsound("list of GPUs", "one id twice");
+    }
+    return new NodeVerdicts(text("boot", report.boot(), WORD), causes(report.findings()), gpus);
+  }
+
+  public Optional<GpuVerdict> gpu(String id) {
+    return gpus.stream().filter(gpu -> gpu.id().equals(id)).findFirst();
+  }
+
+  /** False for a GPU that is fenced, whose health is unknown, or that is not listed. */
+  public boolean mayLift(String id) {
+    return gpu(id).filter(GpuVerdict::cleared).isPresent();
+  }
+
+  private static GpuVerdict gpu(GpuReport gpu) {
+    Integer index = gpu.index();
+    if (index != null && (index < 0 || index >= LONGEST_LIST)) {
+      throw unsound("index", index.toString());
+    }
+    return new GpuVerdict(
+        text("id", gpu.id(), ID),
+        gpu.uuid() == null ? null : text("uuid", gpu.uuid(), ID),
+        index,
+        address(gpu.pciBusId()),
+        minor(present("location", gpu.location())),
+        present("health", gpu.health()),
+        gpu.fenced(),
+        gpu.quarantined(),
+        causes(gpu.findings()),
+        list("mig_instances", gpu.migInstances()).stream()
+            .map(mig -> text("MIG uuid", mig.uuid(), ID))
+            .toList());
+  }
+
+  private static @Nullable PciAddress address(@Nullable String text) {
+    return text == null
+        ? null
+        : PciAddress.parse(text).orElseThrow(() -> unsound("pci_bus_id", text));
+  }
+
+  private static @Nullable Integer minor(Location location) {
+    String file = location.deviceFile();
+    return file == null
+        ? null
+        : Integer.valueOf(text("device_file", file, DEVICE_FILE).replaceAll("\\D", ""));
+  }
+
+  private static List<Cause> causes(List<Finding> findings) {
+    return list("findings", findings).stream()
+        .map(
+            finding ->
+                new Cause(
+                    text("code", finding.code(), WORD),
+                    present("health", finding.health()),
+                    present("remedy", finding.remedy()),
+                    Text.oneLine(present("meaning", finding.meaning()), LONGEST_MEANING)))
+        .toList();
+  }
+
+  private static <T> List<T> list(String field, @Nullable List<T> value) {
+    List<T> items = present(field, value);
+    if (items.size() > LONGEST_LIST) {
+      throw unsound(field, items.size() + " entries");
+    }
+    items.forEach(item -> present(field, item));
+    return items;
+  }
+
+  private static String text(String field, @Nullable String value, Pattern shape) {
+    String text = present(field, value);
+    if (!shape.matcher(text).matches()) {
+      throw unsound(field, text);
+    }
+    return text;
+  }
+
+  private static <T> T present(String field, @Nullable T value) {
+    if (value == null) {
+      throw unsound(field, "nothing");
+    }
+    return value;
+  }
+
+  private static EnforceException unsound(String field, String value) {
+    return new EnforceException(
+        "The verdicts hold an impossible "
+            + field
+            + " ("
+            + Text.oneLine(value, 100)
+            + "), so nothing was changed. Restart the daemon, and check who can write its run and"
+            + " state folders.");
+  }
+}

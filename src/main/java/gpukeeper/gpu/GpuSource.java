@@ -1,0 +1,56 @@
+package gpukeeper.gpu;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Where readings come from. Any call but {@link #name} and {@link #calls} may block for good. */
+public interface GpuSource {
+  /** {@code nvml} or {@code simulator}. */
+  String name();
+
+  Session open() throws DriverException;
+
+  /** What each driver call has cost since the start. */
+  List<CallTally> calls();
+
+  /** The time between taking hold of the driver and letting go. Used by one thread. */
+  interface Session {
+    String driverVersion();
+
+    /** One for each index, whether or not the card answers. */
+    List<Device> devices();
+
+    /** Waits at most {@code timeout} for the driver to report an Xid. May return early. */
+    Optional<XidReport> awaitXid(Duration timeout);
+
+    /** Whether the driver now counts another number of cards than {@link #devices}. */
+    boolean countChanged();
+
+    /** Why new processes cannot use the driver that this session still can, if so. */
+    Optional<String> outdated();
+
+    /** No call to a device may be under way, or follow. */
+    void close();
+  }
+
+  /** One card. The fast tier and {@link #ping} may run beside the other calls. */
+  interface Device {
+    /** Null if the card cannot be opened; {@code into} then tells why. Must succeed first. */
+    @Nullable GpuIdentity identify(Sample into);
+
+    void read(Tier tier, Sample into);
+
+    /** The processes with each one's load. Null if the driver gives no list that can be trusted. */
+    default @Nullable List<GpuProcess> readProcessLoads(Sample into) {
+      return null;
+    }
+
+    /** Makes a call that the fast tier does not, to tell failing calls from a lost card. */
+    void ping(Sample into);
+  }
+
+  /** An Xid from the driver's event queue, which gives no time, process or text. */
+  record XidReport(int index, int xid) {}
+}

@@ -1,0 +1,43 @@
+package gpukeeper.gpu;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is known of the card at one of the driver's indices.
+ *
+ * @param identity null while the card cannot be opened
+ * @param failing whether the very last visit brought nothing, which alone proves little
+ * @param age the time since its last answer
+ * @param silence by how much an answer is overdue
+ * @param readings none once they are stale
+ */
+public record Observation(
+    int index,
+    @Nullable GpuIdentity identity,
+    Contact contact,
+    boolean failing,
+    Duration age,
+    Duration silence,
+    Readings readings,
+    Parts parts,
+    long samples) {
+
+  public Observation withoutReadings() {
+    return new Observation(
+        index, identity, contact, failing, age, silence, Readings.NONE, Parts.NONE, samples);
+  }
+
+  /** How the visits that ended have gone. */
+  public enum Contact {
+    /** The first reading of every tier is not done yet. */
+    PENDING,
+    ANSWERING,
+    /** We may not ask. */
+    DENIED,
+    /** The calls keep failing without naming the card. */
+    ERRORS,
+    /** The driver says that the card is lost or cannot work. */
+    REFUSED
+  }
+}

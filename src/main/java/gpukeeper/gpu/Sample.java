@@ -1,0 +1,63 @@
+package gpukeeper.gpu;
+
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What one visit to a GPU brought. One thread fills it and uses it again, to allocate nothing. */
+public final class Sample {
+  private final double[] values = Readings.allAbsent();
+  private final @Nullable String[] callByAnswer = new String[Answer.values().length];
+  private Parts parts = Parts.NONE;
+  private volatile long progressAt;
+
+  public void clear() {
+    Arrays.fill(values, Double.NaN);
+    Arrays.fill(callByAnswer, null);
+    parts = Parts.NONE;
+    progressAt = System.nanoTime();
+  }
+
+  /** Keeps the value if it can be true. */
+  public void set(Reading reading, double value) {
+    values[reading.ordinal()] = reading.plausible(value);
+  }
+
+  /** NaN if absent. */
+  public double get(Reading reading) {
+    return values[reading.ordinal()];
+  }
+
+  public boolean has(Reading reading) {
+    return !Double.isNaN(get(reading));
+  }
+
+  public void setParts(
+      List<NvLink> links, List<MigInstance> instances, @Nullable List<GpuProcess> processes) {
+    parts = new Parts(links, instances, processes);
+  }
+
+  public Parts parts() {
+    return parts;
+  }
+
+  /** Notes that a call returned. */
+  public void note(String call, Answer answer) {
+    callByAnswer[answer.ordinal()] = call;
+    progressAt = System.nanoTime();
+  }
+
+  /** The last call that gave this answer, if any did. */
+  public @Nullable String callThatSaid(Answer answer) {
+    return callByAnswer[answer.ordinal()];
+  }
+
+  public boolean saw(Answer answer) {
+    return callThatSaid(answer) != null;
+  }
+
+  /** When the visit began or a call last returned. Any thread may ask. */
+  public long progressAt() {
+    return progressAt;
+  }
+}

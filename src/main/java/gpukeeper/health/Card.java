@@ -1,0 +1,65 @@
+package gpukeeper.health;
+
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Observation.Contact;
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.gpu.Readings;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A GPU that the node has or should have.
+ *
+ * @param id its UUID; if that was never known, {@code PCI-} and its address, or else {@code index-}
+ *     and its index
+ * @param observation null if the driver does not list it
+ */
+public record Card(String id, CardFacts facts, @Nullable Observation observation) {
+  /** Bears the faults that are no card's. */
+  static final Card NODE = new Card(Entry.NODE, CardFacts.of(GpuIdentity.bare(null, null)), null);
+
+  static Card unlisted(@Nullable String uuid, PciAddress address) {
+    return new Card(
+        uuid != null ? uuid : idAt(address), CardFacts.of(GpuIdentity.bare(uuid, address)), null);
+  }
+
+  static String idAt(PciAddress address) {
+    return "PCI-" + address;
+  }
+
+  /** {@code GPU-} and eight digits, as HTCondor spells a UUID. Other ids stay whole. */
+  public static String shortId(String id) {
+    return id.startsWith("GPU-") && id.length() > 12 ? id.substring(0, 12) : id;
+  }
+
+  public @Nullable Integer index() {
+    return observation == null ? null : Integer.valueOf(observation.index());
+  }
+
+  public @Nullable PciAddress address() {
+    return facts.identity().address();
+  }
+
+  Readings readings() {
+    return observation == null ? Readings.NONE : observation.readings();
+  }
+
+  /** Otherwise its id was worked out from its address or index. */
+  boolean toldItsUuid() {
+    GpuIdentity told = observation == null ? null : observation.identity();
+    return told != null && told.uuid() != null;
+  }
+
+  boolean isIn(Contact contact) {
+    return observation != null && observation.contact() == contact;
+  }
+
+  /** How a message names it. */
+  public String title() {
+    return title(id, index());
+  }
+
+  public static String title(String id, @Nullable Integer index) {
+    return index == null ? shortId(id) : "GPU " + index + " (" + shortId(id) + ")";
+  }
+}

@@ -1,0 +1,145 @@
+package gpukeeper.health;
+
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.gpu.Text;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One record of the ledger. The names of the components are part of the stored format.
+ *
+ * @param card a card's id, or {@link #NODE}
+ * @param address where the card sat at the time
+ * @param code the rule of a fault, or the name of an action
+ * @param text a fault's evidence, or the reason for an action
+ * @param by the operator, for what an operator did
+ * @param sequence the kernel record that caused this one
+ */
+public record Entry(
+    Instant time,
+    String boot,
+    Type type,
+    String card,
+    @Nullable PciAddress address,
+    @Nullable String slot,
+    @Nullable String code,
+    String text,
+    @Nullable String by,
+    @Nullable Long sequence,
+    @Nullable Severity severity,
+    @Nullable CardFacts facts) {
+
+  /** Stands for the node as a whole, in place of a card. */
+  public static final String NODE = "node";
+
+  public static final int LONGEST_TEXT = 500;
+
+  /** What a record says. */
+  public enum Type {
+    SEEN,
+    FAULT,
+    CLEARED,
+    REPEAT_OFFENDER,
+    QUARANTINE,
+    RELEASE,
+    FORGET,
+    /** Anything else that was done. It changes no verdict. */
+    ACTION
+  }
+
+  /**
+   * How a fault stood when it was raised. The counts are absolute, so old records can be dropped.
+   *
+   * @param returns how often the same fault had come before
+   * @param loss which loss of this card it was, or 0 if it was not a new one
+   */
+  public record Severity(Health health, int returns, int loss) {
+    public Severity {
+      Objects.requireNonNull(health);
+    }
+  }
+
+  /** The moment and boot in which records are made. */
+  public record Stamp(Instant time, String boot) {}
+
+  public Entry {
+    time = time.truncatedTo(ChronoUnit.MILLIS);
+    text = Text.oneLine(text, LONGEST_TEXT);
+    Objects.requireNonNull(boot);
+    Objects.requireNonNull(card);
+    boolean whole =
+        switch (type) {
+          case SEEN -> facts != null;
+          case FAULT -> code != null && severity != null;
+          case CLEARED, ACTION -> code != null;
+          default -> true;
+        };
+    if (!whole) {
+      throw new IllegalArgumentException("Incomplete record of type " + type);
+    }
+  }
+
+  /** A record about a card, at the place where {@code facts} has it. */
+  public static Entry about(
+      Stamp stamp,
+      Type type,
+      String card,
+      @Nullable CardFacts facts,
+      @Nullable String code,
+      String text,
+      @Nullable String by) {
+    return new Entry(
+        stamp.time(),
+        stamp.boot(),
+        type,
+        card,
+        addressOf(facts),
+        slotOf(facts),
+        code,
+        text,
+        by,
+        null,
+        null,
+        type == Type.SEEN ? facts : null);
+  }
+
+  static Entry fault(
+      Stamp stamp,
+      Card card,
+      String code,
+      String evidence,
+      @Nullable Long sequence,
+      Severity severity) {
+    return new Entry(
+        stamp.time(),
+        stamp.boot(),
+        Type.FAULT,
+        card.id(),
+        addressOf(card.facts()),
+        slotOf(card.facts()),
+        code,
+        evidence,
+        null,
+        sequence,
+        severity,
+        null);
+  }
+
+  private static @Nullable PciAddress addressOf(@Nullable CardFacts facts) {
+    return facts == null ? null : facts.identity().address();
+  }
+
+  private static @Nullable String slotOf(@Nullable CardFacts facts) {
+    return facts == null ? null : facts.placement().slot();
+  }
+
+  public boolean isLoss() {
+    return severity != null && severity.loss() > 0;
+  }
+
+  int returns() {
+    return severity == null ? 0 : severity.returns();
+  }
+}

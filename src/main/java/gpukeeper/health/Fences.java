@@ -1,0 +1,99 @@
+package gpukeeper.health;
+
+import gpukeeper.health.Dossier.Filed;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Why a GPU must take no work, other than for having failed. */
+final class Fences {
+  private final Docket view;
+  private final List<Card> cards;
+
+  /** For each card that is fenced on its own account, the ledger place of the latest cause. */
+  private final Map<String, Long> ownCause = new HashMap<>();
+
+  Fences(Docket view, List<Card> cards) {
+    this.view = view;
+    this.cards = cards;
+    for (Card card : cards) {
+      Dossier dossier = view.memory.of(card.id());
+      Stream<Filed> failures =
+          dossier.openFaults(view.stamp.boot(), view.policy.rules()).stream()
+              .filter(fault -> view.ruleOf(fault.entry()).health() == Health.FAILED);
+      Stream.concat(
+              failures,
+              Stream.concat(dossier.quarantine().stream(), dossier.repeatOffence().stream()))
+          .forEach(cause -> ownCause.merge(card.id(), cause.place(), Math::max));
+    }
+  }
+
+  List<Finding> on(Card card) {
+    Dossier dossier = view.memory.of(card.id());
+    String id = Card.shortId(card.id());
+    String release = "`gpukeeper release " + id + "`";
+    List<Finding> findings = new ArrayList<>();
+    dossier
+        .quarantine()
+        .map(Filed::entry)
+        .ifPresent(
+            entry ->
+                findings.add(
+                    fence(
+                        "quarantined",
+                        "Quarantined by " + entry.by(),
+                        entry,
+                        Remedy.NOTHING,
+                        "End it with " + release + ".")));
+    dossier
+        .repeatOffence()
+        .map(Filed::entry)
+        .ifPresent(
+            entry ->
+                findings.add(
+                    fence(
+                        "repeat-offender",
+                        "Fenced as a repeat offender",
+                        entry,
+                        Remedy.REPLACE,
+                        "Next: see `gpukeeper history "
+                            + id
+                            + "`, replace the card or mend its slot, then "
+                            + release
+                            + ".")));
+    if (view.isDrained(card)) {
+      String until = dossier.quarantine().isPresent() ? "" : " until `gpukeeper enforce` runs";
+      findings.add(Finding.plain("drained", Health.HEALTHY, "Drained in the driver" + until));
+    }
+    for (Card other : cards) {
+      // A release ends this fence too, until the other card gives new cause.
+      if (!other.id().equals(card.id())
+          && ownCause.getOrDefault(other.id(), -1L) > dossier.releasedAt()
+          && goesWith(card, other)) {
+        String tie = card.facts().peers().contains(other.id()) ? "its NVLink peer " : "";
+        findings.add(
+            Finding.plain(
+                "fenced-with-peer", Health.HEALTHY, "Fenced together with " + tie + other.title()));
+      }
+    }
+    return findings;
+  }
+
+  private static Finding fence(
+      String code, String meaning, Entry entry, Remedy remedy, String nextStep) {
+    return new Finding(code, Health.HEALTHY, meaning, entry.text(), remedy, nextStep, entry.time());
+  }
+
+  private boolean goesWith(Card card, Card fenced) {
+    CardFacts facts = card.facts();
+    return switch (view.policy.fenceScope()) {
+      case NONE -> false;
+      case PAIR -> !facts.switched() && facts.peers().equals(List.of(fenced.id()));
+      case LINKED ->
+          facts.peers().contains(fenced.id()) || (facts.switched() && fenced.facts().switched());
+      case NODE -> true;
+    };
+  }
+}

@@ -1,0 +1,194 @@
+package gpukeeper.health;
+
+import gpukeeper.gpu.BusDevice;
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.NvLink;
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.PciAddress;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Works out which cards the node has from the driver's list, the PCI bus and the ledger. */
+public final class Roster {
+  private static final Comparator<Card> BUS_ORDER =
+      Comparator.comparing(Card::address, Comparator.nullsLast(Comparator.naturalOrder()));
+
+  private final Memory memory;
+  private final Map<String, CardFacts> remembered;
+  private final List<Card> listed = new ArrayList<>();
+  private final List<Card> unlisted = new ArrayList<>();
+
+  private Roster(Memory memory) {
+    this.memory = memory;
+    remembered = memory.cards();
+  }
+
+  /**
+   * The listed cards by index, then the others by address.
+   *
+   * @param complete whether every card that the driver counts has had its chance to answer
+   */
+  public static List<Card> of(
+      List<Observation> observations, boolean complete, List<BusDevice> bus, Memory memory) {
+    Roster roster = new Roster(memory);
+    List<Observation> nameless = new ArrayList<>();
+    observations.stream()
+        .sorted(
+            Comparator.comparing(seen -> seen.identity() == null || seen.identity().uuid() == null))
+        .forEach(
+            seen -> {
+              if (!roster.addNamed(seen)) {
+                nameless.add(seen);
+              }
+            });
+    roster.addRemembered(bus);
+    if (complete) {
+      bus.stream()
+          .filter(device -> isOurs(device) && !memory.gaveUp(device.address()))
+          .forEach(device -> roster.addUnlisted(device.address()));
+      roster.unlisted.sort(BUS_ORDER);
+      nameless.sort(Comparator.comparingInt(Observation::index));
+      nameless.forEach(roster::addNameless);
+    }
+    roster.listed.sort(Comparator.comparing(Card::index));
+    roster.unlisted.sort(BUS_ORDER);
+    return Stream.concat(roster.listed.stream(), roster.unlisted.stream()).toList();
+  }
+
+  /** Several cards, and the driver lists none: its fault or a device cgroup's, not theirs. */
+  static boolean noneListed(List<Card> cards) {
+    return cards.size() > 1 && cards.stream().allMatch(card -> card.observation() == null);
+  }
+
+  /** A device under another driver, such as vfio-pci, was given to someone else. */
+  private static boolean isOurs(BusDevice device) {
+    return device.driver() == null || device.driver().equals("nvidia");
+  }
+
+  private boolean addNamed(Observation seen) {
+    GpuIdentity identity = seen.identity();
+    if (identity == null) {
+      return false;
+    }
+    String id = identity.uuid();
+    PciAddress address = identity.address();
+    if (id == null && address != null && at(listed, address).isEmpty()) {
+      id =
+          remembered.entrySet().stream()
+              .filter(
+                  card ->
+                      address.equals(card.getValue().identity().address())
+                          && !isListed(card.getKey()))
+              .map(Map.Entry::getKey)
+              .findFirst()
+              .orElse(Card.idAt(address));
+    }
+    if (id == null) {
+      return false;
+    }
+    CardFacts before = remembered.getOrDefault(id, CardFacts.of(identity));
+    list(id, before, identity.orElse(before.identity()), seen);
+    return true;
+  }
+
+  private void list(String id, CardFacts before, GpuIdentity identity, Observation seen) {
+    listed.add(
+        new Card(
+            id,
+            new CardFacts(
+                identity, seen.index(), before.placement(), before.peers(), before.switched()),
+            seen));
+  }
+
+  private void addRemembered(List<BusDevice> bus) {
+    remembered.forEach(
+        (id, facts) -> {
+          PciAddress address = facts.identity().address();
+          boolean givenAway =
+              bus.stream().anyMatch(device -> device.address().equals(address) && !isOurs(device));
+          boolean namedSince =
+              facts.identity().uuid() == null && address != null && at(listed, address).isPresent();
+          if (!isListed(id) && !givenAway && !namedSince) {
+            unlisted.add(new Card(id, facts, null));
+          }
+        });
+  }
+
+  private void addUnlisted(PciAddress address) {
+    if (at(listed, address).isEmpty() && at(unlisted, address).isEmpty()) {
+      unlisted.add(Card.unlisted(null, address));
+    }
+  }
+
+  /** Indices follow bus order, so a card that tells nothing sits between its neighbours. */
+  private void addNameless(Observation seen) {
+    List<Card> fitting =
+        unlisted.stream().filter(card -> fitsAt(seen.index(), card.address())).toList();
+    // The card after a drained one has taken its index.
+    List<Card> undrained =
+        fitting.stream().filter(card -> memory.of(card.id()).drain().isEmpty()).toList();
+    List<Card> candidates = undrained.isEmpty() ? fitting : undrained;
+    Card card =
+        candidates.stream()
+            .filter(candidate -> Objects.equals(candidate.facts().index(), seen.index()))
+            .findFirst()
+            .or(() -> candidates.stream().findFirst())
+            .or(
+                () ->
+                    unlisted.stream()
+                        .filter(
+                            other ->
+                                isVacant(other.address())
+                                    && Objects.equals(other.facts().index(), seen.index()))
+                        .findFirst())
+            .or(() -> linkedButUnlisted(seen.index()))
+            .orElseGet(() -> new Card("index-" + seen.index(), Card.NODE.facts(), null));
+    unlisted.remove(card);
+    GpuIdentity before = card.facts().identity();
+    GpuIdentity told = seen.identity();
+    list(card.id(), card.facts(), told == null ? before : before.orElse(told), seen);
+  }
+
+  private Optional<Card> linkedButUnlisted(int index) {
+    return listed.stream()
+        .flatMap(card -> Objects.requireNonNull(card.observation()).parts().links().stream())
+        .map(NvLink::peer)
+        .filter(address -> fitsAt(index, address))
+        .findFirst()
+        .map(address -> Card.unlisted(null, Objects.requireNonNull(address)));
+  }
+
+  private boolean fitsAt(int index, @Nullable PciAddress address) {
+    if (address == null) {
+      return false;
+    }
+    for (Card card : listed) {
+      PciAddress other = card.address();
+      if (other != null
+          && Integer.signum(address.compareTo(other))
+              != Integer.compare(index, Objects.requireNonNull(card.index()))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private boolean isVacant(@Nullable PciAddress address) {
+    return address == null || at(listed, address).isEmpty();
+  }
+
+  private boolean isListed(String id) {
+    return listed.stream().anyMatch(card -> card.id().equals(id));
+  }
+
+  /** The first card at this address, which in a roster is the one that the driver lists. */
+  static Optional<Card> at(List<Card> cards, PciAddress address) {
+    return cards.stream().filter(card -> address.equals(card.address())).findFirst();
+  }
+}

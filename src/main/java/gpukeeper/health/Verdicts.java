@@ -1,0 +1,141 @@
+package gpukeeper.health;
+
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Observation.Contact;
+import gpukeeper.gpu.Text;
+import gpukeeper.health.Dossier.Filed;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The verdicts that follow from the ledger and from who answers right now. It changes nothing. */
+public final class Verdicts {
+  private final Docket view;
+  private final DriverStatus driver;
+  private final boolean ready;
+  private final List<Card> cards;
+  private final List<Card> silencedByDriver;
+  private final Fences fences;
+
+  /** Nothing is called healthy before {@code ready}: the kernel log may still hold a fault. */
+  public Verdicts(
+      Policy policy,
+      Memory memory,
+      Entry.Stamp stamp,
+      DriverStatus driver,
+      boolean ready,
+      List<Card> cards) {
+    this.view = new Docket(policy, memory, stamp, 0, Set.of());
+    this.driver = driver;
+    this.ready = ready;
+    this.cards = cards;
+    this.silencedByDriver = Silence.silencedByDriver(view, cards);
+    this.fences = new Fences(view, cards);
+  }
+
+  public Verdict of(Card card) {
+    List<Finding> findings = faults(card);
+    boolean failed = findings.stream().anyMatch(finding -> finding.health() == Health.FAILED);
+    if (!failed) {
+      whyUnknown(card)
+          .ifPresent(why -> findings.add(Finding.plain("unknown", Health.UNKNOWN, why)));
+    }
+    List<Finding> fence = fences.on(card);
+    findings.addAll(fence);
+    Optional<Filed> quarantine = view.memory.of(card.id()).quarantine();
+    return Verdict.of(findings, failed || !fence.isEmpty(), quarantine.isPresent());
+  }
+
+  /** The faults that are no card's, with the daemon's own {@code notices}. */
+  public Verdict ofNode(List<Finding> notices) {
+    List<Finding> findings = faults(Card.NODE);
+    findings.addAll(notices);
+    String problem =
+        switch (driver.state()) {
+          case STARTING -> "The driver has not been read yet";
+          case DETACHED ->
+              "gpukeeper is detached from the driver. Run `gpukeeper attach` when done";
+          case DOWN -> driver.problem();
+          case UP -> driverUpButUseless();
+        };
+    if (problem != null) {
+      findings.add(Finding.plain("driver", Health.UNKNOWN, problem));
+    }
+    return Verdict.of(findings, false, false);
+  }
+
+  private @Nullable String driverUpButUseless() {
+    if (!ready) {
+      return "The node has not been read yet";
+    }
+    if (cards.isEmpty() || Roster.noneListed(cards)) {
+      return "The driver lists no GPU. Check that this process may open /dev/nvidia*";
+    }
+    return silencedByDriver.isEmpty()
+        ? null
+        : "The driver has stopped answering for every GPU at once";
+  }
+
+  private Optional<String> whyUnknown(Card card) {
+    Observation seen = card.observation();
+    if (driver.state() == DriverStatus.State.DETACHED) {
+      return Optional.of("Not read while gpukeeper is detached");
+    }
+    if (driver.state() == DriverStatus.State.DOWN) {
+      return Optional.of("Not read, because there is no working driver");
+    }
+    if (view.isDrained(card)) {
+      return Optional.of("Not read while it is drained");
+    }
+    if (driver.state() == DriverStatus.State.UP && Roster.noneListed(cards)) {
+      return Optional.of("Not read, because the driver lists no GPU at all");
+    }
+    if (silencedByDriver.contains(card)) {
+      return Optional.of("Silent like every other GPU, so the driver is at fault and not the card");
+    }
+    if (seen != null && seen.contact() == Contact.DENIED) {
+      return Optional.of("No permission to read it. Let this process open its /dev/nvidia file");
+    }
+    if (seen != null && seen.silence().compareTo(view.policy.unknownAfter()) >= 0) {
+      return Optional.of(
+          "It has been silent for more than " + Text.span(view.policy.unknownAfter()));
+    }
+    if (!ready || seen == null || seen.contact() == Contact.PENDING) {
+      return Optional.of(Finding.NOT_READ_YET.meaning());
+    }
+    return seen.contact() == Contact.ANSWERING
+        ? Optional.empty()
+        : Optional.of("The driver's calls to it fail");
+  }
+
+  private List<Finding> faults(Card card) {
+    List<Finding> findings = new ArrayList<>();
+    for (Entry fault : view.openFaults(card)) {
+      Rule rule = view.ruleOf(fault);
+      Remedy remedy = rule.remedy().after(failedAttempts(card, rule, fault));
+      findings.add(
+          new Finding(
+              Objects.requireNonNull(fault.code()),
+              rule.health(),
+              rule.meaning(),
+              fault.text(),
+              remedy,
+              NextStep.words(card, rule, remedy),
+              fault.time()));
+    }
+    return findings;
+  }
+
+  /** How often the milder remedies have not helped. */
+  private int failedAttempts(Card card, Rule rule, Entry fault) {
+    if (rule.kind() == Rule.Kind.LOSS) {
+      return Math.max(0, view.memory.of(card.id()).lossesSince(view.windowStart()) - 1);
+    }
+    boolean cardsOwnEvent = rule.kind() == Rule.Kind.EVENT && !card.equals(Card.NODE);
+    return cardsOwnEvent && rule.health() == Health.FAILED ? fault.returns() : 0;
+  }
+}

@@ -1,0 +1,170 @@
+package gpukeeper.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Predicate;
+
+/**
+ * The host's processes, from the parts of {@code /proc} that every user may read. Times are ticks:
+ * hundredths of a second since the boot.
+ */
+public final class ProcessTable {
+  public static final Duration TICK = Duration.ofMillis(10);
+
+  /** A younger process may be about to change its name, parent or session. */
+  private static final long SETTLED = 100;
+
+  /** A pid could be reused between two searches that lie further apart than this. */
+  private static final long LONGEST_PAUSE = 1_000;
+
+  private static final long LONGEST_MEMORY = 60_000;
+  private static final int DEEPEST_TREE = 200;
+
+  /**
+   * A process that has not ended.
+   *
+   * @param name the task name, which the process may choose
+   */
+  public record Entry(long pid, String name, long parent, long session, long started) {
+    /** Tells it from every other process of this boot. */
+    public String key() {
+      return pid + "-" + started;
+    }
+  }
+
+  private final Path proc;
+  private Map<String, Entry> known = new HashMap<>();
+  private long searchedAt;
+  private long forgottenAt;
+
+  /** A root that only stands in for the hardware has no processes, so the real ones are used. */
+  public ProcessTable(Path sysRoot) {
+    Path own = sysRoot.resolve("proc");
+    proc = Files.exists(own.resolve("self")) ? own : Path.of("/proc");
+  }
+
+  public long now() {
+    String uptime = text("uptime");
+    int end = uptime.indexOf(' ');
+    return end < 0 ? 0 : Math.round(Double.parseDouble(uptime.substring(0, end)) * 100);
+  }
+
+  public Optional<Entry> read(long pid) {
+    return parse(pid, text(pid + "/stat"));
+  }
+
+  /** The name is in brackets, and may itself hold brackets, spaces and line breaks. */
+  static Optional<Entry> parse(long pid, String stat) {
+    int open = stat.indexOf('(');
+    int close = stat.lastIndexOf(") ");
+    if (open < 0 || close < open) {
+      return Optional.empty();
+    }
+    String[] fields = stat.substring(close + 2).split(" ", 21);
+    // A process whose first thread has ended looks dead while the others work.
+    if (fields.length < 21 || (List.of("Z", "X").contains(fields[0]) && isSingle(fields[17]))) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(
+          new Entry(
+              pid,
+              stat.substring(open + 1, close),
+              Long.parseLong(fields[1]),
+              Long.parseLong(fields[3]),
+              Long.parseLong(fields[19])));
+    } catch (NumberFormatException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static boolean isSingle(String threads) {
+    return threads.equals("1") || threads.equals("0");
+  }
+
+  public boolean isAlive(Entry process) {
+    return read(process.pid()).filter(now -> now.started() == process.started()).isPresent();
+  }
+
+  /** The process, then its parent, and so on. */
+  public List<Entry> lineage(long pid) {
+    List<Entry> line = new ArrayList<>();
+    for (Optional<Entry> next = read(pid);
+        next.isPresent() && line.size() < DEEPEST_TREE;
+        next = read(next.get().parent())) {
+      line.add(next.get());
+    }
+    return line;
+  }
+
+  /**
+   * Those that pass the test now, and did when they were first seen. A search that soon follows
+   * another reads only the new processes.
+   */
+  public synchronized List<Entry> search(Predicate<Entry> test) {
+    long now = now();
+    if (now - searchedAt > LONGEST_PAUSE || now - forgottenAt > LONGEST_MEMORY) {
+      known.clear();
+      forgottenAt = now;
+    }
+    searchedAt = now;
+    Map<String, Entry> present = new HashMap<>();
+    List<Entry> found = new ArrayList<>();
+    for (String name : Objects.requireNonNullElse(proc.toFile().list(), new String[0])) {
+      Entry entry = known.get(name);
+      if (entry == null ? name.charAt(0) >= '1' && name.charAt(0) <= '9' : test.test(entry)) {
+        entry = read(Long.parseLong(name)).orElse(null);
+        if (entry != null && test.test(entry)) {
+          found.add(entry);
+        }
+      }
+      if (entry != null && now - entry.started() > SETTLED) {
+        present.put(name, entry);
+      }
+    }
+    known = present;
+    return found;
+  }
+
+  /** The start of the command line, which the process may rewrite. */
+  public List<String> arguments(long pid) {
+    String line = text(pid + "/cmdline");
+    return line.isEmpty() ? List.of() : List.of(line.replaceFirst("\0$", "").split("\0", -1));
+  }
+
+  /** The real user id, which running a set-uid program does not change. */
+  public OptionalLong user(long pid) {
+    return userIn(pid + "/status");
+  }
+
+  /** A line for each hierarchy, as the kernel writes them. */
+  public String cgroups(long pid) {
+    return text(pid + "/cgroup");
+  }
+
+  public long ownUser() {
+    return userIn("self/status").orElse(-1);
+  }
+
+  private OptionalLong userIn(String status) {
+    return text(status)
+        .lines()
+        .filter(line -> line.matches("Uid:\t\\d{1,10}\t.*"))
+        .mapToLong(line -> Long.parseLong(line.split("\t", 3)[1]))
+        .findFirst();
+  }
+
+  private String text(String file) {
+    return new String(SmallFiles.bytes(proc.resolve(file)), UTF_8);
+  }
+}

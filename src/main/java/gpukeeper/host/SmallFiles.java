@@ -1,0 +1,54 @@
+package gpukeeper.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import gpukeeper.gpu.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Reads {@code /proc} and {@code /sys}, where any file can be missing, forbidden or just gone. */
+final class SmallFiles {
+  private static final int BYTE_LIMIT = 4096;
+  private static final int LINE_LIMIT = 200;
+
+  private SmallFiles() {}
+
+  /** The start of a file; empty if it cannot be read. */
+  static byte[] bytes(Path file) {
+    if (!Files.isRegularFile(file)) {
+      return new byte[0];
+    }
+    try (InputStream in = Files.newInputStream(file)) {
+      return in.readNBytes(BYTE_LIMIT);
+    } catch (IOException e) {
+      return new byte[0];
+    }
+  }
+
+  /** A file as one printable line that is not blank. */
+  static Optional<String> line(Path file) {
+    return Optional.of(Text.oneLine(new String(bytes(file), UTF_8), LINE_LIMIT))
+        .filter(line -> !line.isEmpty());
+  }
+
+  static List<Path> children(Path folder) {
+    if (!Files.isDirectory(folder)) {
+      return List.of();
+    }
+    try (Stream<Path> children = Files.list(folder)) {
+      return children.sorted().toList();
+    } catch (IOException | UncheckedIOException e) {
+      return List.of();
+    }
+  }
+
+  static String name(Path path) {
+    return String.valueOf(path.getFileName());
+  }
+}

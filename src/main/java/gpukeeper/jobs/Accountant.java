@@ -1,0 +1,282 @@
+package gpukeeper.jobs;
+
+import gpukeeper.gpu.GpuProcess;
+import gpukeeper.gpu.Meters;
+import gpukeeper.gpu.Parts;
+import gpukeeper.jobs.JobsState.Stray;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/**
+ * Usage and energy per job, under any scheduler. A job's start and end are learnt a moment late, so
+ * samples are booked only once they are a few seconds old, and the rest is worked out on request.
+ */
+public final class Accountant {
+  private static final long BOOKING_DELAY = Duration.ofSeconds(3).toNanos();
+
+  /** A job from before a restart that no scheduler has claimed by then is over. */
+  private static final long CLAIM_TIME = Duration.ofSeconds(30).toNanos();
+
+  static final int FINISHED_KEPT = 200;
+
+  private final Meters meters;
+  private final Clock clock;
+  private final Duration idleAfter;
+  private final LongFunction<Optional<String>> processNames;
+  private final Map<String, Processes> schedulers = new ConcurrentHashMap<>();
+  private final Map<String, Account> accounts = new LinkedHashMap<>();
+  private final Set<String> unclaimed = new HashSet<>();
+  private final Set<String> closed = new HashSet<>();
+  private final Map<String, Tenancy> tenancies = new HashMap<>();
+  private final Deque<JobUsage> finished = new ArrayDeque<>();
+  private final Charging charging;
+  private final long startedAt;
+
+  public Accountant(
+      Meters meters,
+      Duration interval,
+      Duration idleAfter,
+      Clock clock,
+      LongFunction<Optional<String>> processNames) {
+    this.meters = meters;
+    this.clock = clock;
+    this.idleAfter = idleAfter;
+    this.processNames = processNames;
+    this.charging = new Charging(meters, interval, accounts.values(), tenancies);
+    this.startedAt = clock.nanos();
+  }
+
+  /**
+   * Takes all of one scheduler's jobs on this node. Call it at least every few seconds, and only
+   * where that scheduler runs. A job's names and GPUs may be filled in later. One that is left out
+   * ended when it was last listed; listing it with its end is exact.
+   */
+  public synchronized void update(String scheduler, List<Job> jobs, Processes processes) {
+    schedulers.put(scheduler, processes);
+    long now = clock.nanos();
+    Set<String> listed = new HashSet<>();
+    for (Job job : jobs) {
+      listed.add(job.key());
+      if (accounts.containsKey(job.key())
+          || finished.stream().noneMatch(done -> done.key().equals(job.key()))) {
+        take(job, now);
+      }
+    }
+    for (Account account : accounts.values()) {
+      if (account.job.scheduler().equals(scheduler) && !listed.contains(account.job.key())) {
+        endUnlisted(account);
+      }
+    }
+  }
+
+  private void take(Job job, long now) {
+    Account account =
+        accounts.computeIfAbsent(job.key(), key -> new Account(job, nanosAt(job.start()), now));
+    unclaimed.remove(job.key());
+    account.listedAt = now;
+    if (closed.contains(job.key())) {
+      return;
+    }
+    if (account.tallies.isEmpty()) {
+      account.start += Duration.between(account.job.start(), job.start()).toNanos();
+      account.job = job;
+      account.chargedUpTo = Math.max(account.start, bookedByOthersUpTo(account));
+    }
+    account.job = job.startedAt(account.job.start());
+    account.end = job.end() == null ? Account.RUNNING : Math.max(account.start, nanosAt(job.end()));
+  }
+
+  /** A job that is found late cannot be given what another has already paid for. */
+  private long bookedByOthersUpTo(Account late) {
+    return accounts.values().stream()
+        .filter(
+            other ->
+                other != late
+                    && !other.tallies.isEmpty()
+                    && late.job.gpus().stream()
+                        .anyMatch(held -> other.holds(held.uuid()) && held.migUuid() == null))
+        .mapToLong(other -> other.chargedUpTo)
+        .max()
+        .orElse(Long.MIN_VALUE);
+  }
+
+  private void endUnlisted(Account account) {
+    if (account.end == Account.RUNNING) {
+      account.endUnseen = unclaimed.remove(account.job.key());
+      account.end = Math.max(account.start, account.listedAt);
+      account.job = account.job.endedAt(account.timeAt(account.end));
+    }
+  }
+
+  private long nanosAt(Instant time) {
+    return clock.nanos() - Duration.between(time, clock.now()).toNanos();
+  }
+
+  /**
+   * Call this once a second with the node's GPUs. Returns the jobs whose accounts it has closed.
+   */
+  public List<JobUsage> advance(Supplier<List<String>> gpus) {
+    Map<String, Parts> parts = new HashMap<>();
+    Map<Long, String> owners = new HashMap<>();
+    // Outside the lock, since this reads /proc. Without a scheduler no process is a stray.
+    for (String uuid : schedulers.isEmpty() ? List.<String>of() : gpus.get()) {
+      Parts latest = meters.parts(uuid);
+      parts.put(uuid, latest);
+      for (GpuProcess process :
+          latest.processes() == null ? List.<GpuProcess>of() : latest.processes()) {
+        schedulers
+            .values()
+            .forEach(
+                scheduler ->
+                    scheduler
+                        .jobOf(process.pid())
+                        .ifPresent(job -> owners.put(process.pid(), job)));
+      }
+    }
+    return book(parts, owners);
+  }
+
+  private synchronized List<JobUsage> book(Map<String, Parts> parts, Map<Long, String> owners) {
+    long now = clock.nanos();
+    Set<String> shared = new HashSet<>();
+    tenancies.keySet().retainAll(parts.keySet());
+    parts.forEach(
+        (uuid, latest) -> {
+          Set<String> holders =
+              accounts.values().stream()
+                  .filter(account -> account.holds(uuid))
+                  .map(account -> account.job.key())
+                  .collect(Collectors.toSet());
+          tenancies
+              .computeIfAbsent(uuid, Tenancy::new)
+              .look(now, latest, owners, holders, processNames);
+          if (holders.size() > 1 && latest.instances().isEmpty()) {
+            shared.add(uuid);
+          }
+        });
+    meters.readProcessesClosely(shared);
+
+    long horizon = now - BOOKING_DELAY;
+    List<JobUsage> done = new ArrayList<>();
+    for (Account account : accounts.values()) {
+      if (unclaimed.contains(account.job.key()) && now - startedAt > CLAIM_TIME) {
+        endUnlisted(account);
+      }
+      if (!account.job.gpus().isEmpty() && !unclaimed.contains(account.job.key())) {
+        // A job that has not been listed lately may turn out to have ended then.
+        charging.charge(
+            account,
+            account.end == Account.RUNNING ? Math.min(horizon, account.listedAt) : horizon);
+      }
+      if (account.end <= horizon
+          && closed.add(account.job.key())
+          && !account.job.gpus().isEmpty()) {
+        done.add(account.usage(now, idleAfter));
+      }
+    }
+    done.forEach(this::remember);
+    accounts
+        .values()
+        .removeIf(
+            account ->
+                account.end <= horizon - 2 * Charging.AFTERGLOW
+                    && closed.remove(account.job.key()));
+    return done;
+  }
+
+  private void remember(JobUsage job) {
+    finished.addFirst(job);
+    if (finished.size() > FINISHED_KEPT) {
+      finished.removeLast();
+    }
+  }
+
+  /** Up to this very moment, or to the job's end. Cheap enough to ask ten times a second. */
+  public synchronized Optional<JobUsage> usage(String key) {
+    Account account = accounts.get(key);
+    if (account == null) {
+      return finished.stream().filter(job -> job.key().equals(key)).findFirst();
+    }
+    long now = clock.nanos();
+    return Optional.of(upToDate(account, now).usage(now, idleAfter));
+  }
+
+  private Account upToDate(Account account, long now) {
+    Account copy = account.copy();
+    if (!unclaimed.contains(account.job.key())) {
+      charging.charge(copy, now);
+    }
+    return copy;
+  }
+
+  private List<Account> open(long now) {
+    return accounts.values().stream()
+        .filter(account -> !closed.contains(account.job.key()) && !account.job.gpus().isEmpty())
+        .map(account -> upToDate(account, now))
+        .toList();
+  }
+
+  public synchronized JobsState state() {
+    long now = clock.nanos();
+    List<JobUsage> jobs = new ArrayList<>();
+    open(now).stream()
+        .map(account -> account.usage(now, idleAfter))
+        .sorted(
+            Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder())))
+        .forEach(jobs::add);
+    jobs.addAll(finished);
+    return new JobsState(jobs, strays());
+  }
+
+  synchronized List<Stray> strays() {
+    return tenancies.values().stream()
+        .flatMap(tenancy -> tenancy.strays().stream())
+        .sorted(Comparator.comparing(Stray::gpu).thenComparing(Stray::pid))
+        .toList();
+  }
+
+  synchronized List<SavedAccount> save() {
+    long now = clock.nanos();
+    return open(now).stream()
+        .map(
+            account ->
+                SavedAccount.of(
+                    account,
+                    unclaimed.contains(account.job.key()) ? account.listedAt : now,
+                    idleAfter))
+        .toList();
+  }
+
+  /** Goes on from an earlier daemon's records. Jobs of an earlier boot are over. */
+  synchronized void restore(List<JobUsage> earlier, List<SavedAccount> saved, boolean sameBoot) {
+
+    earlier.forEach(this::remember);
+    for (SavedAccount one : saved) {
+      if (earlier.stream().noneMatch(one.usage()::isSameRun)) {
+        Account account = one.toAccount(nanosAt(one.job().start()));
+        accounts.put(one.job().key(), account);
+        if (account.end == Account.RUNNING) {
+          unclaimed.add(one.job().key());
+          if (!sameBoot) {
+            endUnlisted(account);
+          }
+        }
+      }
+    }
+  }
+}

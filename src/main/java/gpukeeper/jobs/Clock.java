@@ -1,0 +1,23 @@
+package gpukeeper.jobs;
+
+import java.time.Instant;
+
+/** The calendar's time, and the clock of the samples, which is never set. */
+public interface Clock {
+  Clock SYSTEM =
+      new Clock() {
+        @Override
+        public Instant now() {
+          return Instant.now();
+        }
+
+        @Override
+        public long nanos() {
+          return System.nanoTime();
+        }
+      };
+
+  Instant now();
+
+  long nanos();
+}

@@ -1,0 +1,34 @@
+package gpukeeper.jobs;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The node's jobs at one moment. The names of the components are part of the API.
+ *
+ * @param jobs the running ones, then the latest finished ones, newest first
+ */
+public record JobsState(List<JobUsage> jobs, List<Stray> strayProcesses) {
+  public JobsState {
+    jobs = List.copyOf(jobs);
+    strayProcesses = List.copyOf(strayProcesses);
+  }
+
+  /** A process on a GPU that was given to no job that owns it. */
+  public record Stray(String gpu, long pid, @Nullable String name, @Nullable Long memoryBytes) {}
+
+  /** A bare number is HTCondor's whole cluster, or Slurm's whole array. */
+  public List<JobUsage> runsOf(String id) {
+    return jobs.stream()
+        .filter(
+            job ->
+                job.id().equals(id)
+                    || job.id().startsWith(id + ".")
+                    || job.id().startsWith(id + "_"))
+        .toList();
+  }
+
+  public List<JobUsage> running() {
+    return jobs.stream().filter(job -> job.end() == null).toList();
+  }
+}

@@ -1,0 +1,44 @@
+package gpukeeper.jobs;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+
+/**
+ * An open account as a restart finds it. The names of the components are part of the stored format.
+ *
+ * @param tallies one for each of the job's GPUs
+ * @param usage what they added up to, for those who only read
+ */
+record SavedAccount(
+    Job job, List<Tally> tallies, double peakWatts, boolean endUnseen, JobUsage usage) {
+  SavedAccount {
+    Objects.requireNonNull(usage);
+    tallies = List.copyOf(tallies);
+    if (tallies.size() != job.gpus().size()) {
+      throw new IllegalArgumentException("The tallies do not match the job's GPUs");
+    }
+  }
+
+  static SavedAccount of(Account account, long now, Duration idleAfter) {
+    return new SavedAccount(
+        account.job,
+        account.job.gpus().stream().map(account::tally).toList(),
+        account.peakWatts,
+        account.endUnseen,
+        account.usage(now, idleAfter));
+  }
+
+  Account toAccount(long start) {
+    long savedAt = start + (long) (usage.seconds() * 1e9);
+    Account account = new Account(job, start, savedAt);
+    account.chargedUpTo = savedAt;
+    account.end = job.end() == null ? Account.RUNNING : savedAt;
+    account.peakWatts = peakWatts;
+    account.endUnseen = endUnseen;
+    for (int i = 0; i < tallies.size(); i++) {
+      account.tallies.put(job.gpus().get(i), tallies.get(i));
+    }
+    return account;
+  }
+}

@@ -1,0 +1,40 @@
+package gpukeeper.ledger;
+
+import gpukeeper.health.Entry;
+import gpukeeper.health.Memory;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+
+/** Chooses the records that a full ledger keeps. */
+final class Compaction {
+  private static final int NEWEST = 1000;
+
+  /** Those of forgotten cards too: they show whether faults stay with a slot. */
+  private static final int LOSSES = 300;
+
+  private Compaction() {}
+
+  static List<Entry> keep(List<Entry> entries) {
+    return keep(entries, NEWEST);
+  }
+
+  /** Every record that still counts, the latest losses, and the {@code newest} of the rest. */
+  static List<Entry> keep(List<Entry> entries, int newest) {
+    Memory memory = new Memory();
+    entries.forEach(memory::apply);
+    Set<Long> counting = memory.placesThatCount();
+    List<Entry> kept = new ArrayList<>();
+    int losses = 0;
+    for (int place = entries.size() - 1; place >= 0; place--) {
+      Entry entry = entries.get(place);
+      boolean recentLoss = entry.isLoss() && losses++ < LOSSES;
+      if (place >= entries.size() - newest || recentLoss || counting.contains((long) place)) {
+        kept.add(entry);
+      }
+    }
+    Collections.reverse(kept);
+    return kept;
+  }
+}

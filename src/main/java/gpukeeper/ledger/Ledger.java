@@ -1,0 +1,161 @@
+package gpukeeper.ledger;
+
+import gpukeeper.health.Entry;
+import gpukeeper.health.Memory;
+import gpukeeper.ledger.LedgerFormat.Contents;
+import gpukeeper.store.FolderLock;
+import gpukeeper.store.SafeFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The faults and actions that survive a reboot. The daemon and an operator's commands append to the
+ * same file. Records that cannot be written wait in memory and count meanwhile. One thread uses it.
+ */
+public final class Ledger {
+  private static final long FULL_BYTES = 1 << 20;
+  private static final int MOST_UNSAVED = 4000;
+
+  private final LedgerFile file;
+  private List<Entry> unsaved = new ArrayList<>();
+  private Memory memory = new Memory();
+  private @Nullable String fingerprint;
+  private long wholeBytes;
+  private long compactedBytes;
+  private int damagedLines;
+  private boolean unsynced;
+  private List<Path> setAside = List.of();
+
+  public Ledger(Path folder) {
+    file = new LedgerFile(folder);
+  }
+
+  public Path path() {
+    return file.path();
+  }
+
+  /** As of the last {@link #refresh}, with what was added since. */
+  public Memory memory() {
+    return memory;
+  }
+
+  /** Reads the file again if someone else has written to it. */
+  public void refresh() throws IOException {
+    if (changedOnDisk()) {
+      load();
+    }
+  }
+
+  public boolean changedOnDisk() {
+    return !file.fingerprint().equals(fingerprint);
+  }
+
+  /** Every readable record, oldest first. */
+  public List<Entry> load() throws IOException {
+    String before = file.fingerprint();
+    Contents contents = file.read();
+    fingerprint = before;
+    wholeBytes = contents.wholeBytes();
+    damagedLines = contents.damagedLines();
+    setAside = file.setAsideEarlier();
+    List<Entry> all = new ArrayList<>(contents.entries());
+    all.addAll(unsaved);
+    memory = new Memory();
+    all.forEach(memory::apply);
+    return all;
+  }
+
+  /** Queues records that are already part of {@link #memory}. */
+  public void add(List<Entry> entries) {
+    unsaved.addAll(entries);
+    if (unsaved.size() > MOST_UNSAVED) {
+      unsaved = Compaction.keep(unsaved);
+    }
+  }
+
+  /** For a command: the record is on the disk when this returns. */
+  public void commit(Entry entry) throws IOException {
+    memory.apply(entry);
+    add(List.of(entry));
+    save(new Entry.Stamp(entry.time(), entry.boot()), Duration.ofSeconds(10));
+    sync();
+  }
+
+  /** Writes what is queued, so that it outlives the process. Mends a damaged or full file. */
+  @SuppressWarnings("try") // The lock is only held.
+  public void save(Entry.Stamp now, Duration patience) throws IOException {
+    if (unsaved.isEmpty() && damagedLines == 0) {
+      return;
+    }
+    try (FolderLock lock = file.lock(patience)) {
+      refresh();
+      if (damagedLines > 0
+          || wholeBytes == 0
+          || wholeBytes > Math.max(FULL_BYTES, 2 * compactedBytes)) {
+        rewrite(now);
+      } else {
+        wholeBytes = file.append(wholeBytes, unsaved);
+        unsynced = true;
+      }
+      unsaved = new ArrayList<>();
+      fingerprint = file.fingerprint();
+    }
+  }
+
+  private void rewrite(Entry.Stamp now) throws IOException {
+    List<Entry> all = load();
+    if (damagedLines > 0) {
+      String text = damagedLines + " unreadable line(s); the file as it was is " + file.setAside();
+      all.add(
+          Entry.about(now, Entry.Type.ACTION, Entry.NODE, null, "ledger-set-aside", text, null));
+    }
+    wholeBytes = file.rewrite(wholeBytes > FULL_BYTES ? Compaction.keep(all) : all);
+    compactedBytes = wholeBytes;
+    damagedLines = 0;
+    setAside = file.setAsideEarlier();
+  }
+
+  /** Makes what was saved outlive the machine. This can take long on a busy disk. */
+  public void sync() throws IOException {
+    if (unsynced) {
+      file.sync();
+      unsynced = false;
+    }
+  }
+
+  /** Says so while the file is damaged, or a damaged one lies beside it. */
+  public Optional<String> damage() {
+    if (damagedLines > 0) {
+      return Optional.of(
+          "The ledger "
+              + path()
+              + " is damaged: "
+              + damagedLines
+              + " line(s) cannot be read. The other records still count, and the next write sets"
+              + " the file aside.");
+    }
+    return setAside.stream()
+        .filter(Files::exists)
+        .findFirst()
+        .map(
+            aside ->
+                "A damaged ledger was set aside as "
+                    + aside
+                    + ". Its readable records still count. Look it over, then remove it.");
+  }
+
+  /** The cause and the remedy, for an exception from this class. */
+  public String explain(IOException e) {
+    return "Cannot use the ledger "
+        + path()
+        + ": "
+        + SafeFiles.explain(e)
+        + ". Free space or grant access there, or choose another --state-dir.";
+  }
+}

@@ -1,0 +1,120 @@
+package gpukeeper.ledger;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import gpukeeper.health.Entry;
+import gpukeeper.ledger.LedgerFormat.Contents;
+import gpukeeper.store.FolderLock;
+import gpukeeper.store.SafeFiles;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Duration;
+import java.util.List;
+
+/** The ledger on disk. Anyone may read it at any time; a writer holds the lock. */
+final class LedgerFile {
+  private final Path folder;
+  private final Path file;
+
+  LedgerFile(Path folder) {
+    this.folder = folder;
+    this.file = folder.resolve("ledger.jsonl");
+  }
+
+  Path path() {
+    return file;
+  }
+
+  /** Changes whenever the file does. */
+  String fingerprint() {
+    try {
+      BasicFileAttributes now =
+          Files.readAttributes(file, BasicFileAttributes.class, NOFOLLOW_LINKS);
+      return now.fileKey() + " " + now.size() + " " + now.lastModifiedTime().toMillis();
+    } catch (IOException absent) {
+      return "";
+    }
+  }
+
+  Contents read() throws IOException {
+    try (InputStream in = SafeFiles.open(file)) {
+      Contents contents = LedgerFormat.read(in);
+      if (contents.version() > LedgerFormat.VERSION) {
+        throw new IOException(
+            "it has format version "
+                + contents.version()
+                + ", which a newer gpukeeper wrote; upgrade this one");
+      }
+      return contents;
+    } catch (NoSuchFileException notYet) {
+      return Contents.EMPTY;
+    }
+  }
+
+  FolderLock lock(Duration patience) throws IOException {
+    Path lock = folder.resolve("ledger.lock");
+    return FolderLock.take(lock, patience)
+        .orElseThrow(() -> new IOException("another gpukeeper command holds " + lock));
+  }
+
+  /** Writes after the last whole line, and returns the new length. A failure leaves no trace. */
+  long append(long wholeBytes, List<Entry> entries) throws IOException {
+    try (FileChannel channel = FileChannel.open(file, WRITE, NOFOLLOW_LINKS)) {
+      channel.truncate(wholeBytes).position(wholeBytes);
+      try {
+        SafeFiles.writeAll(channel, LedgerFormat.lines(entries));
+      } catch (IOException diskFull) {
+        channel.truncate(wholeBytes);
+        throw diskFull;
+      }
+      return channel.size();
+    }
+  }
+
+  void sync() throws IOException {
+    try (FileChannel channel = FileChannel.open(file, WRITE, NOFOLLOW_LINKS)) {
+      channel.force(false);
+    }
+  }
+
+  /** Returns the new length. */
+  long rewrite(List<Entry> entries) throws IOException {
+    SafeFiles.replaceDurably(file, LedgerFormat.HEADER + LedgerFormat.lines(entries));
+    return Files.size(file);
+  }
+
+  /** Keeps the file as it is under a name that was free. A second link needs no disk space. */
+  Path setAside() throws IOException {
+    for (int number = 1; ; number++) {
+      Path aside = folder.resolve("ledger.jsonl.damaged-" + number);
+      if (!Files.exists(aside, NOFOLLOW_LINKS)) {
+        try {
+          return Files.createLink(aside, file);
+        } catch (IOException noLinksHere) {
+          return Files.copy(file, aside);
+        }
+      }
+      if (Files.isSameFile(aside, file)) {
+        return aside;
+      }
+    }
+  }
+
+  /** The damaged ledgers that were set aside and that nobody has removed yet. */
+  List<Path> setAsideEarlier() {
+    try (var files = Files.list(folder)) {
+      return files
+          .filter(path -> String.valueOf(path.getFileName()).startsWith("ledger.jsonl.damaged-"))
+          .sorted()
+          .toList();
+    } catch (IOException noFolder) {
+      return List.of();
+    }
+  }
+}

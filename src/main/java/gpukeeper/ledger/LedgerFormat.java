@@ -1,0 +1,136 @@
+package gpukeeper.ledger;
+
+import gpukeeper.health.Entry;
+import gpukeeper.store.Json;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.zip.CRC32;
+
+/** The ledger's text: a header line, then one JSON object a line, each ending in its checksum. */
+final class LedgerFormat {
+  static final int VERSION = 1;
+  private static final String NAME = "gpukeeper-ledger";
+  static final String HEADER = Json.compact(new Header(NAME, VERSION)) + "\n";
+
+  private static final int LONGEST_LINE = 64 << 10;
+  private static final String CHECKSUM = ",\"crc\":\"";
+
+  /** Quotes within a record's text are escaped, so neither end can occur there. */
+  private static final Pattern START = Pattern.compile("(?=\\{\"time\":\")");
+
+  private static final Pattern END = Pattern.compile(",\"crc\":\"\\p{XDigit}{8}\"}");
+
+  private record Header(String format, int version) {}
+
+  /**
+   * What could be read of a ledger.
+   *
+   * @param damagedLines whole lines that make no sense, a missing header among them
+   * @param wholeBytes the length without a torn last line, which was never acknowledged
+   */
+  record Contents(int version, List<Entry> entries, int damagedLines, long wholeBytes) {
+    static final Contents EMPTY = new Contents(VERSION, List.of(), 0, 0);
+  }
+
+  private LedgerFormat() {}
+
+  static String lines(List<Entry> entries) {
+    StringBuilder text = new StringBuilder();
+    for (Entry entry : entries) {
+      String json = Json.compact(entry);
+      text.append(sealed(json.substring(0, json.length() - 1))).append('\n');
+    }
+    return text.toString();
+  }
+
+  private static String sealed(String unclosed) {
+    CRC32 crc = new CRC32();
+    crc.update(unclosed.getBytes(StandardCharsets.UTF_8));
+    return unclosed + CHECKSUM + HexFormat.of().toHexDigits((int) crc.getValue()) + "\"}";
+  }
+
+  static Contents read(InputStream file) throws IOException {
+    InputStream in = new BufferedInputStream(file);
+    List<Entry> entries = new ArrayList<>();
+    ByteArrayOutputStream line = new ByteArrayOutputStream();
+    int damaged = 0;
+    long position = 0;
+    long wholeBytes = 0;
+    for (int next = in.read(); next >= 0; next = in.read()) {
+      position++;
+      if (next != '\n') {
+        if (line.size() < LONGEST_LINE) {
+          line.write(next);
+        }
+        continue;
+      }
+      String text = line.toString(StandardCharsets.UTF_8).strip();
+      Optional<Entry> entry = entry(text);
+      entries.addAll(entry.map(List::of).orElseGet(() -> salvage(text)));
+      if (wholeBytes == 0) {
+        int version = version(text);
+        if (version > VERSION) {
+          return new Contents(version, List.of(), 0, 0);
+        }
+        damaged += version == VERSION ? 0 : 1;
+      } else if (entry.isEmpty() && !text.isEmpty()) {
+        damaged++;
+      }
+      wholeBytes = position;
+      line.reset();
+    }
+    String tail = line.toString(StandardCharsets.UTF_8);
+    entries.addAll(salvage(tail));
+    // The header is written whole, and a torn record starts as a record does or is zeros.
+    boolean torn = wholeBytes > 0 && isStartOfRecord(tail);
+    return new Contents(VERSION, entries, damaged + (tail.isEmpty() || torn ? 0 : 1), wholeBytes);
+  }
+
+  private static boolean isStartOfRecord(String tail) {
+    return (tail.startsWith("{") || tail.startsWith("\0")) && !END.matcher(tail).find();
+  }
+
+  /** The whole records within a damaged line, such as two that have lost the newline between. */
+  private static List<Entry> salvage(String line) {
+    return START
+        .splitAsStream(line)
+        .flatMap(
+            part ->
+                END.matcher(part)
+                    .results()
+                    .limit(1)
+                    .map(MatchResult::end)
+                    .flatMap(end -> entry(part.substring(0, end)).stream()))
+        .toList();
+  }
+
+  private static int version(String line) {
+    try {
+      Header header = Json.parse(line, Header.class);
+      return NAME.equals(header.format()) ? header.version() : 0;
+    } catch (IOException notAHeader) {
+      return 0;
+    }
+  }
+
+  private static Optional<Entry> entry(String line) {
+    int seal = line.lastIndexOf(CHECKSUM);
+    if (seal < 0 || !sealed(line.substring(0, seal)).equals(line)) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(Json.parse(line, Entry.class));
+    } catch (IOException notARecord) {
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,54 @@
+package gpukeeper.ledger;
+
+import gpukeeper.health.Entry;
+import gpukeeper.health.Health;
+import gpukeeper.store.Json;
+import gpukeeper.store.SafeFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The flight recorder's folder. A recording is named after its fault. */
+public final class Recordings {
+  /** Of each kind, so that many mild faults cannot push out a grave one. */
+  private static final int KEPT = 25;
+
+  private final Path folder;
+
+  public Recordings(Path stateFolder) {
+    folder = stateFolder.resolve("recordings");
+  }
+
+  public void save(Entry fault, Recording recording) throws IOException {
+    SafeFiles.replaceDurably(fileOf(fault), Json.compact(recording) + "\n");
+    List<Path> old;
+    try (Stream<Path> files = Files.list(folder)) {
+      old =
+          files
+              .filter(file -> file.toString().endsWith(ending(fault)))
+              .sorted(Comparator.reverseOrder())
+              .skip(KEPT)
+              .toList();
+    }
+    for (Path file : old) {
+      Files.deleteIfExists(file);
+    }
+  }
+
+  public Recording read(Entry fault) throws IOException {
+    return Json.read(fileOf(fault), Recording.VERSION, Recording.class);
+  }
+
+  public Path fileOf(Entry fault) {
+    String card = fault.card().replaceAll("[^A-Za-z0-9-]", "_");
+    return folder.resolve(fault.time().toEpochMilli() + "-" + card + ending(fault));
+  }
+
+  private static String ending(Entry fault) {
+    boolean failed = fault.severity() != null && fault.severity().health() == Health.FAILED;
+    return failed ? ".failed.json" : ".degraded.json";
+  }
+}

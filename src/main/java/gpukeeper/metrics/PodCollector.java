@@ -1,0 +1,41 @@
+package gpukeeper.metrics;
+
+import gpukeeper.kubernetes.Pod;
+import gpukeeper.kubernetes.Pods;
+import gpukeeper.node.GpuState;
+import gpukeeper.node.NodeState;
+import io.prometheus.metrics.model.registry.MultiCollector;
+import io.prometheus.metrics.model.snapshots.Labels;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.util.function.Supplier;
+
+/** One series to join on for each container on a GPU, so that no other series changes with it. */
+final class PodCollector implements MultiCollector {
+  private final Supplier<NodeState> node;
+  private final Pods pods;
+
+  PodCollector(Supplier<NodeState> node, Pods pods) {
+    this.node = node;
+    this.pods = pods;
+  }
+
+  @Override
+  public MetricSnapshots collect() {
+    Series series = new Series();
+    for (GpuState gpu : node.get().gpus()) {
+      Integer index = gpu.card().index();
+      for (Pod pod : pods.on(gpu.card().id())) {
+        Labels labels =
+            Labels.of(
+                "gpu", index == null ? "none" : index.toString(),
+                "uuid", gpu.card().id(),
+                "pod_uid", pod.uid(),
+                "namespace", pod.namespace(),
+                "pod", pod.name(),
+                "container", pod.container());
+        series.add(Family.POD_INFO, labels, 1);
+      }
+    }
+    return series.snapshots();
+  }
+}

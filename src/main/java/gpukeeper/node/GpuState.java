@@ -1,0 +1,49 @@
+package gpukeeper.node;
+
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Readings;
+import gpukeeper.health.Card;
+import gpukeeper.health.Health;
+import gpukeeper.health.Verdict;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * One GPU as every consumer sees it.
+ *
+ * @param xids this boot's count of each Xid
+ * @param recentLosses those within the policy's window
+ */
+public record GpuState(
+    Card card,
+    Verdict verdict,
+    Location location,
+    Map<String, Long> xids,
+    int lastXid,
+    int losses,
+    int recentLosses) {
+
+  public Readings readings() {
+    Observation seen = card.observation();
+    return seen == null || verdict.health() == Health.UNKNOWN ? Readings.NONE : seen.readings();
+  }
+
+  public Parts parts() {
+    Observation seen = card.observation();
+    return seen == null || verdict.health() == Health.UNKNOWN ? Parts.NONE : seen.parts();
+  }
+
+  /** With the latest samples. A card that has meanwhile lost its index gets none. */
+  GpuState refreshed(List<Observation> latest) {
+    Observation judged = card.observation();
+    if (judged == null) {
+      return this;
+    }
+    Observation now = judged.index() < latest.size() ? latest.get(judged.index()) : null;
+    boolean same = now != null && Objects.equals(now.identity(), judged.identity());
+    Card fresh = new Card(card.id(), card.facts(), same ? now : judged.withoutReadings());
+    return new GpuState(fresh, verdict, location, xids, lastXid, losses, recentLosses);
+  }
+}

@@ -1,0 +1,100 @@
+package gpukeeper.node;
+
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.Survey;
+import gpukeeper.health.Finding;
+import gpukeeper.health.Health;
+import gpukeeper.health.Verdict;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The whole node at one moment. Metrics, the API, the ClassAd and the commands all read this.
+ *
+ * @param source {@code nvml} or {@code simulator}
+ * @param ready whether the first reading of the node is done
+ * @param verdict on what is no single GPU's doing
+ * @param powerOrCoolingFault null when the BMC cannot be read
+ */
+public record NodeState(
+    Instant time,
+    String boot,
+    String source,
+    boolean ready,
+    DriverStatus driver,
+    Verdict verdict,
+    List<GpuState> gpus,
+    @Nullable Instant lastSample,
+    long overruns,
+    @Nullable Boolean powerOrCoolingFault,
+    KernelLogState kernelLog) {
+
+  /** Whether the kernel log is being read, and how many records were overwritten unread. */
+  public record KernelLogState(boolean readable, long overwritten) {}
+
+  /** The worst of the node and its GPUs. One that an operator quarantined does not count. */
+  public Health health() {
+    return counted().map(gpu -> gpu.verdict().health()).reduce(verdict.health(), Health::worse);
+  }
+
+  /** Why {@link #health} is not {@code HEALTHY}, the gravest first. */
+  public List<String> reasons() {
+    List<String> reasons = new ArrayList<>();
+    for (Health level : List.of(Health.FAILED, Health.UNKNOWN, Health.DEGRADED)) {
+      at(level, verdict).forEach(finding -> reasons.add(finding.sentence()));
+      counted()
+          .forEach(
+              gpu ->
+                  at(level, gpu.verdict())
+                      .forEach(
+                          finding -> reasons.add(gpu.card().title() + ": " + finding.sentence())));
+    }
+    return reasons;
+  }
+
+  /** What the daemon cannot see or do, though no GPU is the worse for it. */
+  public List<String> notices() {
+    return at(Health.HEALTHY, verdict).map(Finding::sentence).toList();
+  }
+
+  private Stream<GpuState> counted() {
+    return gpus.stream().filter(gpu -> !gpu.verdict().quarantined());
+  }
+
+  private static Stream<Finding> at(Health level, Verdict verdict) {
+    return verdict.findings().stream().filter(finding -> finding.health() == level);
+  }
+
+  /** The same verdicts with the latest samples. */
+  NodeState refreshed(Instant now, Survey survey) {
+    List<GpuState> fresh = gpus.stream().map(gpu -> gpu.refreshed(survey.gpus())).toList();
+    return new NodeState(
+        now,
+        boot,
+        source,
+        ready,
+        driver,
+        verdict,
+        fresh,
+        survey.lastSample(),
+        survey.overruns(),
+        powerOrCoolingFault,
+        kernelLog);
+  }
+
+  /** Whether anything but the readings differs. */
+  boolean differsFrom(NodeState other) {
+    return ready != other.ready
+        || !driver.equals(other.driver)
+        || !verdict.equals(other.verdict)
+        || !Objects.equals(powerOrCoolingFault, other.powerOrCoolingFault)
+        || !gpus.stream()
+            .map(GpuState::verdict)
+            .toList()
+            .equals(other.gpus.stream().map(GpuState::verdict).toList());
+  }
+}

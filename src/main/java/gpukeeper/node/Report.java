@@ -1,0 +1,57 @@
+package gpukeeper.node;
+
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.health.Finding;
+import gpukeeper.health.Health;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The node as {@code /api/v1/gpus} and {@code status --json} give it. The names of the components
+ * are part of the API.
+ *
+ * @param findings those of the node itself; each GPU has its own
+ */
+public record Report(
+    int version,
+    Instant time,
+    String boot,
+    String source,
+    boolean ready,
+    Health health,
+    List<String> reasons,
+    List<String> notices,
+    List<Finding> findings,
+    DriverStatus driver,
+    @Nullable Boolean powerOrCoolingFault,
+    List<GpuReport> gpus) {
+  public static final int VERSION = 1;
+
+  public Report {
+    Objects.requireNonNull(time);
+    Objects.requireNonNull(health);
+    Objects.requireNonNull(driver);
+    reasons = List.copyOf(reasons);
+    notices = List.copyOf(notices);
+    findings = List.copyOf(findings);
+    gpus = List.copyOf(gpus);
+  }
+
+  public static Report of(NodeState node) {
+    return new Report(
+        VERSION,
+        node.time(),
+        node.boot(),
+        node.source(),
+        node.ready(),
+        node.health(),
+        node.reasons(),
+        node.notices(),
+        node.verdict().findings(),
+        node.driver(),
+        node.powerOrCoolingFault(),
+        node.gpus().stream().map(GpuReport::of).toList());
+  }
+}

@@ -1,0 +1,186 @@
+package gpukeeper.nvml;
+
+import gpukeeper.gpu.Answer;
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.gpu.Sample;
+import java.util.BitSet;
+import java.util.EnumSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One thread's questions to one card. It notes every answer in the sample, and does not repeat a
+ * question that the card does not support until {@link #askAllAgain}.
+ */
+final class Query {
+  /** The scope of a field that sums up all NVLinks. */
+  static final int ALL_LINKS = -1;
+
+  /** These take nothing but a handle, so "invalid argument" from them means a dead handle. */
+  private static final Set<Call> TAKE_ONLY_A_HANDLE =
+      EnumSet.of(Call.POWER_USAGE, Call.UTILIZATION, Call.MEMORY_V1);
+
+  final Scratch scratch;
+  private final Nvml nvml;
+  private final BitSet unsupportedFields = new BitSet();
+  private final BitSet unsupportedCalls = new BitSet();
+  private Sample sample = new Sample();
+  private long device;
+
+  Query(Nvml nvml, int scratchSize) {
+    this.nvml = nvml;
+    this.scratch = new Scratch(scratchSize);
+  }
+
+  Query begin(long handle, Sample into) {
+    device = handle;
+    sample = into;
+    return this;
+  }
+
+  long device() {
+    return device;
+  }
+
+  Sample sample() {
+    return sample;
+  }
+
+  void askAllAgain() {
+    unsupportedCalls.clear();
+    unsupportedFields.clear();
+  }
+
+  /** Calls a function with the arguments as given, every time. */
+  ReturnCode call(Call call, long first, long second, long third, long fourth, long fifth) {
+    ReturnCode code = nvml.call(call, first, second, third, fourth, fifth);
+    if (code == ReturnCode.INVALID_ARGUMENT && TAKE_ONLY_A_HANDLE.contains(call)) {
+      code = ReturnCode.UNKNOWN;
+    }
+    Answer answer = code.answer();
+    // These can speak of the card at the far end, and a field's own code tells more than its call.
+    boolean aboutPeer = call == Call.LINK_REMOTE_PCI || call == Call.LINK_REMOTE_TYPE;
+    if (aboutPeer || (call == Call.FIELD_VALUES && code.ok())) {
+      answer = Answer.UNSUPPORTED;
+    }
+    sample.note(call.symbol(), answer);
+    return code;
+  }
+
+  ReturnCode call(Call call, long first, long second, long third) {
+    return call(call, first, second, third, 0, 0);
+  }
+
+  /** Asks this card something that it either supports or does not, whatever the arguments. */
+  ReturnCode ask(Call call, long second, long third, long fourth, long fifth) {
+    if (unsupportedCalls.get(call.ordinal())) {
+      return ReturnCode.NOT_SUPPORTED;
+    }
+    ReturnCode code = call(call, device, second, third, fourth, fifth);
+    unsupportedCalls.set(call.ordinal(), code.unsupported());
+    return code;
+  }
+
+  ReturnCode ask(Call call, long out) {
+    return ask(call, out, 0, 0, 0);
+  }
+
+  /** The first of a function's one or two 32-bit results, or NaN. */
+  double u32(Call call) {
+    long out = scratch.blank(Long.BYTES);
+    return ask(call, out, out + Integer.BYTES, 0, 0).ok() ? scratch.u32(0) : Double.NaN;
+  }
+
+  /** A 32-bit result that an argument selects, or NaN. */
+  double u32(Call call, int selector) {
+    return call(call, device, selector, scratch.blank(Long.BYTES)).ok()
+        ? scratch.u32(0)
+        : Double.NaN;
+  }
+
+  @Nullable String text(Call call, int size) {
+    return call(call, device, scratch.blank(size), size).ok() ? scratch.text(0, size) : null;
+  }
+
+  /** The address in an {@code nvmlPciInfo_t} that a call has just filled. */
+  @Nullable PciAddress address() {
+    String spelled = scratch.text(Layout.PCI_BUS_ID, Layout.PCI_BUS_ID_SIZE);
+    PciAddress parsed = spelled == null ? null : PciAddress.parse(spelled).orElse(null);
+    double domain = scratch.u32(Layout.PCI_DOMAIN);
+    double bus = scratch.u32(Layout.PCI_BUS);
+    double slot = scratch.u32(Layout.PCI_DEVICE);
+    if (parsed == null && bus < 256 && slot < 32 && domain + bus + slot > 0) {
+      return new PciAddress((long) domain, (int) bus, (int) slot, 0);
+    }
+    return parsed;
+  }
+
+  /** One field, or NaN. */
+  double field(int id, int scope) {
+    if (unsupportedFields.get(id)) {
+      return Double.NaN;
+    }
+    long entries = scratch.blank(Layout.FIELD_SIZE);
+    prepareField(0, id, scope);
+    return sumOfFields(id, entries, 1);
+  }
+
+  /** The sum of one field over these links, or NaN. */
+  double fieldOverLinks(int id, BitSet links) {
+    if (unsupportedFields.get(id)) {
+      return Double.NaN;
+    }
+    long entries = scratch.blank(links.cardinality() * Layout.FIELD_SIZE);
+    int count = 0;
+    for (int link = links.nextSetBit(0); link >= 0; link = links.nextSetBit(link + 1)) {
+      prepareField(count++ * Layout.FIELD_SIZE, id, link);
+    }
+    return sumOfFields(id, entries, count);
+  }
+
+  boolean lacksField(int id) {
+    return unsupportedFields.get(id);
+  }
+
+  private void prepareField(int at, int id, int scope) {
+    scratch.putInt(at + Layout.FIELD_ID, id);
+    scratch.putInt(at + Layout.FIELD_SCOPE, scope);
+    scratch.putInt(at + Layout.FIELD_RETURN, ReturnCode.SUCCESS.number());
+  }
+
+  /** The call can succeed while every entry failed. A sum with a gap would look like a fall. */
+  private double sumOfFields(int id, long entries, int count) {
+    ReturnCode whole = call(Call.FIELD_VALUES, device, count, entries);
+    if (!whole.ok()) {
+      unsupportedFields.set(id, whole.unsupported());
+      return Double.NaN;
+    }
+    double sum = 0;
+    boolean supported = false;
+    for (int at = 0; at < count * Layout.FIELD_SIZE; at += Layout.FIELD_SIZE) {
+      boolean intact = scratch.rawInt(at + Layout.FIELD_ID) == id;
+      ReturnCode code =
+          intact ? ReturnCode.of(scratch.rawInt(at + Layout.FIELD_RETURN)) : ReturnCode.UNKNOWN;
+      sample.note(Call.FIELD_VALUES.symbol(), code.answer());
+      nvml.tallies().result(Call.FIELD_VALUES, code);
+      if (!code.unsupported()) {
+        supported = true;
+        sum += code.ok() ? fieldValue(at) : Double.NaN;
+      }
+    }
+    unsupportedFields.set(id, !supported);
+    return supported ? sum : Double.NaN;
+  }
+
+  private double fieldValue(int entry) {
+    int at = entry + Layout.FIELD_VALUE;
+    return switch (scratch.rawInt(entry + Layout.FIELD_TYPE)) {
+      case Constants.TYPE_DOUBLE -> scratch.f64(at);
+      case Constants.TYPE_U32 -> scratch.u32(at);
+      case Constants.TYPE_ULONG, Constants.TYPE_U64, Constants.TYPE_I64 -> scratch.u64(at);
+      case Constants.TYPE_I32 -> scratch.rawInt(at);
+      case Constants.TYPE_U16 -> scratch.u16(at);
+      default -> Double.NaN;
+    };
+  }
+}

@@ -1,0 +1,116 @@
+package gpukeeper.sampling;
+
+import gpukeeper.gpu.GpuSource;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The sampling of one driver session: a watch on each card, and the two lanes that visit them. */
+final class Run {
+  private static final Duration LEAST_PATIENCE = Duration.ofMillis(50);
+  private static final Duration LONGEST_PAUSE = Duration.ofMillis(1200);
+  private static final Duration SECOND = Duration.ofSeconds(1);
+
+  private final List<Watch> watches = new ArrayList<>();
+  private final AtomicInteger visits = new AtomicInteger();
+  private volatile boolean paused;
+  private final Lane fast;
+  private final Lane background;
+
+  Run(
+      GpuSource.Session session,
+      Tracks tracks,
+      Duration interval,
+      AtomicLong overruns,
+      AtomicLong lastSampleMillis,
+      Runnable onChange) {
+    tracks.releaseAll();
+    for (GpuSource.Device device : session.devices()) {
+      watches.add(new Watch(watches.size(), device, tracks, interval, onChange));
+    }
+    Duration half = interval.dividedBy(2);
+    Duration patience = half.compareTo(LEAST_PATIENCE) > 0 ? half : LEAST_PATIENCE;
+    fast =
+        new Lane(
+            "sample-fast",
+            watches.size(),
+            interval,
+            patience,
+            overruns,
+            unlessPaused(
+                (gpu, round) -> noteSample(watches.get(gpu).visitFast(), lastSampleMillis)));
+    background =
+        new Lane(
+            "sample-slow",
+            watches.size(),
+            SECOND,
+            SECOND.dividedBy(2),
+            new AtomicLong(),
+            unlessPaused(
+                (gpu, round) ->
+                    noteSample(watches.get(gpu).visitInBackground(round), lastSampleMillis)));
+  }
+
+  private static void noteSample(boolean completed, AtomicLong lastSampleMillis) {
+    if (completed) {
+      lastSampleMillis.set(System.currentTimeMillis());
+    }
+  }
+
+  void start() {
+    background.start();
+    fast.start();
+  }
+
+  List<Watch> watches() {
+    return watches;
+  }
+
+  void checkPatience() {
+    fast.checkPatience();
+    background.checkPatience();
+  }
+
+  boolean anyStuck() {
+    return watches.stream().anyMatch(Watch::stuck);
+  }
+
+  /** Whether the handles seem dead: the driver says so, or several cards err and none answers. */
+  boolean driverGone() {
+    List<Watch> left = watches.stream().filter(watch -> !watch.refused()).toList();
+    return left.stream().allMatch(Watch::erring)
+        && (left.size() > 1 || left.stream().anyMatch(Watch::driverGone));
+  }
+
+  /** Whether all visits end soon once no new one starts. If one does not, sampling goes on. */
+  boolean pause() {
+    paused = true;
+    long deadline = System.nanoTime() + LONGEST_PAUSE.toNanos();
+    while (visits.get() > 0 && System.nanoTime() - deadline < 0) {
+      Threads.pause(Duration.ofMillis(5));
+    }
+    paused = visits.get() == 0;
+    return paused;
+  }
+
+  private Lane.Visit unlessPaused(Lane.Visit visit) {
+    return (gpu, round) -> {
+      visits.incrementAndGet();
+      if (!paused) {
+        visit.to(gpu, round);
+      }
+      visits.decrementAndGet();
+    };
+  }
+
+  /** Follows a {@link #pause} that succeeded, so no thread is in the driver. */
+  void stop() {
+    fast.stop();
+    background.stop();
+    while (!fast.ended() || !background.ended()) {
+      Threads.pause(Duration.ofMillis(20));
+    }
+  }
+}

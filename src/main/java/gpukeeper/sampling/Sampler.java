@@ -1,0 +1,191 @@
+package gpukeeper.sampling;
+
+import gpukeeper.gpu.Complaint;
+import gpukeeper.gpu.DriverException;
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.DriverStatus.State;
+import gpukeeper.gpu.GpuSource;
+import gpukeeper.gpu.GpuSource.XidReport;
+import gpukeeper.gpu.Meters;
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Survey;
+import gpukeeper.gpu.Trace;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps hold of the driver and samples its GPUs. Only the threads started here enter the driver, so
+ * no method of this class waits for it.
+ */
+public final class Sampler {
+  private static final Duration RETRY = Duration.ofSeconds(2);
+  private static final Duration EVENT_WAIT = Duration.ofSeconds(1);
+  private static final Duration WATCHDOG_PERIOD = Duration.ofMillis(200);
+  private static final long REVIEW_PERIOD = Duration.ofSeconds(5).toNanos();
+
+  /** Without persistence mode a sound driver takes seconds for each GPU to start. */
+  private static final Duration SLOWEST_HANDOVER = Duration.ofSeconds(20);
+
+  /** The driver's state together with the run that it belongs to. */
+  private record Phase(DriverStatus driver, @Nullable Run run, long since) {}
+
+  private final GpuSource source;
+  private final Duration interval;
+  private final Runnable onChange;
+  private final long slowestHandover;
+  private final Tracks tracks;
+  private final AtomicLong overruns = new AtomicLong();
+  private final AtomicLong lastSampleMillis = new AtomicLong();
+  private final BlockingQueue<XidReport> xids = new ArrayBlockingQueue<>(1024);
+  private volatile Phase phase = new Phase(starting(), null, System.nanoTime());
+  private volatile boolean detachWanted;
+
+  /** {@code onChange} is run, and must return at once, when there is news to judge. */
+  public Sampler(GpuSource source, Duration interval, Runnable onChange) {
+    this(source, interval, onChange, SLOWEST_HANDOVER);
+  }
+
+  Sampler(GpuSource source, Duration interval, Runnable onChange, Duration slowestHandover) {
+    this.slowestHandover = slowestHandover.toNanos();
+    this.source = source;
+    this.interval = interval;
+    this.onChange = onChange;
+    this.tracks = new Tracks(interval);
+  }
+
+  public void start() {
+    Threads.start("driver", this::holdDriver);
+    Threads.start("watchdog", this::watchLanes);
+  }
+
+  /** Lets go of the driver as soon as no call is stuck in it, or takes it up again. */
+  public void setDetached(boolean detached) {
+    detachWanted = detached;
+  }
+
+  public Survey survey() {
+    Phase now = phase;
+    List<Observation> gpus = new ArrayList<>();
+    if (now.run() != null) {
+      now.run().watches().forEach(watch -> gpus.add(watch.observe()));
+    }
+    DriverStatus driver = now.driver();
+    if (driver.state() == State.STARTING && System.nanoTime() - now.since() > slowestHandover) {
+      driver =
+          new DriverStatus(
+              State.DOWN,
+              null,
+              "The NVIDIA driver does not answer. If it stays so, reboot the node.");
+    }
+    long millis = lastSampleMillis.get();
+    return new Survey(
+        driver, gpus, millis == 0 ? null : Instant.ofEpochMilli(millis), overruns.get());
+  }
+
+  /** What the driver has said against its cards since this was last asked. */
+  public List<Complaint> takeComplaints() {
+    List<Complaint> complaints = new ArrayList<>();
+    Run run = phase.run();
+    if (run != null) {
+      run.watches().forEach(watch -> watch.drainComplaints(complaints));
+    }
+    return complaints;
+  }
+
+  public List<XidReport> takeXids() {
+    List<XidReport> taken = new ArrayList<>();
+    xids.drainTo(taken);
+    return taken;
+  }
+
+  public Meters meters() {
+    return tracks;
+  }
+
+  public Optional<Trace> trace(String uuid) {
+    return Optional.ofNullable(tracks.find(uuid)).map(track -> track.trace(System.nanoTime()));
+  }
+
+  private void watchLanes() {
+    while (true) {
+      Threads.pause(WATCHDOG_PERIOD);
+      Run run = phase.run();
+      if (run != null) {
+        run.checkPatience();
+      }
+    }
+  }
+
+  private void holdDriver() {
+    while (true) {
+      if (detachWanted) {
+        enter(new DriverStatus(State.DETACHED, null, null), null);
+        Threads.pause(WATCHDOG_PERIOD);
+        continue;
+      }
+      if (phase.driver().state() == State.DETACHED) {
+        enter(starting(), null);
+      }
+      try {
+        sample(source.open());
+      } catch (DriverException e) {
+        enter(new DriverStatus(State.DOWN, null, e.getMessage()), null);
+        Threads.pause(RETRY);
+      }
+    }
+  }
+
+  private void sample(GpuSource.Session session) {
+    Run run = new Run(session, tracks, interval, overruns, lastSampleMillis, onChange);
+    run.start();
+    enter(new DriverStatus(State.UP, session.driverVersion(), null), run);
+    long reviewedAt = System.nanoTime();
+    boolean renew = false;
+    // A shutdown must not overlap a call, so a stuck one keeps the session, and the other cards.
+    while (!(renew || detachWanted) || run.anyStuck() || !run.pause()) {
+      awaitXid(session);
+      if (System.nanoTime() - reviewedAt >= REVIEW_PERIOD) {
+        reviewedAt = System.nanoTime();
+        renew = !run.anyStuck() && (run.driverGone() || session.countChanged());
+        enter(
+            new DriverStatus(State.UP, session.driverVersion(), session.outdated().orElse(null)),
+            run);
+      }
+    }
+    enter(starting(), null);
+    run.stop();
+    // Their indices mean nothing in the next session.
+    xids.clear();
+    session.close();
+  }
+
+  private void awaitXid(GpuSource.Session session) {
+    long start = System.nanoTime();
+    Optional<XidReport> report = session.awaitXid(EVENT_WAIT);
+    if (report.isPresent() && xids.offer(report.get())) {
+      onChange.run();
+      Threads.pause(Duration.ofMillis(1));
+    } else if (System.nanoTime() - start < WATCHDOG_PERIOD.toNanos()) {
+      // A wait that fails does so at once, and must not spin.
+      Threads.pause(WATCHDOG_PERIOD);
+    }
+  }
+
+  private void enter(DriverStatus driver, @Nullable Run run) {
+    if (!driver.equals(phase.driver())) {
+      phase = new Phase(driver, run, System.nanoTime());
+      onChange.run();
+    }
+  }
+
+  private static DriverStatus starting() {
+    return new DriverStatus(State.STARTING, null, null);
+  }
+}

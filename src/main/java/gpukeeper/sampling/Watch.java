@@ -1,0 +1,281 @@
+package gpukeeper.sampling;
+
+import gpukeeper.gpu.Answer;
+import gpukeeper.gpu.Complaint;
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuProcess;
+import gpukeeper.gpu.GpuSource;
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Observation.Contact;
+import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Readings;
+import gpukeeper.gpu.Sample;
+import gpukeeper.gpu.Tier;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The card at one index for one session: both lanes' visits to it, and how it answers them. */
+final class Watch {
+  private static final Answer[] ANSWERS = Answer.values();
+
+  /** A call that has not returned by then is stuck. No second one is started behind it. */
+  private static final long STUCK = Duration.ofSeconds(1).toNanos();
+
+  /** Readings are withheld once they are this much overdue. */
+  private static final long STALE = Duration.ofSeconds(1).toNanos();
+
+  /** Errors from every call for this long mean a lost card. */
+  private static final long LASTING_ERRORS = Duration.ofMillis(400).toNanos();
+
+  private static final int ROUNDS_BETWEEN_SLOW_VISITS = 5;
+
+  private final int index;
+  private final GpuSource.Device device;
+  private final Tracks tracks;
+  private final long interval;
+  private final Runnable onChange;
+  private final Visitor fast = new Visitor();
+  private final Visitor background = new Visitor();
+  private final Map<Answer, String> complaints = new EnumMap<>(Answer.class);
+  private volatile Track track;
+  private volatile @Nullable GpuIdentity identity;
+  private volatile boolean readInFull;
+  private boolean identityHasGaps;
+  private long nextSlowRound;
+  private Contact contact = Contact.PENDING;
+  private long answeredAt = System.nanoTime();
+  private long failingSince;
+  private boolean failing;
+  private boolean sampled;
+  private boolean driverGone;
+
+  Watch(int index, GpuSource.Device device, Tracks tracks, Duration interval, Runnable onChange) {
+    this.index = index;
+    this.device = device;
+    this.tracks = tracks;
+    this.track = tracks.unnamed();
+    this.interval = interval.toNanos();
+    this.onChange = onChange;
+  }
+
+  /** Returns whether a sample was completed. */
+  boolean visitFast() {
+    return readInFull && !background.stuck() && sampleFast();
+  }
+
+  private boolean sampleFast() {
+    Sample sample = fast.begin();
+    device.read(Tier.FAST, sample);
+    if (!answered(sample)) {
+      device.ping(sample);
+    }
+    fast.end();
+    long now = System.nanoTime();
+    boolean completed = answered(sample) && !sample.saw(Answer.LOST);
+    if (completed) {
+      track.add(Tier.FAST, now, sample);
+    }
+    noteComplaints(sample);
+    noteContact(sample, now, completed);
+    return completed;
+  }
+
+  /** Returns whether a sample was completed, as the first full visit ends with one. */
+  boolean visitInBackground(long round) {
+    GpuIdentity known = identity;
+    if (fast.stuck() || (known != null && readInFull && refused())) {
+      return false;
+    }
+    boolean slowIsDue = round >= nextSlowRound;
+    if (known == null || (identityHasGaps && slowIsDue)) {
+      identify();
+    }
+    if (identity == null) {
+      return false;
+    }
+    read(Tier.SECOND);
+    if (slowIsDue) {
+      read(Tier.SLOW);
+      // The cards take turns, so that no second carries all the slow calls.
+      nextSlowRound =
+          round + ROUNDS_BETWEEN_SLOW_VISITS - (round + index) % ROUNDS_BETWEEN_SLOW_VISITS;
+    }
+    if (track.readsProcessesClosely()) {
+      Sample sample = background.begin();
+      List<GpuProcess> processes = device.readProcessLoads(sample);
+      background.end();
+      track.setProcesses(processes);
+    }
+    // The fast lane's next round may be a whole interval away.
+    boolean completed = !readInFull && sampleFast();
+    readInFull = true;
+    return completed;
+  }
+
+  private void identify() {
+    Sample sample = background.begin();
+    GpuIdentity read = device.identify(sample);
+    background.end();
+    noteComplaints(sample);
+    if (read == null) {
+      noteContact(sample, System.nanoTime(), false);
+      return;
+    }
+    GpuIdentity before = identity;
+    GpuIdentity now = before != null && before.uuid() != null ? read : claimed(read);
+    now = before == null ? now : before.orElse(now);
+    identity = now;
+    // One failed call must not leave a card without its address or serial for good.
+    identityHasGaps =
+        now.uuid() == null
+            || now.address() == null
+            || sample.saw(Answer.ERROR)
+            || sample.saw(Answer.NO_DATA);
+    if (before != null && !before.equals(now)) {
+      onChange.run();
+    }
+  }
+
+  /** Takes up the track of this UUID. One that another card gave first is no UUID. */
+  private GpuIdentity claimed(GpuIdentity read) {
+    String uuid = read.uuid();
+    Track own = uuid == null ? null : tracks.claim(uuid, track);
+    if (own == null) {
+      return read.withoutUuid();
+    }
+    track = own;
+    return read;
+  }
+
+  private void read(Tier tier) {
+    Sample sample = background.begin();
+    device.read(tier, sample);
+    background.end();
+    track.add(tier, System.nanoTime(), sample);
+    noteComplaints(sample);
+  }
+
+  /** A card that supports none of the calls has answered them all the same. */
+  private static boolean answered(Sample sample) {
+    for (Answer answer : ANSWERS) {
+      if (answer != Answer.UNSUPPORTED && answer != Answer.BAD_INFOROM && sample.saw(answer)) {
+        return answer == Answer.OK;
+      }
+    }
+    return true;
+  }
+
+  private synchronized void noteComplaints(Sample sample) {
+    for (Answer answer : ANSWERS) {
+      String call = sample.callThatSaid(answer);
+      if (call != null && answer.blamesCard()) {
+        complain(answer, call);
+      }
+    }
+  }
+
+  private void complain(Answer answer, String call) {
+    boolean news = complaints.put(answer, call) == null;
+    // A card that is known to be gone would wake the judge with every visit.
+    if (news && contact == Contact.ANSWERING && answer != Answer.BAD_INFOROM) {
+      onChange.run();
+    }
+  }
+
+  private synchronized void noteContact(Sample sample, long now, boolean completed) {
+    Contact before = contact;
+    if (!failing) {
+      failingSince = now;
+    }
+    failing = !completed;
+    driverGone = failing && sample.saw(Answer.DRIVER_GONE);
+    String erring = sample.callThatSaid(Answer.ERROR);
+    if (completed) {
+      contact = Contact.ANSWERING;
+      answeredAt = now;
+      sampled = true;
+    } else if (blamesCard(sample)) {
+      contact = Contact.REFUSED;
+    } else if (sample.saw(Answer.DENIED)) {
+      contact = Contact.DENIED;
+    } else if (driverGone || erring != null) {
+      boolean lasting = now - failingSince >= LASTING_ERRORS;
+      contact = lasting ? Contact.ERRORS : contact;
+      if (lasting && erring != null && !driverGone) {
+        complain(Answer.ERROR, erring);
+      }
+    }
+    if (contact != before) {
+      onChange.run();
+    }
+  }
+
+  private static boolean blamesCard(Sample sample) {
+    for (Answer answer : ANSWERS) {
+      if (answer.blamesCard() && answer != Answer.BAD_INFOROM && sample.saw(answer)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  synchronized boolean refused() {
+    return contact == Contact.REFUSED;
+  }
+
+  synchronized boolean erring() {
+    return contact == Contact.ERRORS;
+  }
+
+  synchronized boolean driverGone() {
+    return erring() && driverGone;
+  }
+
+  boolean stuck() {
+    return fast.stuck() || background.stuck();
+  }
+
+  synchronized void drainComplaints(List<Complaint> into) {
+    complaints.forEach((answer, call) -> into.add(new Complaint(index, answer, call)));
+    complaints.clear();
+  }
+
+  synchronized Observation observe() {
+    long now = System.nanoTime();
+    long overdue = Math.max(0, now - answeredAt - interval);
+    boolean fresh = sampled && contact == Contact.ANSWERING && overdue <= STALE && !stuck();
+    return new Observation(
+        index,
+        identity,
+        contact,
+        failing,
+        Duration.ofNanos(now - answeredAt),
+        Duration.ofNanos(overdue),
+        fresh ? track.readings(now) : Readings.NONE,
+        fresh ? track.parts() : Parts.NONE,
+        track.samples());
+  }
+
+  /** One lane's side of the card. */
+  private static final class Visitor {
+    private final Sample sample = new Sample();
+    private volatile boolean inside;
+
+    Sample begin() {
+      sample.clear();
+      inside = true;
+      return sample;
+    }
+
+    void end() {
+      inside = false;
+    }
+
+    boolean stuck() {
+      return inside && System.nanoTime() - sample.progressAt() > STUCK;
+    }
+  }
+}
