@@ -1,0 +1,135 @@
+# Prometheus alert rules. Only `critical` is meant to page. The rules follow the daemon's verdicts,
+# so what a site changes under `rules:` in its configuration holds here too.
+groups:
+  - name: gpukeeper
+    rules:
+      - alert: GpuFailed
+        expr: |
+          (
+            gpukeeper_health{state="failed"} == 1
+            unless on (job, instance, uuid) gpukeeper_quarantined == 1
+          )
+          * on (job, instance, uuid) group_left (slot, serial) gpukeeper_gpu_info
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.instance }} has failed."
+          runbook: docs/dashboards.md#gpufailed
+
+      - alert: GpuDegraded
+        expr: |
+          (
+            gpukeeper_health{state="degraded"} == 1
+            unless on (job, instance, uuid) gpukeeper_quarantined == 1
+          )
+          * on (job, instance, uuid) group_left (slot, serial) gpukeeper_gpu_info
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.instance }} needs attention."
+          runbook: docs/dashboards.md#gpudegraded
+
+      - alert: GpuUnreadable
+        expr: |
+          (
+            gpukeeper_health{state="unknown"} == 1
+            unless on (job, instance, uuid) gpukeeper_quarantined == 1
+            unless on (job, instance) gpukeeper_node_fault{code="driver"}
+          )
+          * on (job, instance, uuid) group_left (slot, serial) gpukeeper_gpu_info
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.instance }} cannot be read."
+          runbook: docs/dashboards.md#gpuunreadable
+
+      - alert: GpuRepeatOffender
+        expr: |
+          (
+            gpukeeper_fault{code="repeat-offender"} == 1
+            unless on (job, instance, uuid) gpukeeper_quarantined == 1
+          )
+          * on (job, instance, uuid) group_left (slot, serial) gpukeeper_gpu_info
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.instance }} keeps getting lost."
+          runbook: docs/dashboards.md#gpurepeatoffender
+
+      - alert: GpuNodeFailed
+        expr: |
+          gpukeeper_node_health{state="failed"} == 1
+          unless on (job, instance) (
+            gpukeeper_health{state="failed"} == 1
+            unless on (job, instance, uuid) gpukeeper_quarantined == 1
+          )
+          unless on (job, instance) gpukeeper_driver_detached == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has a fault that stops all its GPUs."
+          runbook: docs/dashboards.md#gpunodefailed
+
+      - alert: GpuDriverDown
+        expr: |
+          gpukeeper_node_fault{code="driver"} == 1
+          unless on (job, instance) gpukeeper_driver_detached == 1
+          unless on (job, instance) gpukeeper_node_fault{code=~"driver-silent|driver-mismatch"}
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has no working GPU driver."
+          runbook: docs/dashboards.md#gpudriverdown
+
+      - alert: GpuNodePowerOrCooling
+        expr: gpukeeper_node_fault{code="power-or-cooling"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A power supply or fan of {{ $labels.instance }} has failed."
+          runbook: docs/dashboards.md#gpunodepowerorcooling
+
+      - alert: GpuJobIdle
+        expr: gpukeeper_job_idle_gpus > 0
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "Job {{ $labels.job_id }} of {{ $labels.owner }} leaves a GPU of {{ $labels.instance }} idle."
+          runbook: docs/dashboards.md#gpujobidle
+
+      - alert: GpukeeperDown
+        expr: up{job=~".*gpukeeper.*"} == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpukeeper on {{ $labels.instance }} does not answer."
+          runbook: docs/dashboards.md#gpukeeperdown
+
+      - alert: GpukeeperLeftDetached
+        expr: gpukeeper_driver_detached == 1
+        for: 4h
+        labels:
+          severity: info
+        annotations:
+          summary: "gpukeeper on {{ $labels.instance }} is still detached from the driver."
+          runbook: docs/dashboards.md#gpukeeperleftdetached
+
+      - alert: GpukeeperCannotWrite
+        expr: |
+          gpukeeper_run_folder_writable == 0
+          or on (job, instance) gpukeeper_node_fault{code="state-folder"} == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpukeeper on {{ $labels.instance }} cannot write its files."
+          runbook: docs/dashboards.md#gpukeepercannotwrite

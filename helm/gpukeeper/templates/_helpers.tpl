@@ -1,0 +1,28 @@
+{{- define "gpukeeper.name" -}}
+{{- $name := contains "gpukeeper" .Release.Name | ternary .Release.Name (printf "%s-gpukeeper" .Release.Name) -}}
+{{- $name | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "gpukeeper.selector" -}}
+app.kubernetes.io/name: gpukeeper
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "gpukeeper.labels" -}}
+{{ include "gpukeeper.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{- define "gpukeeper.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end -}}
+
+{{- define "gpukeeper.config" -}}
+{{- $own := dict "listen" (printf ":%d" (int .Values.port)) "state-dir" "/var/lib/gpukeeper" "run-dir" "/run/gpukeeper" -}}
+{{- if .Values.web.existingSecret -}}
+{{- $_ := set $own "web-config-file" "/etc/gpukeeper-web/web.yaml" -}}
+{{- end -}}
+{{- merge $own (.Values.config | default dict) | toYaml -}}
+{{- end -}}

@@ -1,0 +1,25 @@
+{{- if .Values.serviceMonitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ include "gpukeeper.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge (include "gpukeeper.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "gpukeeper.selector" . | nindent 6 }}
+  endpoints:
+    - port: http
+      scheme: {{ .Values.web.tls | ternary "https" "http" }}
+      interval: {{ .Values.serviceMonitor.interval }}
+      relabelings:
+        - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
+        - {action: replace, replacement: gpukeeper, targetLabel: job}
+        # These names are for the pods that use a GPU. And a new daemon pod starts no new series.
+        - {action: labeldrop, regex: namespace|pod|container}
+      {{- with .Values.serviceMonitor.endpoint }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+{{- end }}
