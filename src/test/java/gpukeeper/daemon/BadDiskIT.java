@@ -1,0 +1,77 @@
+package gpukeeper.daemon;
+
+import static gpukeeper.daemon.Waits.logLines;
+import static gpukeeper.daemon.Waits.until;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.jna.NativeLibrary;
+import gpukeeper.testing.Daemon;
+import gpukeeper.testing.StandIn;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class BadDiskIT {
+  private static final int RLIMIT_FSIZE = 1;
+  private static final long UNLIMITED = -1;
+
+  @TempDir Path dir;
+
+  @Test
+  void fullDiskIsLoggedOnceAndCostsNeitherMetricsNorVerdicts() {
+    StandIn nvml = StandIn.withGpus(dir, 2);
+    try (Daemon daemon = Daemon.on(nvml).start()) {
+      limitFileSize(daemon, 100);
+      awaitWritable(daemon, 0);
+      nvml.gpu(1).fallsOffTheBus();
+      Waits.forHealth(daemon, nvml.gpu(1), "failed");
+      Waits.forSamples(daemon, nvml.gpu(0), 30);
+      assertThat(logLines(daemon, "Cannot write machine.ad")).hasSize(1);
+      assertThat(daemon.machineAd()).as("the last whole ad").containsKey("GpuStatsGpusOmitted");
+
+      limitFileSize(daemon, UNLIMITED);
+      awaitWritable(daemon, 1);
+      assertThat(daemon.machineAd()).containsEntry("GpuStatsHealthy", "false");
+      assertThat(logLines(daemon, "run folder " + daemon.runDir() + " can be written again"))
+          .hasSize(1);
+    }
+  }
+
+  /** A file in the way stops root too, which permissions do not. */
+  @Test
+  void foldersThatCannotBeMadeAreLoggedOnceAndUsedWhenTheyCan() throws IOException {
+    StandIn nvml = StandIn.withGpus(dir, 1);
+    Path obstacle = Files.createFile(dir.resolve("obstacle"));
+    try (Daemon daemon =
+        Daemon.on(nvml)
+            .flag("--run-dir", obstacle.resolve("run"))
+            .flag("--state-dir", obstacle.resolve("state"))
+            .start()) {
+      Waits.forSamples(daemon, nvml.gpu(0), 30);
+      assertThat(daemon.get("/health").statusCode()).isEqualTo(200);
+      assertThat(logLines(daemon, "Cannot write machine.ad"))
+          .singleElement()
+          .asString()
+          .contains("--run-dir");
+
+      Files.delete(obstacle);
+      awaitWritable(daemon, 1);
+      assertThat(daemon.cli("check").status()).isZero();
+    }
+  }
+
+  private static void awaitWritable(Daemon daemon, double value) {
+    until(
+        "writable " + value,
+        () -> daemon.metrics().value("gpukeeper_run_folder_writable").equals(Optional.of(value)));
+  }
+
+  /** Writes are then cut short and fail as on a full disk, with no need for root. */
+  private static void limitFileSize(Daemon daemon, long bytes) {
+    Object[] arguments = {(int) daemon.pid(), RLIMIT_FSIZE, new long[] {bytes, UNLIMITED}, null};
+    assertThat(NativeLibrary.getProcess().getFunction("prlimit").invokeInt(arguments)).isZero();
+  }
+}

@@ -1,0 +1,77 @@
+package gpukeeper.enforce;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.Health;
+import gpukeeper.health.Remedy;
+import gpukeeper.node.Report;
+import gpukeeper.store.Json;
+import java.io.IOException;
+import java.util.List;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.Chars;
+import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class NodeVerdictsTest {
+  private static final String STATUS =
+      """
+      {"version": 1, "time": "2026-01-01T00:00:00Z", "boot": "b-1", "source": "nvml", "ready": true,
+       "health": "failed", "reasons": [], "notices": [], "findings": [], "driver": {"state": "up"},
+       "gpus": [{"id": "GPU-1", "uuid": "GPU-2", "index": 3, "pci_bus_id": "00000000:2A:00.0",
+         "health": "failed", "fenced": true, "location": {"device_file": "/dev/nvidia7"},
+         "findings": [{"code": "lost", "health": "failed", "remedy": "reboot", "meaning": "a\\nb"}],
+         "mig_instances": [{"uuid": "MIG-1"}]}]}
+      """;
+
+  private static NodeVerdicts of(String status) throws IOException {
+    return NodeVerdicts.of(Json.parse(status, Report.class));
+  }
+
+  @Test
+  void aSoundReportComesThrough() throws IOException {
+    assertThat(of(STATUS).gpus())
+        .containsExactly(
+            new GpuVerdict(
+                "GPU-1",
+                "GPU-2",
+                3,
+                new PciAddress(0, 0x2a, 0, 0),
+                7,
+                Health.FAILED,
+                true,
+                false,
+                List.of(new Cause("lost", Health.FAILED, Remedy.REBOOT, "a b")),
+                List.of("MIG-1")));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'\"ready\": true', '\"ready\": false', not been read yet",
+    "'\"index\": 3', '\"index\": -3', impossible index",
+    "location, other, impossible location",
+    "remedy, other, impossible remedy",
+    "'{\"uuid\": \"MIG-1\"}', null, impossible mig_instances"
+  })
+  void anUnsoundOneIsRefused(String sound, String unsound, String message) {
+    assertThatThrownBy(() -> of(STATUS.replace(sound, unsound)))
+        .isInstanceOf(EnforceException.class)
+        .hasMessageContaining(message);
+  }
+
+  @Property(seed = "1")
+  void noNameCanHoldSyntax(
+      @ForAll @IntRange(max = 6) int field,
+      @ForAll @Chars({'"', '\'', '$', '(', '\n', '\\', ',', ' ', ';', '=', '\0'}) char c) {
+    String value =
+        List.of("GPU-1", "GPU-2", "MIG-1", "b-1", "lost", "/dev/nvidia7", "00000000:2A:00.0")
+            .get(field);
+    String status = STATUS.replace('"' + value + '"', Json.compact(value + c + "x"));
+    assertThatThrownBy(() -> of(status)).isInstanceOf(EnforceException.class);
+  }
+}

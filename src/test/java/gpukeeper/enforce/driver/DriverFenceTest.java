@@ -1,0 +1,253 @@
+package gpukeeper.enforce.driver;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.Journal;
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.CardFacts;
+import gpukeeper.health.Entry;
+import gpukeeper.nvml.Drain;
+import gpukeeper.nvml.NvmlSource;
+import gpukeeper.testing.StandIn;
+import gpukeeper.testing.StandInGpu;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The fence through the real binding, on the stand-in library. */
+class DriverFenceTest {
+  private static final int IN_USE = 19;
+
+  /** No catch in the code under test takes it, as none takes a SIGKILL. */
+  private static final class Killed extends RuntimeException {
+    private static final long serialVersionUID = 1;
+  }
+
+  private static final class Node implements Journal, DaemonHold {
+    final StandIn nvml;
+    final StandInGpu gpu;
+    final Drain driver;
+    final List<Entry> ledger = new ArrayList<>();
+    final List<String> said = new ArrayList<>();
+    String boot = "first";
+    Duration deadline = Duration.ofMinutes(1);
+    boolean detached;
+    boolean operatorDetached;
+    int stepsLeft = Integer.MAX_VALUE;
+
+    Node(Path dir) {
+      nvml = StandIn.withGpus(dir, 3);
+      gpu = nvml.gpu(1).persistent(true);
+      driver = new Drain(new NvmlSource(nvml.library()));
+      nvml.gpus().forEach(each -> file(Entry.Type.SEEN, each.uuid(), null, ""));
+      operator(Entry.Type.QUARANTINE);
+    }
+
+    void operator(Entry.Type type) {
+      file(type, gpu.uuid(), null, "");
+    }
+
+    void file(Entry.Type type, String card, @Nullable String code, String text) {
+      CardFacts facts = CardFacts.of(GpuIdentity.bare(card, null));
+      ledger.add(
+          Entry.about(new Entry.Stamp(Instant.EPOCH, boot), type, card, facts, code, text, null));
+    }
+
+    void enforce(boolean insist) {
+      Actions actions =
+          new Actions(
+              false,
+              step -> {
+                step();
+                said.add(step.text());
+              });
+      new DriverFence(driver, deadline, this, new Entry.Stamp(Instant.EPOCH, boot), actions, this)
+          .enforce(insist);
+    }
+
+    /** Whether it was killed, or came to its end first. */
+    boolean enforceKilledAfter(int steps) {
+      stepsLeft = steps;
+      try {
+        enforce(false);
+        return false;
+      } catch (Killed e) {
+        return true;
+      } finally {
+        stepsLeft = Integer.MAX_VALUE;
+      }
+    }
+
+    void step() {
+      if (stepsLeft-- <= 0) {
+        throw new Killed();
+      }
+    }
+
+    List<String> codes() {
+      return ledger.stream().filter(entry -> entry.code() != null).map(Entry::code).toList();
+    }
+
+    void assertDrained(boolean drained) {
+      assertThat(nvml.gpus()).map(StandInGpu::isDrained).containsExactly(false, drained, false);
+      assertThat(gpu.isPersistent()).isEqualTo(!drained);
+      assertThat(detached).isFalse();
+    }
+
+    @Override
+    public List<Entry> entries() {
+      return List.copyOf(ledger);
+    }
+
+    @Override
+    public void record(String card, String code, String text) {
+      step();
+      file(Entry.Type.ACTION, card, code, text);
+    }
+
+    @Override
+    public boolean detachedByOperator() {
+      return operatorDetached;
+    }
+
+    @Override
+    public boolean missesCard(String id) {
+      return false;
+    }
+
+    @Override
+    public void detach() {
+      step();
+      detached = true;
+    }
+
+    @Override
+    public void attach() {
+      step();
+      detached = false;
+    }
+  }
+
+  @TempDir Path dir;
+
+  @Test
+  void drainsOnceAndPutsEverythingBack() {
+    Node node = new Node(dir);
+    node.enforce(false);
+    node.enforce(false);
+    node.assertDrained(true);
+    node.operator(Entry.Type.RELEASE);
+    node.enforce(false);
+    node.enforce(false);
+    node.assertDrained(false);
+    assertThat(node.said).hasSize(4);
+    assertThat(node.codes()).containsExactly("driver-drain", "driver-undrain");
+  }
+
+  @Test
+  void aPassAfterAKillAtAnyStepReachesTheRightState() {
+    Node node = new Node(dir);
+    int kills = 0;
+    for (int steps = 0; steps < 6; steps++) {
+      for (boolean finishedFirst : List.of(true, false)) {
+        node.operator(Entry.Type.QUARANTINE);
+        kills += node.enforceKilledAfter(steps) ? 1 : 0;
+        if (finishedFirst) {
+          node.enforce(false);
+          node.assertDrained(true);
+        }
+        node.operator(Entry.Type.RELEASE);
+        kills += node.enforceKilledAfter(steps) ? 1 : 0;
+        node.enforce(false);
+        node.assertDrained(false);
+      }
+    }
+    assertThat(kills).isGreaterThan(14);
+  }
+
+  @Test
+  void refusesACardWithProcessesOrOneThatDoesNotTell() {
+    Node node = new Node(dir);
+    node.gpu.runs(4242).onlyGraphics();
+    assertThatThrownBy(() -> node.enforce(true)).hasMessageContaining("has processes [4242]");
+    node.gpu.call("ComputeRunningProcesses_v3").returns(4);
+    assertThatThrownBy(() -> node.enforce(true)).hasMessageContaining("does not say");
+    node.assertDrained(false);
+    assertThat(node.codes()).isEmpty();
+  }
+
+  @Test
+  void aRefusalPutsPersistenceBackAndIsNotRepeatedUnasked() {
+    Node node = new Node(dir);
+    node.gpu.call("nvmlDeviceModifyDrainState").returns(IN_USE);
+    assertThatThrownBy(() -> node.enforce(false)).hasMessageContaining("IN_USE (19). Stop what");
+    node.assertDrained(false);
+    node.gpu.call("nvmlDeviceModifyDrainState").recovers();
+    assertThatThrownBy(() -> node.enforce(false)).hasMessageContaining("tries again at once");
+    assertThat(node.codes()).containsExactly("driver-drain", "driver-drain-refused");
+    node.enforce(true);
+    node.assertDrained(true);
+  }
+
+  @Test
+  void leavesAnAdministratorsDrainEvenWhereOursStoodBeforeAReboot() {
+    Node node = new Node(dir);
+    node.enforce(false);
+    node.boot = "second";
+    node.enforce(false);
+    node.operator(Entry.Type.RELEASE);
+    node.enforce(false);
+    node.assertDrained(true);
+  }
+
+  @Test
+  void staysOutOfTheDriverWhileAnOperatorHasDetached() {
+    Node node = new Node(dir);
+    node.operatorDetached = true;
+    node.enforce(true);
+    assertThat(node.nvml.init().count()).isZero();
+  }
+
+  @Test
+  void givesUpOnADriverThatHangs() {
+    Node node = new Node(dir);
+    node.deadline = Duration.ofMillis(100);
+    node.nvml.init().hangs();
+    assertThatThrownBy(() -> node.enforce(false))
+        .isInstanceOf(EnforceException.class)
+        .hasMessageContaining("did not answer");
+    node.nvml.init().returns(9);
+  }
+
+  @Test
+  void theDriverRefusesADrainInPersistenceModeAndASecondOne() throws Exception {
+    Node node = new Node(dir);
+    PciAddress address = node.gpu.address();
+    assertThatThrownBy(() -> node.driver.setDrained(address, true)).hasMessageContaining("IN_USE");
+    node.gpu.persistent(false);
+    node.driver.setDrained(address, true);
+    assertThatThrownBy(() -> node.driver.setDrained(address, true)).hasMessageContaining("IN_USE");
+    assertThat(node.driver.find(node.gpu.uuid())).isEmpty();
+  }
+
+  @Property(seed = "1", tries = 100)
+  void whatUndoesADrainIsReadBack(
+      @ForAll @IntRange(max = 0xfffff) int domain,
+      @ForAll @IntRange(max = 255) int bus,
+      @ForAll boolean persistent) {
+    Before before = new Before(new PciAddress(domain, bus, bus % 32, 0), persistent);
+    assertThat(Before.parse(before.text())).contains(before);
+  }
+}

@@ -1,0 +1,142 @@
+package gpukeeper.health;
+
+import static gpukeeper.health.Health.DEGRADED;
+import static gpukeeper.health.Health.FAILED;
+import static gpukeeper.health.Health.HEALTHY;
+import static gpukeeper.health.Health.UNKNOWN;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.gpu.Answer;
+import gpukeeper.gpu.ChassisHealth;
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.Observation.Contact;
+import gpukeeper.gpu.Reading;
+import gpukeeper.health.Offenders.Offender;
+import gpukeeper.health.Scenario.Gpu;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What goes wrong for the whole node counts against no card. */
+class NodeFaultsTest {
+  private static final String REBOOT =
+      "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)";
+
+  private final Scenario node = new Scenario(3).seconds(1);
+
+  private void assertOnlyTheNodeIs(Health health) {
+    assertThat(node.verdict(Entry.NODE).health()).isEqualTo(health);
+    assertThat(node.faults()).allMatch(fault -> fault.card().equals(Entry.NODE));
+    assertThat(node.fenced()).isEmpty();
+  }
+
+  @Test
+  void aHungDriverAlsoWhileTheCardsComeBackOneByOne() {
+    node.gpus.forEach(gpu -> gpu.hangs = true);
+    node.seconds(6);
+    assertOnlyTheNodeIs(UNKNOWN);
+    node.seconds(60);
+    assertOnlyTheNodeIs(FAILED);
+    for (Gpu gpu : node.gpus) {
+      gpu.works();
+      node.seconds(1);
+    }
+    node.seconds(30);
+    assertOnlyTheNodeIs(HEALTHY);
+  }
+
+  @Test
+  void aDriverWhoseCallsAllFailAlsoWhileTheCardsComeBack() {
+    node.gpus.forEach(gpu -> gpu.contact = Contact.ERRORS);
+    node.seconds(30);
+    assertOnlyTheNodeIs(FAILED);
+    for (Gpu gpu : node.gpus) {
+      gpu.works();
+      node.complains(0, Answer.ERROR).after(Duration.ofMillis(100));
+    }
+    node.seconds(30);
+    assertOnlyTheNodeIs(HEALTHY);
+  }
+
+  @Test
+  void aCardThatStaysBadAfterTheDriverRecoversIsCharged() {
+    node.gpus.forEach(gpu -> gpu.contact = Contact.ERRORS);
+    node.seconds(10);
+    node.gpu(0).works();
+    node.gpu(1).works();
+    assertThat(node.seconds(4).fenced()).containsExactly(2);
+    assertThat(node.losses(2)).isOne();
+  }
+
+  @Test
+  void aRebootRequestThroughEveryCardChargesOnlyTheLostOne() {
+    node.logsXid(1, 154, REBOOT).after(Duration.ofMillis(40));
+    node.logsXid(0, 79, "GPU has fallen off the bus.")
+        .logsXid(0, 154, REBOOT)
+        .logsXid(2, 154, REBOOT);
+    node.gpus.forEach(gpu -> gpu.reads(Reading.RECOVERY_ACTION, 2));
+    node.seconds(5).restart().seconds(5);
+
+    assertThat(node.fenced()).containsExactly(0);
+    assertThat(node.verdict(Entry.NODE).findings())
+        .extracting(Finding::remedy)
+        .containsExactly(Remedy.REBOOT);
+    assertThat(Offenders.rank(node.ledger, Map.of()))
+        .extracting(Offender::card)
+        .containsExactly(node.gpu(0).id);
+  }
+
+  @Test
+  void aFatalSwitchErrorUntilTheNodeIsReleased() {
+    node.kernelSays("nvidia-nvswitch2: SXid (PCI:0000:c5:00.0): 20034, Fatal, Link 18").seconds(1);
+    assertOnlyTheNodeIs(FAILED);
+    node.operator(Entry.Type.RELEASE, Entry.NODE).seconds(1);
+    assertOnlyTheNodeIs(HEALTHY);
+  }
+
+  @Test
+  void aFabricThatRefusesACard() {
+    node.gpu(0).reads(Reading.FABRIC_STATE, 3).reads(Reading.FABRIC_FAILED, 1);
+    node.seconds(1);
+    assertOnlyTheNodeIs(FAILED);
+  }
+
+  @Test
+  void aFabricThatStaysUnjoinedAfterTheBoot() {
+    node.gpu(0).reads(Reading.FABRIC_STATE, 2);
+    node.seconds(1).after(Duration.ofMinutes(4));
+    assertOnlyTheNodeIs(HEALTHY);
+    node.after(Duration.ofMinutes(2));
+    assertOnlyTheNodeIs(FAILED);
+  }
+
+  @Test
+  void aLibraryThatNoLongerFitsTheDriver() {
+    node.driver = new DriverStatus(DriverStatus.State.UP, "580", "The library is 590");
+    node.seconds(1);
+    assertOnlyTheNodeIs(FAILED);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DOWN", "DETACHED"})
+  void noCardIsMissingWhileThereIsNoDriver(DriverStatus.State state) {
+    node.driver = new DriverStatus(state, null, "No driver");
+    node.seconds(60);
+    assertOnlyTheNodeIs(UNKNOWN);
+    assertThat(node.health(0)).isEqualTo(UNKNOWN);
+  }
+
+  @Test
+  void aFailedSupplyStandsWhileTheBmcIsSilent() {
+    node.chassis = new ChassisHealth(List.of("PS2: Failure detected"), null);
+    node.seconds(1).chassis = new ChassisHealth(List.of(), "No answer");
+    node.seconds(10);
+    assertOnlyTheNodeIs(DEGRADED);
+    node.chassis = new ChassisHealth(List.of(), null);
+    node.seconds(3);
+    assertOnlyTheNodeIs(HEALTHY);
+  }
+}

@@ -1,0 +1,131 @@
+package gpukeeper.health;
+
+import static gpukeeper.health.Health.DEGRADED;
+import static gpukeeper.health.Health.FAILED;
+import static gpukeeper.health.Health.HEALTHY;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.health.Offenders.Offender;
+import gpukeeper.health.Scenario.Gpu;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Who is who when cards drop out, move or are swapped. */
+class RosterTest {
+  private static final String AT_2A = "PCI-0000:2a:00.0";
+
+  private final Scenario node = new Scenario(4);
+  private final Gpu first = node.gpu(0);
+
+  @Test
+  void historiesAndFencesStayWithTheCardWhenIndicesShift() {
+    node.seconds(1).operator(Entry.Type.QUARANTINE, node.gpu(2).id).reboot();
+    first.listed = false;
+    node.seconds(1).nvmlXid(2, 92).seconds(1);
+    assertThat(node.fenced()).containsExactly(0, 2);
+    assertThat(IntStream.range(0, 4).mapToObj(node::health))
+        .containsExactly(FAILED, HEALTHY, HEALTHY, DEGRADED);
+  }
+
+  @Test
+  void aCardOnTheBusThatTheDriverDoesNotListIsMissingUnlessItIsAGuests() {
+    first.listed = false;
+    node.gpu(1).listed = false;
+    node.gpu(1).kernelDriver = "vfio-pci";
+    assertThat(node.seconds(1).cards()).hasSize(3);
+    assertThat(node.verdict(AT_2A).health()).isEqualTo(FAILED);
+    assertThat(node.operator(Entry.Type.FORGET, AT_2A).seconds(1).cards()).hasSize(2);
+  }
+
+  @Test
+  void aSwappedCardIsMissingUntilForgottenAndItsSuccessorStartsClean() {
+    String old = first.id;
+    node.link(0, 1)
+        .seconds(1)
+        .nvmlXid(0, 79)
+        .seconds(1)
+        .operator(Entry.Type.QUARANTINE, old)
+        .reboot();
+    first.id = "GPU-new";
+    assertThat(node.seconds(2).fenced()).isEmpty();
+    assertThat(node.losses(0)).isZero();
+    assertThat(node.verdict(old).findings().get(0).sentence())
+        .contains("now sits at its address", "`gpukeeper forget GPU-5d1e7c40`");
+    assertThat(node.operator(Entry.Type.FORGET, old).seconds(1).restart().seconds(1).cards())
+        .hasSize(4);
+  }
+
+  @Test
+  void lossesOfACardThatNeverToldItsUuidCountOnceItDoes() {
+    for (int boot = 0; boot < 3; boot++) {
+      first.opens = false;
+      first.fallsOff();
+      assertThat(node.seconds(2).verdict(AT_2A).health()).isEqualTo(FAILED);
+      node.reboot();
+    }
+    assertThat(node.seconds(2).fenced()).containsExactly(0);
+    assertThat(node.health(0)).isEqualTo(HEALTHY);
+    assertThat(node.losses(0)).isEqualTo(3);
+    assertThat(Offenders.rank(node.ledger, Map.of()))
+        .extracting(Offender::card)
+        .containsExactly(first.id);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true, true", "false, true", "false, false"})
+  void theKernelNamesACardThatWasLostBeforeItWasEverRead(boolean counted, boolean onBus) {
+    first.listed = counted;
+    first.onBus = onBus;
+    first.opens = false;
+    first.fallsOff();
+    node.kernelSays(
+        "NVRM: GPU at PCI:0000:2a:00: " + first.id, "NVRM: GPU Board Serial Number: 4711");
+    node.logsXid(0, 79, "GPU has fallen off the bus.").seconds(2);
+
+    assertThat(node.cards())
+        .hasSize(4)
+        .filteredOn(card -> card.id().equals(first.id))
+        .extracting(card -> card.facts().identity().serial())
+        .containsExactly("4711");
+    assertThat(node.fenced()).containsExactly(0);
+    assertThat(node.losses(0)).isOne();
+    assertThat(node.xids(0)).isEqualTo(Map.of("79", 1L));
+  }
+
+  @Test
+  void linesAboutAnyNumberOfAddressesAddABoundedNumberOfCards() {
+    for (int domain = 1; domain < 500; domain++) {
+      node.kernelSays("NVRM: GPU %04x:01:00.0: GPU has fallen off the bus.".formatted(domain));
+    }
+    assertThat(node.seconds(1).cards()).hasSize(4 + 32);
+  }
+
+  @Test
+  void failuresInTwoSlotsFollowTheCardAndRankItFirst() {
+    node.seconds(1).nvmlXid(0, 79).nvmlXid(3, 48).seconds(1).reboot();
+    String moved = first.id;
+    first.id = node.gpu(1).id;
+    node.gpu(1).id = moved;
+    node.seconds(1).nvmlXid(1, 79).seconds(1);
+
+    List<Offender> ranked = Offenders.rank(node.ledger, Map.of(first.address, "Left"));
+    assertThat(ranked)
+        .extracting(Offender::pattern)
+        .containsExactly(Offenders.Pattern.FOLLOWS_CARD, Offenders.Pattern.UNDECIDED);
+    assertThat(ranked.get(0).slots()).containsExactly("Left", "Slot 3");
+  }
+
+  @Test
+  void failuresOfTwoCardsInOneSlotStayWithTheSlot() {
+    node.seconds(1).nvmlXid(0, 79).seconds(1).reboot().operator(Entry.Type.FORGET, first.id);
+    first.id = "GPU-new";
+    node.seconds(1).nvmlXid(0, 79).seconds(1);
+    assertThat(Offenders.rank(node.ledger, Map.of()))
+        .extracting(Offender::pattern)
+        .containsExactly(Offenders.Pattern.STAYS_WITH_SLOT, Offenders.Pattern.STAYS_WITH_SLOT);
+  }
+}

@@ -1,0 +1,133 @@
+package gpukeeper.jobs;
+
+import static java.nio.file.StandardOpenOption.APPEND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.DoubleRange;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class JobFilesTest {
+  private final List<String> warnings = new ArrayList<>();
+
+  private static JobUsage finished(String id, String owner, double joules) {
+    Job job = new Job("test", "key " + id, id, owner, "", List.of(), Instant.EPOCH, null);
+    return new JobUsage(
+        "test",
+        job.key(),
+        job.id(),
+        job.owner(),
+        "",
+        List.of("A"),
+        Instant.EPOCH,
+        Instant.EPOCH,
+        1,
+        1,
+        true,
+        0.5,
+        null,
+        joules,
+        1.0,
+        null,
+        false,
+        List.of());
+  }
+
+  @Test
+  void formatVersionOneOpensWhole(@TempDir Path folder) throws IOException {
+    for (String name : List.of("jobs.jsonl", "jobs-running.json")) {
+      try (InputStream fixture = getClass().getResourceAsStream("/jobs-v1/" + name)) {
+        Files.copy(fixture, folder.resolve(name));
+      }
+    }
+    JobsState stored = new JobFiles(folder).read(10, warnings::add);
+
+    assertThat(warnings).isEmpty();
+    assertThat(stored.strayProcesses()).containsExactly(new JobsState.Stray("A", 99, "miner", 7L));
+    assertThat(stored.runsOf("12"))
+        .containsExactly(
+            new JobUsage(
+                "htcondor",
+                "htcondor-4711-1767225600",
+                "12.0",
+                "alice",
+                "slot1_1",
+                List.of("GPU-a0223334-4445-5667-899a-abbccddeeff0"),
+                Instant.parse("2026-01-01T00:00:00Z"),
+                Instant.parse("2026-01-01T00:02:00Z"),
+                120,
+                1,
+                true,
+                0.75,
+                30682382336L,
+                36000.0,
+                300.0,
+                341.5,
+                false,
+                List.of()));
+
+    JobUsage resumed = new SimulatedNode(folder).usage("13.0");
+    assertThat(resumed.usage()).isEqualTo(0.5);
+    assertThat(resumed.energyJoules()).isEqualTo(20000);
+    assertThat(resumed.powerPeakWatts()).isEqualTo(250);
+    assertThat(resumed.memoryPeakBytes()).isEqualTo(1048576);
+  }
+
+  @Property(seed = "1", tries = 50)
+  void anyNameAndFigureReadsBack(
+      @ForAll String id,
+      @ForAll String owner,
+      @ForAll @DoubleRange(min = 0, max = 1e15) double joules)
+      throws IOException {
+    Path folder = Files.createTempDirectory("jobs");
+    JobUsage job = finished(id.replaceAll("\\p{Cs}", ""), owner, joules);
+    new JobFiles(folder).append(List.of(job));
+    List<JobUsage> read = new JobFiles(folder).read(10, warnings::add).jobs();
+    Files.delete(folder.resolve("jobs.jsonl"));
+    Files.delete(folder);
+
+    assertThat(read).containsExactly(job);
+  }
+
+  @Test
+  void aTornLineCostsOnlyItselfAndIsReported(@TempDir Path folder) throws IOException {
+    new JobFiles(folder).append(List.of(finished("1", "alice", 1)));
+    Files.writeString(folder.resolve("jobs.jsonl"), "{\"version\":1,\"job\":{\"sch", APPEND);
+    new JobFiles(folder).append(List.of(finished("2", "alice", 1)));
+
+    assertThat(new JobFiles(folder).read(10, warnings::add).jobs())
+        .extracting(JobUsage::id)
+        .containsExactly("2", "1");
+    assertThat(warnings).singleElement().asString().contains("1 line(s)", "jobs.jsonl");
+  }
+
+  @Test
+  void theLogIsBoundedAndKeepsTheLatestJobs(@TempDir Path folder) throws IOException {
+    JobFiles files = new JobFiles(folder);
+    for (int batch = 0; batch < 30; batch++) {
+      files.append(
+          IntStream.range(1000 * batch, 1000 * (batch + 1))
+              .mapToObj(id -> finished("" + id, "alice", 1))
+              .toList());
+    }
+
+    assertThat(
+            Files.size(folder.resolve("jobs.jsonl")) + Files.size(folder.resolve("jobs.jsonl.1")))
+        .isLessThan(5 << 20);
+    assertThat(files.read(5000, warnings::add).jobs())
+        .hasSize(5000)
+        .first()
+        .extracting(JobUsage::id)
+        .isEqualTo("29999");
+  }
+}

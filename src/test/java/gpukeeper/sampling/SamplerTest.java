@@ -1,0 +1,38 @@
+package gpukeeper.sampling;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import gpukeeper.gpu.DriverStatus.State;
+import gpukeeper.nvml.NvmlSource;
+import gpukeeper.testing.StandIn;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SamplerTest {
+  @Test
+  void initThatTakesTooLongIsReportedAndStillWaitedFor(@TempDir Path dir) {
+    StandIn nvml = StandIn.withGpus(dir, 1);
+    nvml.init().hangs();
+    Duration brief = Duration.ofMillis(100);
+    Sampler sampler = new Sampler(new NvmlSource(nvml.library()), brief, () -> {}, brief);
+    sampler.start();
+    awaitState(sampler, State.DOWN);
+    assertThat(sampler.survey().driver().problem()).contains("does not answer");
+
+    nvml.init().recovers();
+    awaitState(sampler, State.UP);
+    assertThat(nvml.init().count()).isOne();
+    sampler.setDetached(true);
+    awaitState(sampler, State.DETACHED);
+  }
+
+  private static void awaitState(Sampler sampler, State state) {
+    await()
+        .dontCatchUncaughtExceptions()
+        .atMost(Duration.ofSeconds(30))
+        .until(() -> sampler.survey().driver().state() == state);
+  }
+}

@@ -1,0 +1,178 @@
+package gpukeeper.system;
+
+import static gpukeeper.system.FencedPool.FILE;
+import static gpukeeper.system.FencedPool.PATIENCE;
+import static gpukeeper.system.FencedPool.id;
+import static gpukeeper.system.FencedPool.uuid;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.system.rig.CondorPool;
+import gpukeeper.system.rig.DebianRoot;
+import gpukeeper.system.rig.Outcome;
+import gpukeeper.testing.StandIn;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The fence on real pools, with jobs. */
+@Execution(ExecutionMode.CONCURRENT)
+class CondorFenceIT {
+  private static final String STATIC_SLOTS_BY_INDEX =
+      """
+      GPU_DISCOVERY_EXTRA = -not-nested -by-index -simulate:4,3
+      NUM_SLOTS_TYPE_1 = 3
+      SLOT_TYPE_1 = cpus=1, GPUs=1
+      SLOT_TYPE_1_PARTITIONABLE = false
+      SLOT_TYPE_1_START = TARGET.Owner =!= "bob"
+      """;
+
+  @ParameterizedTest
+  @EnumSource
+  void noJobGetsALostGpuOrItsPeer(DebianRoot root, @TempDir Path dir) {
+    StandIn nvml = FencedPool.cards(dir, 6).bridgedInPairs();
+    try (FencedPool node = new FencedPool(root, dir, nvml, "")) {
+      node.daemon.start();
+      node.pool.configure("50-site.conf", "OFFLINE_MACHINE_RESOURCE_GPUs = " + id(5));
+      node.awaitSlot("5", "GPUs");
+      // The queue is full at the fault, and the schedd holds a claim on each bad GPU.
+      node.submit(55, 1);
+      assertThat(node.awaitStarted(5)).contains(id(0), id(1));
+
+      node.lose(0);
+      assertThat(node.enforce()).contains("out of the pool as " + id(0), "pool as " + id(1));
+      node.awaitSlot(id(0) + "," + id(1) + "," + id(5), "OfflineGPUs");
+      node.letJobsEnd();
+      assertThat(node.awaitEnds()).hasSize(55).containsOnly("0 1");
+      assertThat(node.started().subList(5, 55)).containsOnly(id(2), id(3), id(4));
+
+      long before = node.reconfigurations();
+      assertThat(node.enforce()).doesNotContain("run:", "write:");
+      assertThat(node.reconfigurations()).isPositive().isEqualTo(before);
+
+      node.mend(0);
+      node.gpukeeper("release", id(0)).text();
+      node.pool.await("the release", PATIENCE, () -> node.enforce().contains("No GPU is fenced"));
+      node.awaitSlot(id(5), "OfflineGPUs");
+      node.submit(1, 5);
+      assertThat(node.awaitStarted(56).get(55)).contains(id(0), id(1));
+      assertThat(node.pool.run("test", "-e", FILE).status()).isEqualTo(1);
+      assertThat(node.daemon.cli("history", "--json", id(1)).out())
+          .containsOnlyOnce("htcondor-fence")
+          .containsOnlyOnce("htcondor-unfence");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aFenceOutlastsARestartAndStillEndsWithoutOne(DebianRoot root, @TempDir Path dir) {
+    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 2), "")) {
+      // No daemon runs here, as at boot.
+      node.gpukeeper("quarantine", id(1), "--reason", "noisy fan").text();
+      assertThat(node.gpukeeper("enforce", "--scheduler", "htcondor", "--dry-run").text())
+          .contains("would write: " + FILE, "would run: condor_reconfig -daemon startd");
+      assertThat(node.reconfigurations()).isZero();
+      node.enforce();
+      node.pool.restartStartd();
+
+      // No pass has seen this startd, so START alone must keep the second job off.
+      node.submit(2, 1);
+      node.awaitStarted(1);
+      node.pool.await(
+          "a refusal",
+          PATIENCE,
+          () -> node.pool.log("StartLog").matches("(?s).*(requirements not satisfied|refused).*"));
+      assertThat(node.started()).containsExactly(id(0));
+      node.enforce();
+      node.awaitSlot(id(1), "OfflineGPUs");
+
+      node.gpukeeper("release", id(1)).text();
+      assertThat(node.enforce()).doesNotContain("condor_restart");
+      node.pool.run("condor_reschedule").text();
+      assertThat(node.awaitStarted(2)).containsExactly(id(0), id(1));
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void staticSlotsAreFencedByEvidenceAlsoWhenARebootShiftsTheIds(
+      DebianRoot root, @TempDir Path dir) {
+    StandIn nvml = FencedPool.cards(dir, 3);
+    try (FencedPool node = new FencedPool(root, dir, nvml, STATIC_SLOTS_BY_INDEX)) {
+      CondorPool pool = node.pool;
+      node.daemon.start();
+      node.submit(9, 1);
+      node.awaitStarted(3);
+      node.gpukeeper("quarantine", id(2), "--reason", "noisy fan").text();
+      assertThat(node.enforce()).contains("out of the pool as CUDA2.");
+      node.letJobsEnd();
+      assertThat(node.awaitEnds()).hasSize(9).containsOnly("0 1");
+      assertThat(node.started().subList(3, 9)).containsOnly("CUDA0", "CUDA1");
+
+      // The first card does not come back from the reboot, so the third becomes CUDA1.
+      pool.run("condor_off", "-fast", "-daemon", "startd").text();
+      pool.await("no startd", PATIENCE, () -> pool.run("pgrep", "condor_startd").status() != 0);
+      nvml.gpu(2).unlisted();
+      node.daemon.reboot();
+      assertThat(node.enforce()).contains("No startd is running");
+      pool.write(
+          "/inventory",
+          "DetectedGPUs=\"CUDA0, CUDA1\"\nCUDA0DeviceUuid=\"%s\"\nCUDA1DeviceUuid=\"%s\"\n"
+              .formatted(uuid(1).substring(4), uuid(2).substring(4)));
+      pool.write(
+          "/etc/condor/config.d/50-site.conf",
+          "MACHINE_RESOURCE_INVENTORY_GPUs = /bin/cat /inventory\nNUM_SLOTS_TYPE_1 = 2\n");
+      pool.run("condor_on", "-daemon", "startd").text();
+      pool.await(
+          "slots that refuse all",
+          PATIENCE,
+          () -> pool.status("TotalGPUs", "Start").equals(List.of("2 false", "2 false")));
+      assertThat(node.enforce()).contains("pool as CUDA1.", "The startd does not list it.");
+      node.submit(3, 1);
+      assertThat(node.awaitStarted(12).subList(9, 12)).containsOnly("CUDA0");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aSitesOwnConfigurationIsHeededOrNamed(DebianRoot root, @TempDir Path dir) {
+    String site = "STARTD.OFFLINE_MACHINE_RESOURCE_GPUs = " + id(2);
+    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 3), site)) {
+      CondorPool pool = node.pool;
+      String local = "/etc/condor/condor_config.local";
+      node.daemon.start();
+      node.lose(0);
+
+      pool.write(local, "this is no configuration\n");
+      Outcome malformed = node.gpukeeper("enforce", "--scheduler", "htcondor");
+      assertThat(malformed.status()).isEqualTo(1);
+      assertThat(malformed.err()).contains(local, "Mend HTCondor's configuration");
+      assertThat(node.reconfigurations()).isZero();
+
+      pool.write(local, "STARTD.START = true\n");
+      Outcome displaced = node.gpukeeper("enforce", "--scheduler", "htcondor");
+      assertThat(displaced.status()).isEqualTo(1);
+      assertThat(displaced.err()).contains("lacks the fence", "include ifexist : " + FILE);
+
+      pool.write(local, "STARTD.START = true\ninclude ifexist : " + FILE + "\n");
+      node.enforce();
+      node.awaitSlot(id(0) + "," + id(2), "OfflineGPUs");
+
+      // Someone removes the file, and the pass that writes it again is killed half-way.
+      pool.write(local, "");
+      pool.run("rm", FILE).text();
+      pool.reconfigure();
+      pool.writeProgram("/usr/local/bin/condor_reconfig", "#!/bin/sh\nkill -KILL $PPID\n");
+      assertThat(node.gpukeeper("enforce", "--scheduler", "htcondor").status()).isEqualTo(137);
+      pool.run("rm", "/usr/local/bin/condor_reconfig").text();
+      assertThat(node.enforce()).contains("run: condor_reconfig").doesNotContain("write:");
+
+      node.daemon.cli("detach");
+      node.gpukeeper("release", id(0)).text();
+      assertThat(node.enforce()).contains("stays until it is seen to work");
+    }
+  }
+}

@@ -1,0 +1,13 @@
+package gpukeeper.system;
+
+import gpukeeper.system.rig.DebianRoot;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class Slurm26JobsIT {
+  @Test
+  void jobsAreAccountedForAndReachSacct(@TempDir Path dir) throws Exception {
+    SlurmJobsChecks.run(DebianRoot.FORKY, dir);
+  }
+}

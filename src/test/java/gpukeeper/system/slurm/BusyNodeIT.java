@@ -1,0 +1,44 @@
+package gpukeeper.system.slurm;
+
+import static gpukeeper.system.slurm.TenGpuNode.THE_OTHER_EIGHT;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.system.rig.DebianRoot;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The fault comes while jobs have every GPU and the queue is full. */
+@Execution(ExecutionMode.CONCURRENT)
+class BusyNodeIT {
+  @ParameterizedTest
+  @EnumSource(DebianRoot.class)
+  void placeholdersWinEachGpuAsItsJobEnds(DebianRoot root, @TempDir Path dir) {
+    try (TenGpuNode node = new TenGpuNode(root, dir)) {
+      String below = node.hold("--gres=gpu:2");
+      String onTwo = node.hold("--gres=gpu:1", "--array=7");
+      String onThreeAndFour = node.hold("--gres=gpu:2");
+      String above = node.hold("--gres=gpu:5");
+      node.queue(100, 0);
+      node.loseGpu2();
+
+      assertThat(node.enforce())
+          .contains("GPU 2 is still in use by job " + onTwo + ". A placeholder takes it")
+          .contains("GPU 4 is still in use by job " + onThreeAndFour + ". A placeholder takes it");
+      node.assertInService();
+
+      // No pass runs from here on: the spares must give the good GPUs back by themselves.
+      node.finish(below, above);
+      node.queue(0, 30);
+      node.finish(onTwo);
+      node.finish(onThreeAndFour);
+      assertThat(node.landings(130)).hasSameElementsAs(THE_OTHER_EIGHT);
+      node.await("the spares to leave", () -> node.placeholders().equals(List.of("2", "4")));
+      assertThat(node.enforce()).doesNotContain("run: ");
+    }
+  }
+}

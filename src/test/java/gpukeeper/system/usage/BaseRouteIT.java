@@ -1,0 +1,66 @@
+package gpukeeper.system.usage;
+
+import static gpukeeper.system.usage.AccountedPool.IDLE_WATTS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.system.rig.DebianRoot;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** With the switch off, figures reach a job only through the startd's own updates. */
+@Execution(ExecutionMode.CONCURRENT)
+class BaseRouteIT {
+  private static final int WATTS = 2 * (IDLE_WATTS + 240);
+
+  @ParameterizedTest
+  @CsvSource({"TRIXIE, -uuid", "FORKY, -by-index"})
+  void cronAdsAloneGiveRightFiguresOrSayThatTheyAreOld(
+      DebianRoot root, String idFlag, @TempDir Path shared) throws IOException {
+    String configuration =
+        "ADVERTISE_CMR_UPTIME_SECONDS = true\nGPU_DISCOVERY_EXTRA = $(GPU_DISCOVERY_EXTRA) "
+            + idFlag;
+    try (AccountedPool site = new AccountedPool(root, shared, 2, configuration)) {
+      site.setUp("--update-ad", "off");
+      site.startDaemon("bob");
+      site.await("the GPUs' first ads", () -> direct(site, "UptimeGPUsSeconds").equals("0.0"));
+
+      String job = site.submit(site.steeredLoad(75, 240, 30_000), 2, true);
+      String next = site.submit(site.load(3, 10, 10, 100), 2, true);
+      site.watchFor(job, 1);
+      site.nextThird();
+      // The startd's own arithmetic gives the slot a peak sooner, but no GPUsUsage.
+      site.await("the job's own ad", () -> direct(site, "GPUsUsage").matches("(?s).*\\d.*"));
+      // This stands for the update that comes every five minutes.
+      site.pool.reconfigure();
+      site.nextThird();
+      site.watchFor(job, 12);
+      site.nextThird();
+
+      History history = site.history(job);
+      history.isAbout(1.5, WATTS, 30_000, 0.08);
+      assertThat(history.number("GPUsCoverageUsage")).isBetween(0.25, 0.98);
+      site.history(next).hasNoFigures();
+
+      double busy = history.seconds() * 1.5 + 3 * 0.2;
+      site.await(
+          "the GPUs' total",
+          () ->
+              Math.abs(
+                      Double.parseDouble(
+                              direct(site, "UptimeGPUsSeconds").lines().findFirst().orElseThrow())
+                          - busy)
+                  < 1);
+      assertThat(direct(site, "DeviceGPUsMemoryPeakUsage")).startsWith("30000");
+    }
+  }
+
+  /** The partitionable slot's value comes first. */
+  private static String direct(AccountedPool site, String attribute) {
+    return site.pool.run("condor_status", "-direct", "node1.test", "-af", attribute).text();
+  }
+}
