@@ -3,6 +3,7 @@ package gpukeeper.cli;
 import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Values;
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Text;
 import gpukeeper.host.KernelLog;
@@ -56,7 +57,7 @@ final class CaptureCommand extends Subcommand {
     }
     warn("Recording for " + Text.span(length) + ".");
     Recorder recorder = new Recorder(site.nvml());
-    new Sampler(recorder, site.settings.get(Setting.INTERVAL), () -> {}).start();
+    new Sampler(recorder, site.settings.get(Setting.INTERVAL), Clock.SYSTEM, () -> {}).start();
     long end = System.nanoTime() + length.toNanos();
     while (System.nanoTime() - end < 0 && !recorder.isOver()) {
       Threads.pause(Duration.ofMillis(100));

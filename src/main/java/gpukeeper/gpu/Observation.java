@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param identity null while the card cannot be opened
  * @param failing whether the very last visit brought nothing, which alone proves little
  * @param age the time since its last answer
- * @param silence by how much an answer is overdue
+ * @param silence by how much an answer is overdue, without the daemon's own pauses
  * @param readings none once they are stale
  */
 public record Observation(

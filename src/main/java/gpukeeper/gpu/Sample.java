@@ -2,20 +2,32 @@ package gpukeeper.gpu;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** What one visit to a GPU brought. One thread fills it and uses it again, to allocate nothing. */
 public final class Sample {
   private final double[] values = Readings.allAbsent();
   private final @Nullable String[] callByAnswer = new String[Answer.values().length];
+  private final LongSupplier nanos;
   private Parts parts = Parts.NONE;
   private volatile long progressAt;
+
+  /** One whose progress nobody watches. */
+  public Sample() {
+    this(() -> 0);
+  }
+
+  /** {@link #progressAt} goes by this clock. */
+  public Sample(LongSupplier nanos) {
+    this.nanos = nanos;
+  }
 
   public void clear() {
     Arrays.fill(values, Double.NaN);
     Arrays.fill(callByAnswer, null);
     parts = Parts.NONE;
-    progressAt = System.nanoTime();
+    progressAt = nanos.getAsLong();
   }
 
   /** Keeps the value if it can be true. */
@@ -44,7 +56,7 @@ public final class Sample {
   /** Notes that a call returned. */
   public void note(String call, Answer answer) {
     callByAnswer[answer.ordinal()] = call;
-    progressAt = System.nanoTime();
+    progressAt = nanos.getAsLong();
   }
 
   /** The last call that gave this answer, if any did. */

@@ -1,5 +1,6 @@
 package gpukeeper.sampling;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.GpuSource;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,6 +16,10 @@ final class Run {
 
   private final List<Watch> watches = new ArrayList<>();
   private final AtomicInteger visits = new AtomicInteger();
+  private final GpuSource.Session session;
+  private final Clock clock;
+  private final AwakeClock awake;
+  private final AtomicLong lastSampleMillis;
   private volatile boolean paused;
   private final Lane fast;
   private final Lane background;
@@ -23,15 +28,21 @@ final class Run {
       GpuSource.Session session,
       Tracks tracks,
       Duration interval,
+      Clock clock,
+      AwakeClock awake,
       AtomicLong overruns,
       AtomicLong lastSampleMillis,
       Runnable onChange) {
     tracks.releaseAll();
     for (GpuSource.Device device : session.devices()) {
-      watches.add(new Watch(watches.size(), device, tracks, interval, onChange));
+      watches.add(new Watch(watches.size(), device, tracks, interval, clock, awake, onChange));
     }
     Duration half = interval.dividedBy(2);
     Duration patience = half.compareTo(LEAST_PATIENCE) > 0 ? half : LEAST_PATIENCE;
+    this.session = session;
+    this.clock = clock;
+    this.awake = awake;
+    this.lastSampleMillis = lastSampleMillis;
     fast =
         new Lane(
             "sample-fast",
@@ -39,29 +50,44 @@ final class Run {
             interval,
             patience,
             overruns,
-            unlessPaused(
-                (gpu, round) -> noteSample(watches.get(gpu).visitFast(), lastSampleMillis)));
+            (gpu, round) -> visitFast(gpu));
+    // The seat after the last card's is visited even while every card hangs.
     background =
         new Lane(
             "sample-slow",
-            watches.size(),
+            watches.size() + 1,
             SECOND,
             SECOND.dividedBy(2),
             new AtomicLong(),
-            unlessPaused(
-                (gpu, round) ->
-                    noteSample(watches.get(gpu).visitInBackground(round), lastSampleMillis)));
+            this::visitInBackground);
   }
 
-  private static void noteSample(boolean completed, AtomicLong lastSampleMillis) {
+  void visitFast(int gpu) {
+    visits.incrementAndGet();
+    noteSample(!paused && watches.get(gpu).visitFast());
+    visits.decrementAndGet();
+  }
+
+  void visitInBackground(int gpu, long round) {
+    awake.keepAwake();
+    visits.incrementAndGet();
+    noteSample(!paused && gpu < watches.size() && watches.get(gpu).visitInBackground(round));
+    visits.decrementAndGet();
+  }
+
+  private void noteSample(boolean completed) {
     if (completed) {
-      lastSampleMillis.set(System.currentTimeMillis());
+      lastSampleMillis.set(clock.millis());
     }
   }
 
   void start() {
     background.start();
     fast.start();
+  }
+
+  GpuSource.Session session() {
+    return session;
   }
 
   List<Watch> watches() {
@@ -93,16 +119,6 @@ final class Run {
     }
     paused = visits.get() == 0;
     return paused;
-  }
-
-  private Lane.Visit unlessPaused(Lane.Visit visit) {
-    return (gpu, round) -> {
-      visits.incrementAndGet();
-      if (!paused) {
-        visit.to(gpu, round);
-      }
-      visits.decrementAndGet();
-    };
   }
 
   /** Follows a {@link #pause} that succeeded, so no thread is in the driver. */

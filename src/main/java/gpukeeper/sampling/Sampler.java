@@ -1,5 +1,6 @@
 package gpukeeper.sampling;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.Complaint;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.DriverStatus;
@@ -18,6 +19,7 @@ import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class Sampler {
   private static final Duration RETRY = Duration.ofSeconds(2);
   private static final Duration EVENT_WAIT = Duration.ofSeconds(1);
+  private static final Duration BETWEEN_XIDS = Duration.ofMillis(1);
   private static final Duration WATCHDOG_PERIOD = Duration.ofMillis(200);
   private static final long REVIEW_PERIOD = Duration.ofSeconds(5).toNanos();
 
@@ -38,26 +41,38 @@ public final class Sampler {
 
   private final GpuSource source;
   private final Duration interval;
+  private final Clock clock;
+  private final AwakeClock awake;
   private final Runnable onChange;
   private final long slowestHandover;
   private final Tracks tracks;
   private final AtomicLong overruns = new AtomicLong();
   private final AtomicLong lastSampleMillis = new AtomicLong();
   private final BlockingQueue<XidReport> xids = new ArrayBlockingQueue<>(1024);
-  private volatile Phase phase = new Phase(starting(), null, System.nanoTime());
+  private volatile Phase phase;
   private volatile boolean detachWanted;
+  private long reviewedAt;
+  private boolean renew;
 
   /** {@code onChange} is run, and must return at once, when there is news to judge. */
-  public Sampler(GpuSource source, Duration interval, Runnable onChange) {
-    this(source, interval, onChange, SLOWEST_HANDOVER);
+  public Sampler(GpuSource source, Duration interval, Clock clock, Runnable onChange) {
+    this(source, interval, clock, onChange, SLOWEST_HANDOVER);
   }
 
-  Sampler(GpuSource source, Duration interval, Runnable onChange, Duration slowestHandover) {
+  Sampler(
+      GpuSource source,
+      Duration interval,
+      Clock clock,
+      Runnable onChange,
+      Duration slowestHandover) {
     this.slowestHandover = slowestHandover.toNanos();
     this.source = source;
     this.interval = interval;
     this.onChange = onChange;
-    this.tracks = new Tracks(interval);
+    this.tracks = new Tracks(interval, clock);
+    this.clock = clock;
+    this.awake = new AwakeClock(clock);
+    this.phase = new Phase(starting(), null, awake.nanos());
   }
 
   public void start() {
@@ -77,7 +92,7 @@ public final class Sampler {
       now.run().watches().forEach(watch -> gpus.add(watch.observe()));
     }
     DriverStatus driver = now.driver();
-    if (driver.state() == State.STARTING && System.nanoTime() - now.since() > slowestHandover) {
+    if (driver.state() == State.STARTING && awake.nanos() - now.since() > slowestHandover) {
       driver =
           new DriverStatus(
               State.DOWN,
@@ -110,7 +125,7 @@ public final class Sampler {
   }
 
   public Optional<Trace> trace(String uuid) {
-    return Optional.ofNullable(tracks.find(uuid)).map(track -> track.trace(System.nanoTime()));
+    return Optional.ofNullable(tracks.find(uuid)).map(track -> track.trace(clock.nanos()));
   }
 
   private void watchLanes() {
@@ -124,63 +139,87 @@ public final class Sampler {
   }
 
   private void holdDriver() {
+    Consumer<Run> startLanes = Run::start;
     while (true) {
-      if (detachWanted) {
-        enter(new DriverStatus(State.DETACHED, null, null), null);
-        Threads.pause(WATCHDOG_PERIOD);
-        continue;
-      }
-      if (phase.driver().state() == State.DETACHED) {
-        enter(starting(), null);
-      }
-      try {
-        sample(source.open());
-      } catch (DriverException e) {
-        enter(new DriverStatus(State.DOWN, null, e.getMessage()), null);
-        Threads.pause(RETRY);
-      }
+      Threads.pause(tend(startLanes));
     }
   }
 
-  private void sample(GpuSource.Session session) {
-    Run run = new Run(session, tracks, interval, overruns, lastSampleMillis, onChange);
-    run.start();
-    enter(new DriverStatus(State.UP, session.driverVersion(), null), run);
-    long reviewedAt = System.nanoTime();
-    boolean renew = false;
-    // A shutdown must not overlap a call, so a stuck one keeps the session, and the other cards.
-    while (!(renew || detachWanted) || run.anyStuck() || !run.pause()) {
-      awaitXid(session);
-      if (System.nanoTime() - reviewedAt >= REVIEW_PERIOD) {
-        reviewedAt = System.nanoTime();
-        renew = !run.anyStuck() && (run.driverGone() || session.countChanged());
-        enter(
-            new DriverStatus(State.UP, session.driverVersion(), session.outdated().orElse(null)),
-            run);
-      }
+  /**
+   * One turn of the thread that holds the driver. Returns how long to rest before the next.
+   *
+   * @param startLanes sets the visits of a new run going
+   */
+  Duration tend(Consumer<Run> startLanes) {
+    Run run = phase.run();
+    if (run == null) {
+      return takeHold(startLanes);
     }
+    // A shutdown must not overlap a call, so a stuck one keeps the session, and the other cards.
+    if ((renew || detachWanted) && !run.anyStuck() && run.pause()) {
+      letGo(run);
+      return Duration.ZERO;
+    }
+    Duration rest = awaitXid(run.session());
+    if (clock.nanos() - reviewedAt >= REVIEW_PERIOD) {
+      review(run);
+    }
+    return rest;
+  }
+
+  private Duration takeHold(Consumer<Run> startLanes) {
+    if (detachWanted) {
+      enter(new DriverStatus(State.DETACHED, null, null), null);
+      return WATCHDOG_PERIOD;
+    }
+    if (phase.driver().state() == State.DETACHED) {
+      enter(starting(), null);
+    }
+    try {
+      GpuSource.Session session = source.open();
+      Run run =
+          new Run(session, tracks, interval, clock, awake, overruns, lastSampleMillis, onChange);
+      startLanes.accept(run);
+      enter(new DriverStatus(State.UP, session.driverVersion(), null), run);
+      reviewedAt = clock.nanos();
+      renew = false;
+      return Duration.ZERO;
+    } catch (DriverException e) {
+      enter(new DriverStatus(State.DOWN, null, e.getMessage()), null);
+      return RETRY;
+    }
+  }
+
+  private void review(Run run) {
+    GpuSource.Session session = run.session();
+    reviewedAt = clock.nanos();
+    renew = !run.anyStuck() && (run.driverGone() || session.countChanged());
+    enter(
+        new DriverStatus(State.UP, session.driverVersion(), session.outdated().orElse(null)), run);
+  }
+
+  private void letGo(Run run) {
     enter(starting(), null);
     run.stop();
     // Their indices mean nothing in the next session.
     xids.clear();
-    session.close();
+    run.session().close();
   }
 
-  private void awaitXid(GpuSource.Session session) {
-    long start = System.nanoTime();
+  private Duration awaitXid(GpuSource.Session session) {
+    long start = clock.nanos();
     Optional<XidReport> report = session.awaitXid(EVENT_WAIT);
     if (report.isPresent() && xids.offer(report.get())) {
       onChange.run();
-      Threads.pause(Duration.ofMillis(1));
-    } else if (System.nanoTime() - start < WATCHDOG_PERIOD.toNanos()) {
-      // A wait that fails does so at once, and must not spin.
-      Threads.pause(WATCHDOG_PERIOD);
+      return BETWEEN_XIDS;
     }
+    // A wait that fails does so at once, and must not spin.
+    return clock.nanos() - start < WATCHDOG_PERIOD.toNanos() ? WATCHDOG_PERIOD : Duration.ZERO;
   }
 
   private void enter(DriverStatus driver, @Nullable Run run) {
     if (!driver.equals(phase.driver())) {
-      phase = new Phase(driver, run, System.nanoTime());
+      phase = new Phase(driver, run, awake.nanos());
       onChange.run();
     }
   }

@@ -1,5 +1,6 @@
 package gpukeeper.sampling;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
@@ -14,10 +15,12 @@ import org.jspecify.annotations.Nullable;
 /** Every card's track by UUID, so that totals go on when the driver is taken up again. */
 final class Tracks implements Meters {
   private final Duration interval;
+  private final Clock clock;
   private final Map<String, Track> byUuid = new HashMap<>();
   private final Set<String> claimed = new HashSet<>();
 
-  Tracks(Duration interval) {
+  Tracks(Duration interval, Clock clock) {
+    this.clock = clock;
     this.interval = interval;
   }
 
@@ -41,7 +44,7 @@ final class Tracks implements Meters {
   @Override
   public Parts parts(String uuid) {
     Track track = find(uuid);
-    return track == null ? Parts.NONE : track.partsIfFresh(System.nanoTime());
+    return track == null ? Parts.NONE : track.partsIfFresh(clock.nanos());
   }
 
   @Override

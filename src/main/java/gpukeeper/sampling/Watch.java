@@ -1,6 +1,7 @@
 package gpukeeper.sampling;
 
 import gpukeeper.gpu.Answer;
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.Complaint;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuProcess;
@@ -37,8 +38,10 @@ final class Watch {
   private final Tracks tracks;
   private final long interval;
   private final Runnable onChange;
-  private final Visitor fast = new Visitor();
-  private final Visitor background = new Visitor();
+  private final Clock clock;
+  private final AwakeClock awake;
+  private final Visitor fast;
+  private final Visitor background;
   private final Map<Answer, String> complaints = new EnumMap<>(Answer.class);
   private volatile Track track;
   private volatile @Nullable GpuIdentity identity;
@@ -46,19 +49,33 @@ final class Watch {
   private boolean identityHasGaps;
   private long nextSlowRound;
   private Contact contact = Contact.PENDING;
-  private long answeredAt = System.nanoTime();
+  private long answeredAt;
+  private long answeredAtAwake;
   private long failingSince;
   private boolean failing;
   private boolean sampled;
   private boolean driverGone;
 
-  Watch(int index, GpuSource.Device device, Tracks tracks, Duration interval, Runnable onChange) {
+  Watch(
+      int index,
+      GpuSource.Device device,
+      Tracks tracks,
+      Duration interval,
+      Clock clock,
+      AwakeClock awake,
+      Runnable onChange) {
     this.index = index;
     this.device = device;
     this.tracks = tracks;
     this.track = tracks.unnamed();
     this.interval = interval.toNanos();
     this.onChange = onChange;
+    this.clock = clock;
+    this.awake = awake;
+    this.fast = new Visitor(awake);
+    this.background = new Visitor(awake);
+    this.answeredAt = clock.nanos();
+    this.answeredAtAwake = awake.nanos();
   }
 
   /** Returns whether a sample was completed. */
@@ -73,7 +90,7 @@ final class Watch {
       device.ping(sample);
     }
     fast.end();
-    long now = System.nanoTime();
+    long now = clock.nanos();
     boolean completed = answered(sample) && !sample.saw(Answer.LOST);
     if (completed) {
       track.add(Tier.FAST, now, sample);
@@ -121,7 +138,7 @@ final class Watch {
     background.end();
     noteComplaints(sample);
     if (read == null) {
-      noteContact(sample, System.nanoTime(), false);
+      noteContact(sample, clock.nanos(), false);
       return;
     }
     GpuIdentity before = identity;
@@ -154,7 +171,7 @@ final class Watch {
     Sample sample = background.begin();
     device.read(tier, sample);
     background.end();
-    track.add(tier, System.nanoTime(), sample);
+    track.add(tier, clock.nanos(), sample);
     noteComplaints(sample);
   }
 
@@ -187,8 +204,9 @@ final class Watch {
 
   private synchronized void noteContact(Sample sample, long now, boolean completed) {
     Contact before = contact;
+    long nowAwake = awake.nanos();
     if (!failing) {
-      failingSince = now;
+      failingSince = nowAwake;
     }
     failing = !completed;
     driverGone = failing && sample.saw(Answer.DRIVER_GONE);
@@ -196,13 +214,14 @@ final class Watch {
     if (completed) {
       contact = Contact.ANSWERING;
       answeredAt = now;
+      answeredAtAwake = nowAwake;
       sampled = true;
     } else if (blamesCard(sample)) {
       contact = Contact.REFUSED;
     } else if (sample.saw(Answer.DENIED)) {
       contact = Contact.DENIED;
     } else if (driverGone || erring != null) {
-      boolean lasting = now - failingSince >= LASTING_ERRORS;
+      boolean lasting = nowAwake - failingSince >= LASTING_ERRORS;
       contact = lasting ? Contact.ERRORS : contact;
       if (lasting && erring != null && !driverGone) {
         complain(Answer.ERROR, erring);
@@ -244,9 +263,11 @@ final class Watch {
   }
 
   synchronized Observation observe() {
-    long now = System.nanoTime();
-    long overdue = Math.max(0, now - answeredAt - interval);
-    boolean fresh = sampled && contact == Contact.ANSWERING && overdue <= STALE && !stuck();
+    long now = clock.nanos();
+    // Readings grow old during the daemon's own pause, but the card was not asked.
+    boolean stale = now - answeredAt - interval > STALE;
+    long overdue = Math.max(0, awake.nanos() - answeredAtAwake - interval);
+    boolean fresh = sampled && contact == Contact.ANSWERING && !stale && !stuck();
     return new Observation(
         index,
         identity,
@@ -261,8 +282,14 @@ final class Watch {
 
   /** One lane's side of the card. */
   private static final class Visitor {
-    private final Sample sample = new Sample();
+    private final AwakeClock awake;
+    private final Sample sample;
     private volatile boolean inside;
+
+    Visitor(AwakeClock awake) {
+      this.awake = awake;
+      this.sample = new Sample(awake::nanos);
+    }
 
     Sample begin() {
       sample.clear();
@@ -275,7 +302,7 @@ final class Watch {
     }
 
     boolean stuck() {
-      return inside && System.nanoTime() - sample.progressAt() > STUCK;
+      return inside && awake.nanos() - sample.progressAt() > STUCK;
     }
   }
 }

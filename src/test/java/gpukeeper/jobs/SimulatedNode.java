@@ -1,5 +1,6 @@
 package gpukeeper.jobs;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.MigInstance;

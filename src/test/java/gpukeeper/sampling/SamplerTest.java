@@ -3,6 +3,7 @@ package gpukeeper.sampling;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.DriverStatus.State;
 import gpukeeper.nvml.NvmlSource;
 import gpukeeper.testing.StandIn;
@@ -17,7 +18,8 @@ class SamplerTest {
     StandIn nvml = StandIn.withGpus(dir, 1);
     nvml.init().hangs();
     Duration brief = Duration.ofMillis(100);
-    Sampler sampler = new Sampler(new NvmlSource(nvml.library()), brief, () -> {}, brief);
+    Sampler sampler =
+        new Sampler(new NvmlSource(nvml.library()), brief, Clock.SYSTEM, () -> {}, brief);
     sampler.start();
     awaitState(sampler, State.DOWN);
     assertThat(sampler.survey().driver().problem()).contains("does not answer");

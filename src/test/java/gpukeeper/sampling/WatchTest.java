@@ -2,6 +2,7 @@ package gpukeeper.sampling;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.Complaint;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.GpuSource;
@@ -24,7 +25,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class WatchTest {
   private static final Duration INTERVAL = Duration.ofMinutes(1);
 
-  private final Tracks tracks = new Tracks(INTERVAL);
+  private final Tracks tracks = new Tracks(INTERVAL, Clock.SYSTEM);
   private StandIn nvml;
   private GpuSource.Session session;
   private Watch watch;
@@ -94,6 +95,13 @@ class WatchTest {
   }
 
   private Watch watchOn(int index) {
-    return new Watch(index, session.devices().get(index), tracks, INTERVAL, () -> {});
+    return new Watch(
+        index,
+        session.devices().get(index),
+        tracks,
+        INTERVAL,
+        Clock.SYSTEM,
+        new AwakeClock(Clock.SYSTEM),
+        () -> {});
   }
 }

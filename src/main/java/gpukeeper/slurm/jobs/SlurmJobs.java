@@ -1,10 +1,10 @@
 package gpukeeper.slurm.jobs;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Text;
 import gpukeeper.jobs.Accountant;
-import gpukeeper.jobs.Clock;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
 import gpukeeper.jobs.JobUsage;

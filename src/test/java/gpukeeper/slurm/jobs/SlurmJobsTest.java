@@ -3,12 +3,12 @@ package gpukeeper.slurm.jobs;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.Bookkeeper;
-import gpukeeper.jobs.Clock;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.slurm.GresMap.Card;

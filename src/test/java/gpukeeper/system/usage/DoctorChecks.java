@@ -184,10 +184,6 @@ abstract class DoctorChecks {
     finished(job);
     site.signalDaemon("CONT");
     site.await("the job's end", () -> !site.record(job).get("complete").getAsBoolean());
-    // A daemon that was stopped takes its own pause for the driver's until it has read again.
-    site.await(
-        "readings after the pause",
-        () -> !gpukeeper(List.of(), "doctor", "--scheduler", "htcondor").out().contains("Silent"));
     pool.run("chmod", "700", RUN_DIR).text();
     Diagnosis found = doctor(job);
     pool.run("chmod", "755", RUN_DIR).text();

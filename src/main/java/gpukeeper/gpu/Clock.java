@@ -1,4 +1,4 @@
-package gpukeeper.jobs;
+package gpukeeper.gpu;
 
 import java.time.Instant;
 
@@ -12,12 +12,22 @@ public interface Clock {
         }
 
         @Override
+        public long millis() {
+          return System.currentTimeMillis();
+        }
+
+        @Override
         public long nanos() {
           return System.nanoTime();
         }
       };
 
   Instant now();
+
+  /** The same time, for callers that must allocate nothing. */
+  default long millis() {
+    return now().toEpochMilli();
+  }
 
   long nanos();
 }

@@ -1,0 +1,239 @@
+package gpukeeper.node;
+
+import gpukeeper.gpu.ChassisHealth;
+import gpukeeper.gpu.Clock;
+import gpukeeper.gpu.Complaint;
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.KernelEvent;
+import gpukeeper.gpu.Survey;
+import gpukeeper.health.Card;
+import gpukeeper.health.Dossier;
+import gpukeeper.health.Entry;
+import gpukeeper.health.Evidence;
+import gpukeeper.health.Finding;
+import gpukeeper.health.Health;
+import gpukeeper.health.Judge;
+import gpukeeper.health.Memory;
+import gpukeeper.health.Verdicts;
+import gpukeeper.health.XidCounter;
+import gpukeeper.ledger.KernelCursor;
+import gpukeeper.ledger.Recordings;
+import gpukeeper.sampling.Sampler;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers the evidence, judges it, keeps the records and concludes. It starts no thread. */
+final class Rounds {
+  private final NodeSetup setup;
+  private final Clock clock;
+  private final Sampler sampler;
+  private final KernelFeed kernel;
+  private final ChassisWatch chassis;
+  private final HostView host;
+  private final Archive archive;
+  private final XidCounter xids;
+  private final Judge judge;
+  private long kernelSequence;
+  private boolean ready;
+  private volatile NodeState judged;
+  private volatile boolean chassisJudged;
+  private volatile long judgedAt;
+
+  Rounds(
+      NodeSetup setup,
+      Clock clock,
+      Sampler sampler,
+      KernelFeed kernel,
+      ChassisWatch chassis,
+      boolean readOnly) {
+    this.setup = setup;
+    this.clock = clock;
+    this.sampler = sampler;
+    this.kernel = kernel;
+    this.chassis = chassis;
+    judgedAt = clock.nanos();
+    host = new HostView(setup.system());
+    KernelCursor cursor = KernelCursor.read(setup.stateFolder(), setup.boot());
+    kernelSequence = cursor.sequence();
+    xids = new XidCounter(cursor.xids());
+    judge = new Judge(setup.policy(), xids);
+    FlightRecorder recorder =
+        new FlightRecorder(sampler, kernel, setup.system(), new Recordings(setup.stateFolder()));
+    archive = new Archive(setup.stateFolder(), cursor, recorder, readOnly);
+    judged = conclude(gather(sampler.survey(), false), archive.memory());
+  }
+
+  /** The last verdicts with the latest samples. Any thread may ask. */
+  NodeState state() {
+    return judged.refreshed(clock.now(), sampler.survey());
+  }
+
+  long judgedAt() {
+    return judgedAt;
+  }
+
+  boolean chassisJudged() {
+    return chassisJudged;
+  }
+
+  /** The last record of the kernel log that has been judged. */
+  long kernelSequence() {
+    return kernelSequence;
+  }
+
+  /** A cheap look, which only decides how soon the next round comes. */
+  boolean isCalm() {
+    return ready
+        && judged.driver().state() == DriverStatus.State.UP
+        && judged.health() == Health.HEALTHY
+        && archive.isAtRest()
+        && !setup.runFolder().detachWanted()
+        && judge.isCalm(sampler.survey());
+  }
+
+  /** {@code onChange} gets the new state if its verdicts differ from the last. */
+  void round(Consumer<NodeState> onChange) {
+    sampler.setDetached(setup.runFolder().detachWanted());
+    boolean backlogDelivered = kernel.backlogDelivered();
+    Survey survey = sampler.survey();
+    // Events name a card by index or address, so they wait until it is known who is who.
+    boolean settled = Judge.settled(survey, setup.policy());
+    if (!settled || !survey.driver().equals(judged.driver())) {
+      host.forget();
+    }
+    Evidence evidence = gather(survey, settled);
+    Memory memory = archive.memory();
+    List<Entry> entries = new ArrayList<>(detachments(evidence));
+    if (settled) {
+      entries.addAll(judge.judge(evidence, memory));
+      evidence
+          .kernel()
+          .forEach(event -> kernelSequence = Math.max(kernelSequence, event.sequence()));
+      ready |= backlogDelivered;
+    }
+    memory = archive.keep(entries, evidence.stamp(), evidence.nanos());
+
+    NodeState before = judged;
+    judged = conclude(evidence, memory);
+    judgedAt = evidence.nanos();
+    chassisJudged |= settled && evidence.chassis() != null;
+    if (judged.differsFrom(before)) {
+      onChange.accept(judged);
+    }
+    archive.settle(KernelCursor.at(setup.boot(), kernelSequence, xids.counts()), evidence.nanos());
+  }
+
+  private Evidence gather(Survey survey, boolean withEvents) {
+    long nanos = clock.nanos();
+    List<Complaint> complaints = withEvents ? sampler.takeComplaints() : List.of();
+    List<KernelEvent> lines = withEvents ? kernel.take() : List.of();
+    return new Evidence(
+        new Entry.Stamp(clock.now(), setup.boot()),
+        nanos,
+        survey,
+        withEvents ? host.bus(nanos) : List.of(),
+        host,
+        chassis.latest(),
+        complaints,
+        withEvents ? sampler.takeXids() : List.of(),
+        lines);
+  }
+
+  private List<Entry> detachments(Evidence evidence) {
+    boolean detached = evidence.survey().driver().state() == DriverStatus.State.DETACHED;
+    if (detached == (judged.driver().state() == DriverStatus.State.DETACHED)) {
+      return List.of();
+    }
+    return List.of(
+        Entry.about(
+            evidence.stamp(),
+            Entry.Type.ACTION,
+            Entry.NODE,
+            null,
+            detached ? "detach" : "attach",
+            "",
+            null));
+  }
+
+  private NodeState conclude(Evidence evidence, Memory memory) {
+    Survey survey = evidence.survey();
+    Instant now = evidence.stamp().time();
+    List<Card> cards = Judge.roster(evidence, setup.policy(), memory);
+    // Until every card has had its chance, the list of them is not the node's.
+    DriverStatus driver =
+        Judge.settled(survey, setup.policy())
+            ? survey.driver()
+            : new DriverStatus(DriverStatus.State.STARTING, survey.driver().version(), null);
+    Verdicts verdicts =
+        new Verdicts(setup.policy(), memory, evidence.stamp(), driver, ready, cards);
+    Map<String, Map<String, Long>> xidCounts = xids.counts();
+    List<GpuState> gpus = new ArrayList<>();
+    for (Card card : cards) {
+      Dossier dossier = memory.of(card.id());
+      gpus.add(
+          new GpuState(
+              card,
+              verdicts.of(card),
+              Location.of(card.facts(), setup.labels()),
+              xidCounts.getOrDefault(card.id(), Map.of()),
+              xids.last(card.id()),
+              dossier.lifetimeLosses(),
+              dossier.lossesSince(now.minus(setup.policy().lossWindow()))));
+    }
+    ChassisHealth bmc = evidence.chassis();
+    return new NodeState(
+        now,
+        setup.boot(),
+        setup.source().name(),
+        ready,
+        driver,
+        verdicts.ofNode(notices(bmc, memory)),
+        gpus,
+        survey.lastSample(),
+        survey.overruns(),
+        (bmc == null || bmc.problem() != null) ? null : Boolean.valueOf(!bmc.faults().isEmpty()),
+        new NodeState.KernelLogState(
+            setup.kernelLog() != null && kernel.whyUnreadable() == null,
+            kernel.overwrittenRecords()));
+  }
+
+  private List<Finding> notices(@Nullable ChassisHealth bmc, Memory memory) {
+    List<Finding> notices = archive.notices();
+    String unreadable = kernel.whyUnreadable();
+    if (unreadable != null) {
+      notices.add(
+          Finding.plain(
+              "kernel-log",
+              Health.HEALTHY,
+              "The kernel log is not being read, so Xids come from NVML alone, and faults from"
+                  + " before the start, failed starts and PCIe errors go unseen. "
+                  + unreadable));
+    }
+    if (bmc != null && bmc.problem() != null) {
+      notices.add(
+          Finding.plain(
+              "ipmi",
+              Health.HEALTHY,
+              "Power supplies and fans are not being watched. " + bmc.problem()));
+    }
+    // An open fault keeps its first evidence, and a second part may have failed since.
+    String named =
+        memory.of(Entry.NODE).openFaults(setup.boot(), setup.policy().rules()).stream()
+            .map(fault -> fault.entry().text())
+            .collect(Collectors.joining("; "));
+    List<String> more =
+        bmc == null
+            ? List.of()
+            : bmc.faults().stream().filter(fault -> !named.contains(fault)).toList();
+    if (!named.isEmpty() && !more.isEmpty()) {
+      notices.add(
+          Finding.plain("ipmi", Health.HEALTHY, "The BMC also reports " + String.join("; ", more)));
+    }
+    return notices;
+  }
+}
