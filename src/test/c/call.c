@@ -18,6 +18,10 @@ static void sleep_through_signals(u64 ns) {
   while (nanosleep(&left, &left) && errno == EINTR) continue;
 }
 
+static void work_for(u64 ns) {
+  for (u64 end = now_ns(CLOCK_MONOTONIC) + ns; now_ns(CLOCK_MONOTONIC) < end;) continue;
+}
+
 void *make_handle(enum handle_kind kind, u32 number) {
   return (void *)((uintptr_t)kind << 56 | (uintptr_t)epoch << 16 | number);
 }
@@ -91,6 +95,7 @@ static nvmlReturn_t refusal(enum call call, const struct gpu *gpu, const struct 
 bool enter(enum call call, struct gpu *gpu, const struct output *outputs, nvmlReturn_t *code) {
   u64 turn = __atomic_fetch_add(gpu ? &gpu->calls[call] : &node->calls[call], 1, __ATOMIC_RELAXED);
   struct fault fault = fault_of(call, gpu);
+  if (node->work_ns && call < kFirstField) work_for(node->work_ns);
   if (fault.delay_ns) sleep_through_signals(fault.delay_ns);
   while (fault.kind == kHangs) {
     sleep_through_signals(kSecond / 100);

@@ -9,11 +9,11 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
-final class Folders {
+public final class Folders {
   private Folders() {}
 
   /** Deletes a folder and all that is in it. Links are not followed. */
-  static void delete(Path folder) {
+  public static void delete(Path folder) {
     for (Path file : io(() -> deepestFirst(folder))) {
       io(() -> Files.deleteIfExists(file));
     }

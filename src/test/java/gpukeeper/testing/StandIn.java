@@ -1,5 +1,6 @@
 package gpukeeper.testing;
 
+import java.time.Duration;
 import static gpukeeper.testing.Unchecked.io;
 
 import gpukeeper.gpu.PciAddress;
@@ -93,6 +94,12 @@ public final class StandIn {
   /** Includes init and shutdown. */
   public Call everyCall() {
     return call(Layout.EVERY_FUNCTION);
+  }
+
+  /** Every function keeps a processor busy for this long, where {@link Call#takes} sleeps. */
+  public StandIn worksInEachCall(Duration time) {
+    node.set("work_ns", time.toNanos());
+    return this;
   }
 
   public Call init() {
