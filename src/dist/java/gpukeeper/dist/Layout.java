@@ -53,6 +53,9 @@ record Layout(Path root, List<String> units) {
 
   private void stageHome(Release release) throws IOException, InterruptedException {
     FileTrees.copy(release.target().resolve("gpukeeper"), home());
+    // The archive fits only the build's folder and Java. The installation makes its own.
+    Files.delete(home().resolve("lib/classes.jsa"));
+    Files.delete(home().resolve("lib/classes.jsa.stamp"));
     FileTrees.copy(JavaRuntime.link(release), home().resolve("runtime"));
     // JNA's libraries for other processors are of no use beside this runtime.
     String own = "linux-" + release.processor().kernel.replace('_', '-');

@@ -1,7 +1,6 @@
 package gpukeeper.cli;
 
 import gpukeeper.gpu.Text;
-import gpukeeper.node.Publisher;
 import gpukeeper.node.Report;
 import gpukeeper.node.RunFolder;
 import gpukeeper.sampling.Threads;
@@ -14,7 +13,7 @@ import java.util.function.Predicate;
 
 /** The running daemon, as a command sees it through the run folder. */
 final class DaemonView {
-  private static final Duration STALE = Publisher.PERIOD.multipliedBy(3);
+  private static final Duration STALE = RunFolder.PERIOD.multipliedBy(3);
 
   private final RunFolder folder;
 

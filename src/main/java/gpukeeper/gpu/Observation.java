@@ -21,11 +21,26 @@ public record Observation(
     Duration silence,
     Readings readings,
     Parts parts,
-    long samples) {
+    long samples,
+    BackOff backOff) {
+
+  /** How many seconds each lane rests between its visits because the driver's calls are slow. */
+  public record BackOff(double fast, double slow) {
+    public static final BackOff NONE = new BackOff(0, 0);
+  }
 
   public Observation withoutReadings() {
     return new Observation(
-        index, identity, contact, failing, age, silence, Readings.NONE, Parts.NONE, samples);
+        index,
+        identity,
+        contact,
+        failing,
+        age,
+        silence,
+        Readings.NONE,
+        Parts.NONE,
+        samples,
+        backOff);
   }
 
   /** How the visits that ended have gone. */

@@ -12,6 +12,7 @@ public final class Sample {
   private final LongSupplier nanos;
   private Parts parts = Parts.NONE;
   private volatile long progressAt;
+  private long longestCall;
 
   /** One whose progress nobody watches. */
   public Sample() {
@@ -27,6 +28,7 @@ public final class Sample {
     Arrays.fill(values, Double.NaN);
     Arrays.fill(callByAnswer, null);
     parts = Parts.NONE;
+    longestCall = 0;
     progressAt = nanos.getAsLong();
   }
 
@@ -56,7 +58,13 @@ public final class Sample {
   /** Notes that a call returned. */
   public void note(String call, Answer answer) {
     callByAnswer[answer.ordinal()] = call;
-    progressAt = nanos.getAsLong();
+    long now = nanos.getAsLong();
+    longestCall = Math.max(longestCall, now - progressAt);
+    progressAt = now;
+  }
+
+  public long longestCall() {
+    return longestCall;
   }
 
   /** The last call that gave this answer, if any did. */

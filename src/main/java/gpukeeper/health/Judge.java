@@ -4,6 +4,7 @@ import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.Observation.Contact;
+import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Survey;
 import gpukeeper.gpu.Text;
 import java.util.ArrayList;
@@ -16,6 +17,19 @@ import java.util.Set;
  * evidence give the same records. Verdicts then follow from the records alone.
  */
 public final class Judge {
+  /**
+   * One of these calls for a round as soon as it is set. The other signs can wait a few seconds.
+   */
+  public static final List<Reading> URGENT =
+      List.of(
+          Reading.RECOVERY_ACTION,
+          Reading.REMAP_FAILED,
+          Reading.SRAM_THRESHOLD_EXCEEDED,
+          Reading.SOFTWARE_THERMAL,
+          Reading.HARDWARE_THERMAL,
+          Reading.POWER_BRAKE,
+          Reading.HARDWARE_SLOWDOWN);
+
   private final Policy policy;
   private final Events events;
   private final DriverTrouble trouble = new DriverTrouble();
@@ -43,15 +57,9 @@ public final class Judge {
     return Roster.of(survey.gpus(), complete, evidence.bus(), memory);
   }
 
-  /** Whether every card answers, none shows an urgent sign, and no sign is being timed. */
-  public boolean isCalm(Survey survey) {
-    return !conditions.isTiming()
-        && survey.gpus().stream()
-            .allMatch(
-                gpu ->
-                    gpu.contact() == Contact.ANSWERING
-                        && gpu.silence().toSeconds() == 0
-                        && !Signs.anyUrgent(gpu.readings()));
+  /** Whether a sign is being timed, which takes a round every second. */
+  public boolean isTiming() {
+    return conditions.isTiming();
   }
 
   /** Applies the new records to {@code memory} and returns them. The survey must be settled. */

@@ -13,22 +13,7 @@ final class Signs {
   private static final double CRC_ERRORS_A_MINUTE = 100 * 60;
   private static final double UNDER_LOAD = 0.5;
 
-  private static final List<Reading> URGENT =
-      List.of(
-          Reading.RECOVERY_ACTION,
-          Reading.REMAP_FAILED,
-          Reading.SRAM_THRESHOLD_EXCEEDED,
-          Reading.SOFTWARE_THERMAL,
-          Reading.HARDWARE_THERMAL,
-          Reading.POWER_BRAKE,
-          Reading.HARDWARE_SLOWDOWN);
-
   private Signs() {}
-
-  /** The other signs can wait the few seconds to the next round. */
-  static boolean anyUrgent(Readings now) {
-    return URGENT.stream().anyMatch(reading -> now.get(reading) > 0);
-  }
 
   static Sign remapFailed(Readings now) {
     return Sign.atLeast(now.get(Reading.REMAP_FAILED), 1, "the row remapper's failure flag is set");

@@ -16,6 +16,9 @@ enum Family {
   POD_INFO("pod_info", "A pod's container that has a process on the GPU."),
   SAMPLES("samples_total", "Completed fast samples."),
   SAMPLE_AGE("sample_age_seconds", "Time since the GPU last answered."),
+  BACK_OFF(
+      "sample_backoff_seconds",
+      "The rest between two visits to the GPU that slow driver calls impose. 0 at the full rate."),
   NODE_HEALTH("node_health", "1 for the state that `check` reports, 0 for the other three."),
   NODE_FAULT(
       "node_fault",

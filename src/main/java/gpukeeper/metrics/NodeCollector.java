@@ -146,6 +146,8 @@ final class NodeCollector implements MultiCollector {
     if (seen != null) {
       series.add(Family.SAMPLES, labels, (double) seen.samples());
       series.add(Family.SAMPLE_AGE, labels, seen.age().toNanos() / 1e9);
+      series.add(Family.BACK_OFF, labels.add("lane", "fast"), seen.backOff().fast());
+      series.add(Family.BACK_OFF, labels.add("lane", "slow"), seen.backOff().slow());
     }
   }
 

@@ -3,7 +3,6 @@ package gpukeeper.node;
 import gpukeeper.sampling.Threads;
 import gpukeeper.store.SafeFiles;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -11,8 +10,6 @@ import org.slf4j.LoggerFactory;
 
 /** Keeps the run folder's files current, on a thread that a bad disk can hold up at no cost. */
 public final class Publisher {
-  public static final Duration PERIOD = Duration.ofSeconds(4);
-
   private static final Logger LOG = LoggerFactory.getLogger(Publisher.class);
 
   private final RunFolder folder;
@@ -35,7 +32,7 @@ public final class Publisher {
         () -> {
           while (true) {
             publish();
-            changed.await(PERIOD);
+            changed.await(RunFolder.PERIOD);
           }
         });
   }

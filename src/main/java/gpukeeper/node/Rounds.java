@@ -93,7 +93,8 @@ final class Rounds {
         && judged.health() == Health.HEALTHY
         && archive.isAtRest()
         && !setup.runFolder().detachWanted()
-        && judge.isCalm(sampler.survey());
+        && !judge.isTiming()
+        && sampler.isQuiet(Judge.URGENT);
   }
 
   /** {@code onChange} gets the new state if its verdicts differ from the last. */

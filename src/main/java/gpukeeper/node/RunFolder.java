@@ -11,10 +11,14 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** How the daemon and the commands meet, so that file permissions are the access control. */
 public final class RunFolder {
+  /** How often the daemon renews the files while nothing changes. */
+  public static final Duration PERIOD = Duration.ofSeconds(4);
+
   private final Path folder;
   private final Path heartbeat;
   private final Path detached;

@@ -5,12 +5,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Visits every GPU once a period, on a grid that does not drift. One thread serves them all, since
- * a thread for each doubles the cost. A visit that outlasts its patience keeps that thread for its
- * own GPU, and a new one goes on with the rest. So there is never more than one visit to a GPU, and
- * never more than one thread for each GPU and one besides.
+ * Visits every GPU once a period, on a grid that does not drift. One thread serves them all in a
+ * round, since a thread for each doubles the cost. Two threads take the rounds by turns, so that
+ * each notices when the other is stuck, without a watchdog's wake-ups. A visit that outlasts its
+ * patience keeps its thread for its own GPU, and a new one goes on with the rest. So there is never
+ * more than one visit to a GPU, and never more than one thread for each GPU and two besides.
  */
 final class Lane {
   /** A visit may block for good. */
@@ -18,7 +20,7 @@ final class Lane {
     void to(int gpu, long round);
   }
 
-  /** So many quick visits in a row bring a GPU back to the shared thread. */
+  /** So many quick visits in a row bring a GPU back to the shared threads. */
   private static final int QUICK_VISITS_TO_REJOIN = 10;
 
   private static final int NOBODY = -1;
@@ -31,8 +33,16 @@ final class Lane {
   private final long origin = System.nanoTime();
   private final boolean[] servedAlone;
   private final List<Thread> threads = new ArrayList<>();
-  private Worker shared = new Worker(0, 0);
   private volatile boolean running = true;
+  private @Nullable Lane neighbour;
+
+  /** Who is in the middle of a round. */
+  private @Nullable Worker active;
+
+  private long round;
+  private long awaitedRound;
+  private int visiting = NOBODY;
+  private long visitingSince;
 
   Lane(
       String name, int gpus, Duration period, Duration patience, AtomicLong overruns, Visit visit) {
@@ -44,17 +54,28 @@ final class Lane {
     this.visit = visit;
   }
 
-  synchronized void start() {
-    threads.removeIf(thread -> !thread.isAlive());
-    threads.add(Threads.start(name, shared));
+  /** Checks that lane's patience too, whose own period may be long. Comes before the start. */
+  void alsoWatch(Lane other) {
+    neighbour = other;
   }
 
-  /** Called from outside, because a blocked thread cannot notice anything. */
-  synchronized void checkPatience() {
-    if (running && shared.visiting != NOBODY && System.nanoTime() - shared.since > patience) {
-      servedAlone[shared.visiting] = true;
-      shared = new Worker(shared.round, shared.visiting + 1);
-      start();
+  synchronized void start() {
+    active = hire(0);
+    hire(servedAlone.length);
+  }
+
+  private Worker hire(int firstGpu) {
+    Worker worker = new Worker(firstGpu);
+    threads.removeIf(thread -> !thread.isAlive());
+    threads.add(Threads.start(name, worker));
+    return worker;
+  }
+
+  private synchronized void checkPatience(long now) {
+    if (running && visiting != NOBODY && now - visitingSince > patience) {
+      servedAlone[visiting] = true;
+      active = hire(visiting + 1);
+      visiting = NOBODY;
     }
   }
 
@@ -68,79 +89,120 @@ final class Lane {
     return threads.stream().noneMatch(Thread::isAlive);
   }
 
-  private synchronized boolean begin(Worker worker, int gpu) {
-    if (servedAlone[gpu]) {
-      return false;
+  /** Ends the worker's last visit, and begins its next. Returns that GPU, or {@link #NOBODY}. */
+  private synchronized int next(Worker worker, int from) {
+    if (active != worker) {
+      return NOBODY;
     }
-    worker.visiting = gpu;
-    worker.since = System.nanoTime();
-    return true;
+    long now = System.nanoTime();
+    checkPatience(now);
+    if (active != worker) {
+      return NOBODY;
+    }
+    int gpu = from;
+    while (gpu < servedAlone.length && servedAlone[gpu]) {
+      gpu++;
+    }
+    if (gpu == servedAlone.length || !running) {
+      worker.gpu = NOBODY;
+      active = null;
+      visiting = NOBODY;
+    } else {
+      worker.gpu = gpu;
+      worker.round = round;
+      visiting = gpu;
+      visitingSince = now;
+    }
+    return visiting;
   }
 
-  /** Returns whether the worker is still the shared one. */
-  private synchronized boolean end(Worker worker) {
-    checkPatience();
-    worker.visiting = NOBODY;
-    return shared == worker;
+  private synchronized long reserveRound() {
+    awaitedRound = Math.max(awaitedRound, round) + 1;
+    return awaitedRound;
+  }
+
+  /** Rounds that are past, or due while another is under way, are skipped and not made up. */
+  private synchronized void takeTurn(Worker worker, long now) {
+    checkPatience(now);
+    long current = roundAt(now);
+    awaitedRound = Math.max(awaitedRound, current);
+    if (active == null && current > round) {
+      overruns.addAndGet(current - round - 1);
+      round = current;
+      active = worker;
+    }
   }
 
   private synchronized void rejoin(int gpu) {
     servedAlone[gpu] = false;
   }
 
+  private long roundAt(long nanos) {
+    return (nanos - origin) / period;
+  }
+
+  /** Returns the time. */
+  private long await(long round) {
+    long due = origin + round * period;
+    long now = System.nanoTime();
+    while (due - now > 0 && running) {
+      LockSupport.parkNanos(due - now);
+      now = System.nanoTime();
+    }
+    return now;
+  }
+
   private final class Worker implements Runnable {
     private final int firstGpu;
-    private volatile long round;
-    private int visiting = NOBODY;
-    private long since;
 
-    Worker(long round, int firstGpu) {
-      this.round = round;
+    /** Still set when its round has ended, if another thread has had to finish the round. */
+    private int gpu = NOBODY;
+
+    private long round;
+
+    Worker(int firstGpu) {
       this.firstGpu = firstGpu;
     }
 
     @Override
     public void run() {
-      for (int from = firstGpu; running; from = 0) {
-        for (int gpu = from; gpu < servedAlone.length && running; gpu++) {
-          if (begin(this, gpu)) {
-            visit.to(gpu, round);
-            if (!end(this)) {
-              serveAlone(gpu);
-              return;
-            }
-          }
-        }
-        overruns.addAndGet(awaitNextRound());
+      visitFrom(firstGpu);
+      while (gpu == NOBODY && running) {
+        serveRound();
+      }
+      serveAlone();
+    }
+
+    /** A method of its own, since the JIT takes hours to compile a loop that turns this slowly. */
+    private void serveRound() {
+      long now = await(reserveRound());
+      if (neighbour != null) {
+        neighbour.checkPatience(now);
+      }
+      takeTurn(this, now);
+      visitFrom(0);
+    }
+
+    private void visitFrom(int first) {
+      for (int at = next(this, first); at != NOBODY; at = next(this, at + 1)) {
+        visit.to(at, round);
       }
     }
 
-    private void serveAlone(int gpu) {
+    private void serveAlone() {
       int quickVisits = 0;
-      while (quickVisits < QUICK_VISITS_TO_REJOIN) {
-        awaitNextRound();
-        if (!running) {
+      while (running) {
+        if (quickVisits == QUICK_VISITS_TO_REJOIN) {
+          rejoin(gpu);
           return;
         }
-        long start = System.nanoTime();
-        visit.to(gpu, round);
+        long start = await(round + 1);
+        round = roundAt(start);
+        if (running) {
+          visit.to(gpu, round);
+        }
         quickVisits = System.nanoTime() - start > patience ? 0 : quickVisits + 1;
       }
-      rejoin(gpu);
-    }
-
-    /** Rounds that are past are skipped, not made up in a burst. Returns how many. */
-    private long awaitNextRound() {
-      long next = Math.max(round + 1, (System.nanoTime() - origin) / period);
-      long skipped = next - round - 1;
-      round = next;
-      long due = origin + next * period;
-      for (long left = due - System.nanoTime();
-          left > 0 && running;
-          left = due - System.nanoTime()) {
-        LockSupport.parkNanos(left);
-      }
-      return skipped;
     }
   }
 }

@@ -34,8 +34,21 @@ final class Run {
       AtomicLong lastSampleMillis,
       Runnable onChange) {
     tracks.releaseAll();
-    for (GpuSource.Device device : session.devices()) {
-      watches.add(new Watch(watches.size(), device, tracks, interval, clock, awake, onChange));
+    List<? extends GpuSource.Device> devices = session.devices();
+    DriverShare fastShare = DriverShare.ofFastLane(devices.size());
+    DriverShare slowShare = DriverShare.ofSlowLane(devices.size());
+    for (GpuSource.Device device : devices) {
+      watches.add(
+          new Watch(
+              watches.size(),
+              device,
+              tracks,
+              interval,
+              clock,
+              awake,
+              fastShare,
+              slowShare,
+              onChange));
     }
     Duration half = interval.dividedBy(2);
     Duration patience = half.compareTo(LEAST_PATIENCE) > 0 ? half : LEAST_PATIENCE;
@@ -60,6 +73,8 @@ final class Run {
             SECOND.dividedBy(2),
             new AtomicLong(),
             this::visitInBackground);
+    fast.alsoWatch(background);
+    background.alsoWatch(fast);
   }
 
   void visitFast(int gpu) {
@@ -92,11 +107,6 @@ final class Run {
 
   List<Watch> watches() {
     return watches;
-  }
-
-  void checkPatience() {
-    fast.checkPatience();
-    background.checkPatience();
   }
 
   boolean anyStuck() {

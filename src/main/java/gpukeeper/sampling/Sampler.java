@@ -9,6 +9,7 @@ import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.GpuSource.XidReport;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Survey;
 import gpukeeper.gpu.Trace;
 import java.time.Duration;
@@ -30,7 +31,7 @@ public final class Sampler {
   private static final Duration RETRY = Duration.ofSeconds(2);
   private static final Duration EVENT_WAIT = Duration.ofSeconds(1);
   private static final Duration BETWEEN_XIDS = Duration.ofMillis(1);
-  private static final Duration WATCHDOG_PERIOD = Duration.ofMillis(200);
+  private static final Duration SHORT_REST = Duration.ofMillis(200);
   private static final long REVIEW_PERIOD = Duration.ofSeconds(5).toNanos();
 
   /** Without persistence mode a sound driver takes seconds for each GPU to start. */
@@ -77,7 +78,6 @@ public final class Sampler {
 
   public void start() {
     Threads.start("driver", this::holdDriver);
-    Threads.start("watchdog", this::watchLanes);
   }
 
   /** Lets go of the driver as soon as no call is stuck in it, or takes it up again. */
@@ -104,6 +104,20 @@ public final class Sampler {
         driver, gpus, millis == 0 ? null : Instant.ofEpochMilli(millis), overruns.get());
   }
 
+  /** Whether every card answers on time, and none has one of these readings set. */
+  public boolean isQuiet(List<Reading> alarms) {
+    Run run = phase.run();
+    if (run == null) {
+      return false;
+    }
+    for (Watch watch : run.watches()) {
+      if (!watch.isQuiet(alarms)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /** What the driver has said against its cards since this was last asked. */
   public List<Complaint> takeComplaints() {
     List<Complaint> complaints = new ArrayList<>();
@@ -126,16 +140,6 @@ public final class Sampler {
 
   public Optional<Trace> trace(String uuid) {
     return Optional.ofNullable(tracks.find(uuid)).map(track -> track.trace(clock.nanos()));
-  }
-
-  private void watchLanes() {
-    while (true) {
-      Threads.pause(WATCHDOG_PERIOD);
-      Run run = phase.run();
-      if (run != null) {
-        run.checkPatience();
-      }
-    }
   }
 
   private void holdDriver() {
@@ -170,7 +174,7 @@ public final class Sampler {
   private Duration takeHold(Consumer<Run> startLanes) {
     if (detachWanted) {
       enter(new DriverStatus(State.DETACHED, null, null), null);
-      return WATCHDOG_PERIOD;
+      return SHORT_REST;
     }
     if (phase.driver().state() == State.DETACHED) {
       enter(starting(), null);
@@ -214,7 +218,7 @@ public final class Sampler {
       return BETWEEN_XIDS;
     }
     // A wait that fails does so at once, and must not spin.
-    return clock.nanos() - start < WATCHDOG_PERIOD.toNanos() ? WATCHDOG_PERIOD : Duration.ZERO;
+    return clock.nanos() - start < SHORT_REST.toNanos() ? SHORT_REST : Duration.ZERO;
   }
 
   private void enter(DriverStatus driver, @Nullable Run run) {

@@ -132,11 +132,21 @@ final class Track {
     return trace.ticksAfter(nanos);
   }
 
-  synchronized Readings readings(long nanos) {
+  synchronized boolean anySet(List<Reading> readings) {
+    for (int i = 0; i < readings.size(); i++) {
+      if (latest[readings.get(i).ordinal()] > 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The slower tiers are not late during their lane's {@code rest}. */
+  synchronized Readings readings(long nanos, long rest) {
     double[] values = latest.clone();
     STALE_AFTER.forEach(
         (tier, limit) -> {
-          if (nanos - takenAt[tier.ordinal()] > limit.toNanos()) {
+          if (nanos - takenAt[tier.ordinal()] - rest > limit.toNanos()) {
             for (Reading reading : BY_TIER[tier.ordinal()]) {
               values[reading.ordinal()] = Double.NaN;
             }

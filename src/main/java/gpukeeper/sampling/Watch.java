@@ -7,8 +7,10 @@ import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Observation.BackOff;
 import gpukeeper.gpu.Observation.Contact;
 import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
 import gpukeeper.gpu.Sample;
 import gpukeeper.gpu.Tier;
@@ -21,9 +23,6 @@ import org.jspecify.annotations.Nullable;
 /** The card at one index for one session: both lanes' visits to it, and how it answers them. */
 final class Watch {
   private static final Answer[] ANSWERS = Answer.values();
-
-  /** A call that has not returned by then is stuck. No second one is started behind it. */
-  private static final long STUCK = Duration.ofSeconds(1).toNanos();
 
   /** Readings are withheld once they are this much overdue. */
   private static final long STALE = Duration.ofSeconds(1).toNanos();
@@ -63,6 +62,8 @@ final class Watch {
       Duration interval,
       Clock clock,
       AwakeClock awake,
+      DriverShare fastShare,
+      DriverShare slowShare,
       Runnable onChange) {
     this.index = index;
     this.device = device;
@@ -72,26 +73,28 @@ final class Watch {
     this.onChange = onChange;
     this.clock = clock;
     this.awake = awake;
-    this.fast = new Visitor(awake);
-    this.background = new Visitor(awake);
+    this.fast = new Visitor(awake, fastShare);
+    this.background = new Visitor(awake, slowShare);
     this.answeredAt = clock.nanos();
     this.answeredAtAwake = awake.nanos();
   }
 
   /** Returns whether a sample was completed. */
   boolean visitFast() {
-    return readInFull && !background.stuck() && sampleFast();
+    return readInFull && !background.stuck() && !fast.rests() && sampleFast();
   }
 
   private boolean sampleFast() {
     Sample sample = fast.begin();
     device.read(Tier.FAST, sample);
-    if (!answered(sample)) {
+    boolean answered = answered(sample);
+    if (!answered) {
       device.ping(sample);
+      answered = answered(sample);
     }
     fast.end();
     long now = clock.nanos();
-    boolean completed = answered(sample) && !sample.saw(Answer.LOST);
+    boolean completed = answered && !sample.saw(Answer.LOST);
     if (completed) {
       track.add(Tier.FAST, now, sample);
     }
@@ -103,7 +106,7 @@ final class Watch {
   /** Returns whether a sample was completed, as the first full visit ends with one. */
   boolean visitInBackground(long round) {
     GpuIdentity known = identity;
-    if (fast.stuck() || (known != null && readInFull && refused())) {
+    if (fast.stuck() || background.rests() || (known != null && readInFull && refused())) {
       return false;
     }
     boolean slowIsDue = round >= nextSlowRound;
@@ -265,8 +268,9 @@ final class Watch {
   synchronized Observation observe() {
     long now = clock.nanos();
     // Readings grow old during the daemon's own pause, but the card was not asked.
-    boolean stale = now - answeredAt - interval > STALE;
-    long overdue = Math.max(0, awake.nanos() - answeredAtAwake - interval);
+    long due = interval + fast.rest();
+    boolean stale = now - answeredAt - due > STALE;
+    long overdue = Math.max(0, awake.nanos() - answeredAtAwake - due);
     boolean fresh = sampled && contact == Contact.ANSWERING && !stale && !stuck();
     return new Observation(
         index,
@@ -275,34 +279,16 @@ final class Watch {
         failing,
         Duration.ofNanos(now - answeredAt),
         Duration.ofNanos(overdue),
-        fresh ? track.readings(now) : Readings.NONE,
+        fresh ? track.readings(now, background.rest()) : Readings.NONE,
         fresh ? track.parts() : Parts.NONE,
-        track.samples());
+        track.samples(),
+        new BackOff(fast.rest() / 1e9, background.rest() / 1e9));
   }
 
-  /** One lane's side of the card. */
-  private static final class Visitor {
-    private final AwakeClock awake;
-    private final Sample sample;
-    private volatile boolean inside;
-
-    Visitor(AwakeClock awake) {
-      this.awake = awake;
-      this.sample = new Sample(awake::nanos);
-    }
-
-    Sample begin() {
-      sample.clear();
-      inside = true;
-      return sample;
-    }
-
-    void end() {
-      inside = false;
-    }
-
-    boolean stuck() {
-      return inside && awake.nanos() - sample.progressAt() > STUCK;
-    }
+  /** Whether it answers on time and none of these readings is set. Cheaper than to observe it. */
+  synchronized boolean isQuiet(List<Reading> alarms) {
+    return contact == Contact.ANSWERING
+        && awake.nanos() - answeredAtAwake - interval - fast.rest() < STALE
+        && !track.anySet(alarms);
   }
 }

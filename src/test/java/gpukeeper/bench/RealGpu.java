@@ -82,9 +82,14 @@ public final class RealGpu {
     System.out.println("| Call | Calls | Mean, µs |\n|---|---|---|");
     for (Scrape.Series calls : metrics.series("gpukeeper_nvml_calls_total")) {
       String name = calls.labels().get("call");
-      double seconds = metrics.value("gpukeeper_nvml_call_seconds_total", "call", name).orElseThrow();
+      double seconds =
+          metrics.value("gpukeeper_nvml_call_seconds_total", "call", name).orElseThrow();
       System.out.printf(
-          Locale.ROOT, "| %s | %.0f | %.1f |%n", name, calls.value(), 1e6 * seconds / calls.value());
+          Locale.ROOT,
+          "| %s | %.0f | %.1f |%n",
+          name,
+          calls.value(),
+          1e6 * seconds / calls.value());
     }
   }
 

@@ -22,8 +22,8 @@ record Stretch(int gpus, Pair.Moment from, Pair.Moment to) {
   }
 
   /**
-   * The functions that the two called at different rates. A count may be off by 2 %, or by one
-   * slow visit's worth, since the two started at different times.
+   * The functions that the two called at different rates. A count may be off by 2 %, or by one slow
+   * visit's worth, since the two started at different times.
    */
   List<String> unlikeCalls() {
     return to.calls().keySet().stream()

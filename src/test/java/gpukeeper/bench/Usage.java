@@ -32,7 +32,8 @@ record Usage(long at, long coarse, Map<Task, Long> byTask) {
         }
       }
     }
-    String[] stat = Files.readString(process.resolve("stat")).replaceAll(".*\\) ", "").split(" ", -1);
+    String[] stat =
+        Files.readString(process.resolve("stat")).replaceAll(".*\\) ", "").split(" ", -1);
     long ticks = Long.parseLong(stat[11]) + Long.parseLong(stat[12]);
     return new Usage(System.nanoTime(), ticks * TICK, byTask);
   }

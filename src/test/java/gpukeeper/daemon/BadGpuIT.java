@@ -57,6 +57,28 @@ class BadGpuIT {
   }
 
   @Test
+  void slowCallsThinOutTheirOwnCardsSamplesAndSaySo() {
+    StandIn nvml = StandIn.withGpus(dir, 2);
+    try (Daemon daemon = Daemon.on(nvml).start()) {
+      assertThat(backOff(daemon, nvml.gpu(0))).isZero();
+      Call slow = nvml.gpu(0).call("UtilizationRates").takes(Duration.ofMillis(300));
+      until("the card to rest", () -> backOff(daemon, nvml.gpu(0)) > 1);
+      assertThat(backOff(daemon, nvml.gpu(1))).isZero();
+      assertThat(healths(daemon)).containsOnly("healthy");
+      assertThat(metric(daemon, "power_watts", nvml.gpu(0))).isEqualTo(60);
+      slow.recovers();
+      until("the full rate", () -> backOff(daemon, nvml.gpu(0)) == 0);
+    }
+  }
+
+  private static double backOff(Daemon daemon, StandInGpu gpu) {
+    return daemon
+        .metrics()
+        .value("gpukeeper_sample_backoff_seconds", "uuid", gpu.uuid(), "lane", "fast")
+        .orElseThrow();
+  }
+
+  @Test
   void cardsLostLaterFailAndTheOthersGoOn() {
     StandIn nvml = StandIn.withGpus(dir, 5);
     StandInGpu sound = nvml.gpu(4).watts(123);

@@ -304,6 +304,7 @@ public final class Scenario {
         silence,
         fresh ? Readings.of(gpu.readings) : Readings.NONE,
         fresh ? new Parts(List.copyOf(gpu.links), List.of(), null) : Parts.NONE,
-        1);
+        1,
+        Observation.BackOff.NONE);
   }
 }

@@ -29,7 +29,7 @@ class LaneTest {
   void stop() {
     blocked.clear();
     lane.stop();
-    watchUntil(lane::ended);
+    waitUntil(lane::ended);
   }
 
   @Test
@@ -43,7 +43,7 @@ class LaneTest {
           offsets.add(System.nanoTime() - start - round * PERIOD.toNanos());
           Threads.pause(PERIOD.dividedBy(2));
         });
-    watchUntil(() -> offsets.size() >= 80);
+    waitUntil(() -> offsets.size() >= 80);
     // Sleeping a period after each visit would be 300 ms late by now. Load delays single rounds.
     List<Long> seen = List.copyOf(offsets);
     assertThat(seen).allMatch(offset -> offset >= 0);
@@ -61,7 +61,7 @@ class LaneTest {
           rounds.add(round);
           Threads.pause(round == 0 ? PERIOD.multipliedBy(10) : Duration.ZERO);
         });
-    watchUntil(() -> rounds.size() >= 2);
+    waitUntil(() -> rounds.size() >= 2);
     assertThat(rounds.get(1)).isGreaterThanOrEqualTo(10);
     assertThat(overruns.get()).isGreaterThanOrEqualTo(9);
   }
@@ -70,24 +70,26 @@ class LaneTest {
   void stuckGpusKeepOneThreadEachAndGiveItBack() {
     blocked.addAll(List.of(0, 2));
     start(4, Duration.ofMillis(50), this::visit);
-    watchUntil(() -> visits.get(1) > 30 && visits.get(3) > 30);
+    waitUntil(() -> visits.get(1) > 30 && visits.get(3) > 30);
     assertThat(List.of(visits.get(0), visits.get(2))).containsOnly(1);
-    watchUntil(() -> threads() == 3);
+    waitUntil(() -> threads() == 4);
 
     blocked.addAll(List.of(1, 3));
-    watchUntil(() -> threads() == 5);
-    lane.checkPatience();
-    assertThat(threads()).isEqualTo(5);
+    waitUntil(() -> threads() == 6);
+    int stuckAt = visits.get(1);
+    Threads.pause(PERIOD.multipliedBy(15));
+    assertThat(threads()).isEqualTo(6);
+    assertThat(visits.get(1)).isEqualTo(stuckAt);
 
     blocked.clear();
-    watchUntil(() -> threads() == 1 && Set.copyOf(lastVisitor.values()).size() == 1);
+    waitUntil(() -> threads() == 2 && Set.copyOf(lastVisitor.values()).size() == 1);
   }
 
   @Test
   void laneHasNotEndedWhileAVisitIsStuck() {
     blocked.add(0);
     start(1, Duration.ofHours(1), this::visit);
-    watchUntil(() -> visits.get(0) == 1);
+    waitUntil(() -> visits.get(0) == 1);
     lane.stop();
     assertThat(lane.ended()).isFalse();
   }
@@ -105,16 +107,12 @@ class LaneTest {
     lane.start();
   }
 
-  private void watchUntil(Callable<Boolean> done) {
+  private void waitUntil(Callable<Boolean> done) {
     await()
         .dontCatchUncaughtExceptions()
         .pollInterval(PERIOD)
         .atMost(Duration.ofSeconds(30))
-        .until(
-            () -> {
-              lane.checkPatience();
-              return done.call();
-            });
+        .until(done);
   }
 
   private static long threads() {

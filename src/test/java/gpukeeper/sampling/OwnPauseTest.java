@@ -23,7 +23,16 @@ class OwnPauseTest implements GpuSource.Device {
   private final SimulatedClock clock = new SimulatedClock();
   private final AwakeClock awake = new AwakeClock(clock);
   private final Watch watch =
-      new Watch(0, this, new Tracks(INTERVAL, clock), INTERVAL, clock, awake, () -> {});
+      new Watch(
+          0,
+          this,
+          new Tracks(INTERVAL, clock),
+          INTERVAL,
+          clock,
+          awake,
+          DriverShare.ofFastLane(1),
+          DriverShare.ofSlowLane(1),
+          () -> {});
   private GpuSource.Device card;
   private Runnable duringCall = () -> {};
 

@@ -82,6 +82,6 @@ class TrackTest {
   }
 
   private double get(Reading reading) {
-    return track.readings(now).get(reading);
+    return track.readings(now, 0).get(reading);
   }
 }

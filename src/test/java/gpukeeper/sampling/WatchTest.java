@@ -102,6 +102,8 @@ class WatchTest {
         INTERVAL,
         Clock.SYSTEM,
         new AwakeClock(Clock.SYSTEM),
+        DriverShare.ofFastLane(1),
+        DriverShare.ofSlowLane(1),
         () -> {});
   }
 }

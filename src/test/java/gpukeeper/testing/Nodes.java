@@ -57,7 +57,8 @@ public final class Nodes {
             Duration.ZERO,
             Readings.of(readings),
             Parts.NONE,
-            1);
+            1,
+            Observation.BackOff.NONE);
     CardFacts facts = CardFacts.of(identity);
     List<Finding> findings =
         health == Health.HEALTHY ? List.of() : List.of(Finding.plain("lost", health, text));

@@ -1,6 +1,5 @@
 package gpukeeper.testing;
 
-import java.time.Duration;
 import static gpukeeper.testing.Unchecked.io;
 
 import gpukeeper.gpu.PciAddress;
@@ -9,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileTime;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
