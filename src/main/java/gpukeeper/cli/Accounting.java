@@ -71,6 +71,10 @@ final class Accounting {
     Threads.start(
         "htcondor",
         () -> {
+          // Until then the list of cards is partial, and a job's GPU would seem not to exist.
+          while (!node.state().ready()) {
+            Threads.pause(Duration.ofMillis(100));
+          }
           while (true) {
             Threads.pause(condor.round());
           }

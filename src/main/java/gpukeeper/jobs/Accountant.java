@@ -98,7 +98,9 @@ public final class Accountant {
       account.job = job;
       account.chargedUpTo = Math.max(account.start, bookedByOthersUpTo(account));
     }
-    account.job = job.startedAt(account.job.start());
+    // After a restart its scheduler may not know its GPUs yet, and the tallies hang on them.
+    List<Job.Holding> gpus = job.gpus().isEmpty() ? account.job.gpus() : job.gpus();
+    account.job = job.with(gpus, account.job.start());
     account.end = job.end() == null ? Account.RUNNING : Math.max(account.start, nanosAt(job.end()));
   }
 
@@ -191,11 +193,12 @@ public final class Accountant {
       }
     }
     done.forEach(this::remember);
+    // One that is still listed would be opened again, and recorded twice.
     accounts
         .values()
         .removeIf(
             account ->
-                account.end <= horizon - 2 * Charging.AFTERGLOW
+                Math.max(account.end, account.listedAt) <= horizon - 2 * Charging.AFTERGLOW
                     && closed.remove(account.job.key()));
     return done;
   }
@@ -215,6 +218,11 @@ public final class Accountant {
     }
     long now = clock.nanos();
     return Optional.of(upToDate(account, now).usage(now, idleAfter));
+  }
+
+  /** Empty until {@link #advance} has closed the job's account. */
+  public synchronized Optional<JobUsage> finalUsage(String key) {
+    return accounts.containsKey(key) && !closed.contains(key) ? Optional.empty() : usage(key);
   }
 
   private Account upToDate(Account account, long now) {

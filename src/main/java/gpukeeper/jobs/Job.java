@@ -52,8 +52,8 @@ public record Job(
     gpus = List.copyOf(gpus).stream().distinct().toList();
   }
 
-  Job startedAt(Instant time) {
-    return new Job(scheduler, key, id, owner, slot, gpus, time, end);
+  Job with(List<Holding> held, Instant since) {
+    return new Job(scheduler, key, id, owner, slot, held, since, end);
   }
 
   public Job endedAt(Instant time) {

@@ -23,14 +23,21 @@ public final class Recordings {
   }
 
   public void save(Entry fault, Recording recording) throws IOException {
+    SafeFiles.makeFolder(folder);
+    // A daemon that died while it wrote left a draft, under a name that never comes again.
+    keepNewest(0, SafeFiles.DRAFT_ENDING);
     SafeFiles.replaceDurably(fileOf(fault), Json.compact(recording) + "\n");
+    keepNewest(KEPT, ending(fault));
+  }
+
+  private void keepNewest(int count, String ending) throws IOException {
     List<Path> old;
     try (Stream<Path> files = Files.list(folder)) {
       old =
           files
-              .filter(file -> file.toString().endsWith(ending(fault)))
+              .filter(file -> file.toString().endsWith(ending))
               .sorted(Comparator.reverseOrder())
-              .skip(KEPT)
+              .skip(count)
               .toList();
     }
     for (Path file : old) {

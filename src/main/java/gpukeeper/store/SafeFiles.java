@@ -29,6 +29,9 @@ public final class SafeFiles {
   public static final String PUBLIC = "rw-r--r--";
   public static final String PRIVATE = "rw-------";
 
+  /** Of a file that is being written, and is yet to take the place of the real one. */
+  public static final String DRAFT_ENDING = ".new";
+
   private static final int LARGEST_READ = 16 << 20;
 
   private SafeFiles() {}
@@ -65,7 +68,7 @@ public final class SafeFiles {
 
   private static void replace(Path file, String text, boolean sync) throws IOException {
     makeFolder(folderOf(file));
-    Path draft = file.resolveSibling(file.getFileName() + ".new");
+    Path draft = file.resolveSibling(file.getFileName() + DRAFT_ENDING);
     Files.deleteIfExists(draft);
     try {
       try (FileChannel channel = create(draft, PUBLIC)) {

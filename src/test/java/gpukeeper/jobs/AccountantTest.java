@@ -10,6 +10,7 @@ import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -113,6 +114,23 @@ class AccountantTest {
     assertThat(job.memoryPeakBytes()).isEqualTo(9000 * MIB);
     assertThat(job.complete()).isFalse();
     assertThat(job.coverage()).isBetween(0.77, 0.8);
+  }
+
+  @Test
+  void theTotalsOutlastADaemonThatDiesBeforeItKnowsTheJobsGpus() {
+    Instant start = node.now();
+    node.start("1.0", "A");
+    node.gpu("A").draws(400, 0.5, 9000);
+    node.pass(10);
+    node.gpu("A").memoryMib = 100;
+    node.startDaemon();
+    node.start("1.0", start, List.of());
+    node.pass(3);
+    node.startDaemon();
+    node.start("1.0", start, List.of(new Job.Holding("A")));
+    node.pass(3);
+
+    assertThat(node.usage("1.0").memoryPeakBytes()).isEqualTo(9000 * MIB);
   }
 
   @Test

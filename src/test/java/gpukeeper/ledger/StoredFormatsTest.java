@@ -56,6 +56,15 @@ class StoredFormatsTest {
   }
 
   @Test
+  void theNextRecordingClearsAwayOneThatADeathCutShort(@TempDir Path folder) throws IOException {
+    Path shelf = Files.createDirectory(folder.resolve("recordings"));
+    Files.writeString(shelf.resolve("1-" + LOST + ".degraded.json.new"), "{");
+    Recordings recordings = new Recordings(folder);
+    recordings.save(loss(), new Recordings(FOLDER).read(loss()));
+    assertThat(shelf.toFile().listFiles()).containsExactly(recordings.fileOf(loss()).toFile());
+  }
+
+  @Test
   void mildFaultsPushOutOnlyEachOthersRecordings(@TempDir Path folder) throws IOException {
     Recording recording = new Recordings(FOLDER).read(loss());
     Recordings recordings = new Recordings(folder);

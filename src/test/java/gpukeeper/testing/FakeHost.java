@@ -65,6 +65,11 @@ public final class FakeHost {
     return this;
   }
 
+  /** The number of this boot's last kernel record, or -1. */
+  public synchronized long lastSequence() {
+    return sequence - 1;
+  }
+
   /** Logs an Xid as the driver spells it. */
   public FakeHost logsXid(PciAddress gpu, int xid, String text) {
     return kernelSays(

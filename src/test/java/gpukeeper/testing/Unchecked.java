@@ -4,14 +4,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 
 /** Spares scenarios the checked exceptions of files and processes. */
-final class Unchecked {
+public final class Unchecked {
   private Unchecked() {}
 
-  interface Io<T> {
+  public interface Io<T> {
     T run() throws IOException, InterruptedException;
   }
 
-  static <T> T io(Io<T> work) {
+  public static <T> T io(Io<T> work) {
     try {
       return work.run();
     } catch (IOException e) {

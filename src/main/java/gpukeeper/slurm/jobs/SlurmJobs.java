@@ -35,9 +35,6 @@ public final class SlurmJobs {
   private static final Logger LOG = LoggerFactory.getLogger(SlurmJobs.class);
   private static final String SCHEDULER = "slurm";
 
-  /** By then the accountant has booked a job's last samples. */
-  private static final Duration FINAL_AFTER = Duration.ofMillis(3500);
-
   private static final Duration MAP_AGAIN_AFTER = Duration.ofSeconds(10);
 
   /** One of the node's cards. */
@@ -157,13 +154,11 @@ public final class SlurmJobs {
         .orElse(null);
   }
 
+  /** No daemon lists an answered job again, so it must be in the books first. */
   private void answerIfOver(JobRecord record, Job job) throws IOException {
-    Instant end = job.end();
-    if (end != null && clock.now().isAfter(end.plus(FINAL_AFTER))) {
-      Optional<JobUsage> usage = accountant.usage(job.key());
-      if (usage.isPresent()) {
-        spool.answer(record, usage.get());
-      }
+    Optional<JobUsage> usage = accountant.finalUsage(job.key());
+    if (job.end() != null && usage.isPresent()) {
+      spool.answer(record, usage.get());
     }
   }
 

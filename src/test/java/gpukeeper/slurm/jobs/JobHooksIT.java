@@ -3,6 +3,7 @@ package gpukeeper.slurm.jobs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import gpukeeper.testing.HookWorkers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,19 +36,9 @@ class JobHooksIT {
     }
   }
 
-  /** What the hooks left running carries this test's folder in its environment. */
   @AfterEach
   void endWorkers() {
-    ProcessHandle.allProcesses().filter(this::isOurs).forEach(ProcessHandle::destroyForcibly);
-  }
-
-  private boolean isOurs(ProcessHandle process) {
-    try {
-      return Files.readString(Path.of("/proc/" + process.pid() + "/environ"))
-          .contains("SLURM_CONF=" + folder + "/");
-    } catch (IOException othersOrGone) {
-      return false;
-    }
+    HookWorkers.endThoseOf(folder.resolve("slurm.conf"));
   }
 
   /** Through a link, as from a prolog.d. Slurm waits for the end of the output, too. */

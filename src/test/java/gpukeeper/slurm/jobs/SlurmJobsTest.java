@@ -149,6 +149,24 @@ class SlurmJobsTest {
   }
 
   @Test
+  void jobsThatEndedUnseenAreRecordedOnceThoughADaemonDiesOnFindingThem() throws IOException {
+    int jobs = 250;
+    for (int job = 0; job < jobs; job++) {
+      Path record = start(job, "gpus=0");
+      node.nanos += TENTH;
+      end(record);
+    }
+    node.nanos += 100 * TENTH;
+    new Daemon().slurm.round(() -> GPUS);
+    new Daemon().after(20);
+    assertThat(new JobFiles(folder).read(2 * jobs, warning -> {}).jobs())
+        .extracting(JobUsage::id)
+        .hasSize(jobs)
+        .doesNotHaveDuplicates();
+    assertThat(folder.resolve("slurm-usage").toFile().list()).hasSize(jobs);
+  }
+
+  @Test
   void aJobWithoutAnEpilogEndsWhenItsGpuIsGivenAwayButShardsGoOn() throws IOException {
     Daemon daemon = new Daemon();
     start(1, "gpus=0\nshares=no");

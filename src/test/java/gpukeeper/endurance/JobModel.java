@@ -1,0 +1,185 @@
+package gpukeeper.endurance;
+
+import static gpukeeper.testing.Unchecked.io;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.fail;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import gpukeeper.endurance.Workload.Job;
+import gpukeeper.jobs.JobFiles;
+import gpukeeper.jobs.JobUsage;
+import gpukeeper.store.Json;
+import gpukeeper.testing.Daemon;
+import gpukeeper.testing.StandInGpu;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Which jobs the daemon owes a record, and between what bounds their totals must lie. */
+final class JobModel {
+  /** The daemon calls a job complete if half a second, or a thousandth, of it is missing. */
+  private static final double FORGIVEN_SECONDS = 0.6;
+
+  /** For the daemon to notice a start or an end on a busy machine. */
+  private static final Duration LATE = Duration.ofSeconds(5);
+
+  private static final int LOAD_PERCENT = 50;
+
+  private static final class Life {
+    final Job job;
+    Instant end = Instant.MAX;
+
+    /** It was in the files when a daemon died. */
+    boolean saved;
+
+    /** Slurm's hooks tell a later daemon of it, unless the node reboots first. */
+    boolean spooled;
+
+    double savedSampledSeconds;
+
+    Life(Job job) {
+      this.job = job;
+      spooled = job.underSlurm();
+    }
+  }
+
+  record Shown(List<JobUsage> jobs) {}
+
+  private final Daemon daemon;
+  private final List<StandInGpu> gpus;
+  private final Workload workload;
+  private final Map<String, Life> lives = new LinkedHashMap<>();
+  private final Map<Instant, Instant> blindSpells = new HashMap<>();
+  private List<JobUsage> loggedBefore = List.of();
+
+  /** Gives each card a steady draw of its own, so that a job's energy follows from its time. */
+  JobModel(Daemon daemon, List<StandInGpu> gpus, Workload workload) {
+    this.daemon = daemon;
+    this.gpus = gpus;
+    this.workload = workload;
+    gpus.forEach(gpu -> gpu.watts(wattsOf(gpu)).utilization(LOAD_PERCENT));
+  }
+
+  private double wattsOf(StandInGpu gpu) {
+    return 100 * (1 + gpus.indexOf(gpu));
+  }
+
+  void started(Job job) {
+    lives.put(job.id(), new Life(job));
+  }
+
+  void ended(Job job) {
+    lives.get(job.id()).end = Instant.now();
+  }
+
+  /** No daemon was in the driver between these times. A later call may extend the spell. */
+  void blind(Instant from, Instant to) {
+    blindSpells.put(from, to);
+  }
+
+  /** What a dead daemon had saved must never be lost. */
+  void daemonDied() {
+    List<JobUsage> stored =
+        new JobFiles(daemon.stateDir()).read(Integer.MAX_VALUE, warning -> fail(warning)).jobs();
+    stored.forEach(this::checkRecord);
+    assertThat(lives.keySet().stream().filter(id -> lives.get(id).saved))
+        .as("jobs that an earlier daemon saved")
+        .isSubsetOf(ids(stored));
+    for (JobUsage record : stored) {
+      Life life = lives.get(record.id());
+      life.saved = true;
+      // An end that the daemon had not heard of yet rightly takes a moment back.
+      if (life.end.equals(Instant.MAX)) {
+        life.savedSampledSeconds =
+            record.complete() ? record.seconds() - FORGIVEN_SECONDS : sampledSeconds(record);
+      }
+    }
+  }
+
+  void reboot() {
+    workload.running().forEach(this::ended);
+    lives.values().forEach(life -> life.spooled = false);
+  }
+
+  void check() {
+    List<JobUsage> shown =
+        io(() -> Json.parse(daemon.get("/api/v1/jobs").body(), Shown.class)).jobs();
+    List<JobUsage> logged = workload.logged();
+    assertThat(ids(shown)).as("jobs in the API").doesNotHaveDuplicates();
+    assertThat(ids(logged)).as("jobs in the log").doesNotHaveDuplicates();
+    assertThat(logged.stream().limit(loggedBefore.size()))
+        .as("the log's earlier records")
+        .isEqualTo(loggedBefore);
+    loggedBefore = logged;
+    assertThat(ids(shown.stream().filter(job -> job.end() == null).toList()))
+        .as("running jobs")
+        .containsExactlyInAnyOrderElementsOf(workload.running().stream().map(Job::id).toList());
+    List<JobUsage> all = Stream.concat(shown.stream(), logged.stream()).toList();
+    assertThat(owed()).as("jobs that must have a record").isSubsetOf(ids(all));
+    all.forEach(this::checkRecord);
+  }
+
+  /** For when every job has ended. */
+  void checkAllLogged() {
+    check();
+    assertThat(owed()).as("jobs that must be in the log").isSubsetOf(ids(workload.logged()));
+  }
+
+  private void checkRecord(JobUsage record) {
+    Life life = lives.get(record.id());
+    assertThat(life).as("the job behind %s", record).isNotNull();
+    assertThat(record.gpus()).as("GPUs of %s", record).isEqualTo(life.job.uuids());
+    Instant end = record.start().plusMillis(Math.round(record.seconds() * 1000));
+    assertThat(record.start())
+        .as("start of %s", record)
+        .isBetween(life.job.start().minus(LATE), life.job.start().plus(LATE));
+    assertThat(end.minus(LATE)).as("end of %s", record).isBefore(life.end);
+
+    double rounding = 0.01 + record.seconds() / 1000;
+    double watched = record.seconds() - blindSeconds(record.start(), end);
+    assertThat(sampledSeconds(record))
+        .as("sampled seconds of %s", record)
+        .isGreaterThanOrEqualTo(life.savedSampledSeconds - rounding)
+        .isLessThanOrEqualTo(watched + FORGIVEN_SECONDS + rounding);
+
+    // In a short job, the moment that it seems to share with the one before weighs too much.
+    if (sampledSeconds(record) > LATE.toSeconds() && record.energyJoules() != null) {
+      double watts = life.job.gpus().stream().mapToDouble(this::wattsOf).sum();
+      assertThat(record.energyJoules())
+          .as("energy of %s", record)
+          .isCloseTo(watts * record.seconds(), withinPercentage(10));
+      assertThat(record.usage())
+          .as("usage of %s", record)
+          .isCloseTo(life.job.gpus().size() * LOAD_PERCENT / 100.0, withinPercentage(10));
+    }
+  }
+
+  private static double sampledSeconds(JobUsage record) {
+    return record.coverage() * record.seconds();
+  }
+
+  private double blindSeconds(Instant start, Instant end) {
+    long millis = 0;
+    for (Map.Entry<Instant, Instant> spell : blindSpells.entrySet()) {
+      long from = Math.max(start.toEpochMilli(), spell.getKey().toEpochMilli());
+      long to = Math.min(end.toEpochMilli(), spell.getValue().toEpochMilli());
+      millis += Math.max(0, to - from);
+    }
+    return millis / 1e3;
+  }
+
+  private List<String> owed() {
+    return lives.values().stream()
+        .filter(life -> life.saved || life.spooled)
+        .map(life -> life.job.id())
+        .toList();
+  }
+
+  private static List<String> ids(List<JobUsage> records) {
+    return records.stream().map(JobUsage::id).toList();
+  }
+}
