@@ -35,6 +35,13 @@ public final class KernelLog implements AutoCloseable {
     void overwritten(long records);
   }
 
+  /** Only a reader that stays can wait for the newline of a file's last line. */
+  private enum Stay {
+    FOR_GOOD,
+    FOR_A_LOOK,
+    FOR_THE_BACKLOG
+  }
+
   private static final long POLL_MILLIS = 100;
   private static final int FAILED_READS_LIMIT = 100;
   private static final int FILE_TYPE_BITS = 0xf000;
@@ -45,7 +52,7 @@ public final class KernelLog implements AutoCloseable {
   private static final int LOOKS_WHEN_QUIET = 10;
 
   private final Path file;
-  private final boolean once;
+  private final Stay stay;
   private final KernelLogDelivery delivery;
   private final KmsgDecoder decoder;
   private final GrowingFile growingFile;
@@ -56,21 +63,26 @@ public final class KernelLog implements AutoCloseable {
 
   /** Skips the records of the backlog up to {@code afterSequence}; -1 skips none. */
   public KernelLog(Path file, long afterSequence, Listener listener) {
-    this(file, afterSequence, listener, false);
+    this(file, afterSequence, listener, Stay.FOR_GOOD);
   }
 
-  private KernelLog(Path file, long afterSequence, Listener listener, boolean once) {
+  private KernelLog(Path file, long afterSequence, Listener listener, Stay stay) {
     this.file = file;
-    this.once = once;
+    this.stay = stay;
     delivery = new KernelLogDelivery(afterSequence, listener);
     decoder = new KmsgDecoder(delivery::record);
     growingFile = new GrowingFile(file, decoder);
     reader = daemon("kernel-log", this::follow);
   }
 
+  /** Follows the log too, but takes a file's last line even if it lacks a newline. */
+  public static KernelLog forOneLook(Path file, long afterSequence, Listener listener) {
+    return new KernelLog(file, afterSequence, listener, Stay.FOR_A_LOOK);
+  }
+
   /** Delivers all that the log holds now, with a file's last line even if it lacks a newline. */
   public static void readOnce(Path file, Listener listener) {
-    try (KernelLog log = new KernelLog(file, -1, listener, true)) {
+    try (KernelLog log = new KernelLog(file, -1, listener, Stay.FOR_THE_BACKLOG)) {
       log.start();
       log.delivery.awaitCaughtUp();
     } catch (InterruptedException e) {
@@ -201,7 +213,7 @@ public final class KernelLog implements AutoCloseable {
   }
 
   private void reachedEnd() {
-    if (once) {
+    if (stay != Stay.FOR_GOOD) {
       decoder.endLine();
     }
     delivery.backlogRead();
@@ -221,7 +233,7 @@ public final class KernelLog implements AutoCloseable {
   private void caughtUp() {
     synchronized (delivery) {
       delivery.caughtUp();
-      if (once) {
+      if (stay == Stay.FOR_THE_BACKLOG) {
         delivery.stop();
       }
     }

@@ -52,7 +52,7 @@ final class LedgerFormat {
     return text.toString();
   }
 
-  private static String sealed(String unclosed) {
+  static String sealed(String unclosed) {
     CRC32 crc = new CRC32();
     crc.update(unclosed.getBytes(StandardCharsets.UTF_8));
     return unclosed + CHECKSUM + HexFormat.of().toHexDigits((int) crc.getValue()) + "\"}";

@@ -24,6 +24,7 @@ public final class Node {
   private static final long STALLED = Duration.ofMinutes(1).toNanos();
 
   private final NodeSetup setup;
+  private final boolean readOnly;
   private final Signal news = new Signal();
   private final Sampler sampler;
   private final KernelFeed kernel = new KernelFeed(news::raise);
@@ -33,6 +34,7 @@ public final class Node {
   /** A {@code readOnly} node counts what the ledger holds and adds nothing to it. */
   public Node(NodeSetup setup, boolean readOnly) {
     this.setup = setup;
+    this.readOnly = readOnly;
     sampler = new Sampler(setup.source(), setup.interval(), Clock.SYSTEM, news::raise);
     rounds = new Rounds(setup, Clock.SYSTEM, sampler, kernel, chassis, readOnly);
   }
@@ -44,6 +46,8 @@ public final class Node {
     Path log = setup.kernelLog();
     if (log == null) {
       kernel.caughtUp();
+    } else if (readOnly) {
+      KernelLog.forOneLook(log, rounds.kernelSequence(), kernel).start();
     } else {
       new KernelLog(log, rounds.kernelSequence(), kernel).start();
     }

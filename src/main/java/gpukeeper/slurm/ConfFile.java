@@ -47,8 +47,7 @@ public final class ConfFile {
       throw new IOException(file + " includes itself");
     }
     String text = new String(SafeFiles.read(file.toRealPath()), UTF_8);
-    text = CONTINUATION.matcher(COMMENT.matcher(text).replaceAll("")).replaceAll("");
-    for (String line : text.replace("\\#", "#").lines().toList()) {
+    for (String line : statements(text)) {
       Matcher include = INCLUDE.matcher(line);
       if (include.matches()) {
         String name = cluster.isEmpty() ? value(lines, "clustername") : cluster;
@@ -56,10 +55,16 @@ public final class ConfFile {
         for (Path included : matching(file.resolveSibling(path))) {
           read(included, cluster, lines, depth + 1);
         }
-      } else if (!line.isBlank()) {
+      } else {
         lines.add(pairs(line));
       }
     }
+  }
+
+  /** The lines that say something, without their comments, and joined where they continue. */
+  static List<String> statements(String text) {
+    String joined = CONTINUATION.matcher(COMMENT.matcher(text).replaceAll("")).replaceAll("");
+    return joined.replace("\\#", "#").lines().filter(line -> !line.isBlank()).toList();
   }
 
   private static List<Path> matching(Path pattern) throws IOException {
@@ -75,7 +80,7 @@ public final class ConfFile {
     return found.stream().sorted().toList();
   }
 
-  private static Map<String, String> pairs(String line) {
+  static Map<String, String> pairs(String line) {
     Map<String, String> pairs = new LinkedHashMap<>();
     Matcher pair = PAIR.matcher(line);
     while (pair.find()) {

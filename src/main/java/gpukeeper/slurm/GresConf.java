@@ -56,19 +56,24 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
           Files.notExists(gresFile)
               ? List.of()
               : ConfFile.read(gresFile, ConfFile.value(slurm, "clustername"));
-      // Slurm takes the lines for all nodes first, wherever they stand.
-      List<Map<String, String>> ours =
-          gres.stream()
-              .filter(line -> !line.containsKey("nodename") || names(line, node))
-              .sorted(Comparator.comparing(line -> line.containsKey("nodename")))
-              .toList();
-      String detect = lower(ConfFile.value(ours, "autodetect"));
-      return new GresConf(detect.equals("off") ? "" : detect, counts(slurm, node), devices(ours));
+      return of(slurm, gres, node);
     } catch (IllegalArgumentException | IOException e) {
       String cause = e instanceof IOException io ? SafeFiles.explain(io) : e.getMessage();
       throw new IOException(
           "Cannot read the GPUs from " + slurmConf + " and its gres.conf: " + cause, e);
     }
+  }
+
+  /** From the two files' lines. Throws IllegalArgumentException at a list that makes no sense. */
+  static GresConf of(List<Map<String, String>> slurm, List<Map<String, String>> gres, String node) {
+    // Slurm takes the lines for all nodes first, wherever they stand.
+    List<Map<String, String>> ours =
+        gres.stream()
+            .filter(line -> !line.containsKey("nodename") || names(line, node))
+            .sorted(Comparator.comparing(line -> line.containsKey("nodename")))
+            .toList();
+    String detect = lower(ConfFile.value(ours, "autodetect"));
+    return new GresConf(detect.equals("off") ? "" : detect, counts(slurm, node), devices(ours));
   }
 
   /** How many GPUs {@code slurm.conf} gives the node. None if it does not list the node. */

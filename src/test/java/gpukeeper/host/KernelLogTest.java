@@ -220,6 +220,15 @@ class KernelLogTest {
   }
 
   @Test
+  void aLookTakesALastLineWithoutItsNewlineAndGoesOn() throws IOException {
+    log = KernelLog.forOneLook(Files.writeString(file, xids(1, 2).strip()), -1, heard);
+    log.start();
+    expect("1 2 caught-up");
+    Files.writeString(file, "\n" + xids(3), APPEND);
+    expect("1 2 caught-up 3");
+  }
+
+  @Test
   void readOnceDeliversAFloodToItsLastByte() throws IOException {
     Files.writeString(file, xids(IntStream.range(0, 100_000).toArray()).strip());
     KernelLog.readOnce(file, heard);
