@@ -1,6 +1,7 @@
 package gpukeeper.bench;
 
 import com.google.errorprone.annotations.FormatMethod;
+import com.google.errorprone.annotations.FormatString;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.Folders;
 import gpukeeper.testing.Scrape;
@@ -191,7 +192,7 @@ public final class Comparison {
   }
 
   @FormatMethod
-  private void put(String row, String format, Object... values) {
+  private void put(String row, @FormatString String format, Object... values) {
     rows.computeIfAbsent(row, unused -> new ArrayList<>())
         .add(String.format(Locale.ROOT, format, values));
   }

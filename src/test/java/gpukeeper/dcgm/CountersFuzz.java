@@ -3,30 +3,32 @@ package gpukeeper.dcgm;
 import static gpukeeper.fuzz.Expectations.assertOneLine;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import gpukeeper.config.ConfigException;
 import java.nio.file.Path;
 
 /** dcgm-exporter's list of counters. */
 public final class CountersFuzz {
-private static final Path FILE = Path.of("counters.csv");
+  private static final Path FILE = Path.of("counters.csv");
 
-private CountersFuzz() {}
+  private CountersFuzz() {}
 
-public static void fuzzerTestOneInput(byte[] input)  {
-Counters counters;
-try {
-  counters = Counters.parse(FILE, new String(input, UTF_8));
-} catch (ConfigException refusal) {
-  assertThat(refusal).hasMessageStartingWith(FILE + ":");
-  assertOneLine(refusal.getMessage(), 300);
-  return;
-}
-assertThat(counters.fields().stream().map(Field::name).toList()).isNotEmpty().doesNotHaveDuplicates();
-assertThat(counters.labels()).isSubsetOf(CardLabels.FIELDS).doesNotHaveDuplicates();
-for (Field field : counters.fields()) {
-  assertThat(field.type()).isIn("gauge", "counter");
-  assertOneLine(field.help(), 300);
-}
-}
-
+  public static void fuzzerTestOneInput(byte[] input) {
+    Counters counters;
+    try {
+      counters = Counters.parse(FILE, new String(input, UTF_8));
+    } catch (ConfigException refusal) {
+      assertThat(refusal).hasMessageStartingWith(FILE + ":");
+      assertOneLine(refusal.getMessage(), 300);
+      return;
+    }
+    assertThat(counters.fields().stream().map(Field::name).toList())
+        .isNotEmpty()
+        .doesNotHaveDuplicates();
+    assertThat(counters.labels()).isSubsetOf(CardLabels.FIELDS).doesNotHaveDuplicates();
+    for (Field field : counters.fields()) {
+      assertThat(field.type()).isIn("gauge", "counter");
+      assertOneLine(field.help(), 300);
+    }
+  }
 }

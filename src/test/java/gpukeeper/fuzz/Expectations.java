@@ -1,6 +1,7 @@
 package gpukeeper.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import gpukeeper.gpu.Text;
 import gpukeeper.store.Json;
 import java.io.IOException;

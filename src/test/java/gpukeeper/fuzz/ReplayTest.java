@@ -1,6 +1,7 @@
 package gpukeeper.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.file.Files;
@@ -21,18 +22,28 @@ class ReplayTest {
 
   @Test
   void everyTargetHasInputsAndEveryInputATarget() throws IOException {
-    assertThat(files(INPUTS).stream().map(ReplayTest::targetOf).collect(Collectors.toSet())).isNotEmpty().isEqualTo(targets().keySet());
+    assertThat(files(INPUTS).stream().map(ReplayTest::targetOf).collect(Collectors.toSet()))
+        .isNotEmpty()
+        .isEqualTo(targets().keySet());
   }
 
   @TestFactory
   Stream<DynamicTest> everyInputPasses() throws IOException {
     Map<String, String> targets = targets();
-    return files(INPUTS).stream().map(input -> DynamicTest.dynamicTest(INPUTS.relativize(input).toString(), () -> replay(targets.get(targetOf(input)), input)));
+    return files(INPUTS).stream()
+        .map(
+            input ->
+                DynamicTest.dynamicTest(
+                    INPUTS.relativize(input).toString(),
+                    () -> replay(targets.get(targetOf(input)), input)));
   }
 
-  private static void replay(String target, Path input) throws ReflectiveOperationException, IOException {
+  private static void replay(String target, Path input)
+      throws ReflectiveOperationException, IOException {
     try {
-      Class.forName(target).getMethod("fuzzerTestOneInput", byte[].class).invoke(null, (Object) Files.readAllBytes(input));
+      Class.forName(target)
+          .getMethod("fuzzerTestOneInput", byte[].class)
+          .invoke(null, (Object) Files.readAllBytes(input));
     } catch (InvocationTargetException e) {
       throw new AssertionError(input + " breaks its target", e.getCause());
     }
@@ -40,9 +51,13 @@ class ReplayTest {
 
   /** The classes by their targets' names. */
   private static Map<String, String> targets() throws IOException {
-    return files(SOURCES).stream().filter(file -> file.toString().endsWith(SUFFIX)).collect(Collectors.toMap(
-      file -> file.getFileName().toString().replace(SUFFIX, ""),
-      file -> SOURCES.relativize(file).toString().replace(".java", "").replace('/', '.')));
+    return files(SOURCES).stream()
+        .filter(file -> file.toString().endsWith(SUFFIX))
+        .collect(
+            Collectors.toMap(
+                file -> file.getFileName().toString().replace(SUFFIX, ""),
+                file ->
+                    SOURCES.relativize(file).toString().replace(".java", "").replace('/', '.')));
   }
 
   private static String targetOf(Path input) {

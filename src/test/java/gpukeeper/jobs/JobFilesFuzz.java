@@ -4,6 +4,7 @@ import static gpukeeper.fuzz.Expectations.assertOneLine;
 import static gpukeeper.fuzz.Expectations.assertReadsBack;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
@@ -18,42 +19,50 @@ import java.util.Set;
 /** The running jobs on disk, and the daemon that goes on from them. */
 public final class JobFilesFuzz {
 
+  private JobFilesFuzz() {}
 
-private JobFilesFuzz() {}
-
-public static void fuzzerTestOneInput(byte[] input) throws IOException {
-JobFiles.Open open;
-try {
-  open = Json.parse(new String(input, UTF_8), JobFiles.Open.class);
-} catch (IOException refusal) {
-  assertOneLine(refusal.getMessage(), 200);
-  return;
-}
-assertReadsBack(open);
-open.strayProcesses().forEach(stray -> assertThat(stray.gpu()).isNotNull());
-for (boolean sameBoot : List.of(true, false)) {
-  SimulatedClock clock = new SimulatedClock();
-  Accountant accountant = new Accountant(new NoSamples(), Duration.ofSeconds(1), Duration.ofMinutes(1), clock, pid -> Optional.empty());
-  accountant.restore(List.of(), open.accounts(), sameBoot);
-  assertReadsBack(JobFiles.Open.of("boot", accountant.save(), List.of()));
-  clock.advance(Duration.ofMinutes(1));
-  for (JobUsage finished : accountant.advance(List::of)) {
-    assertReadsBack(finished);
-    assertThat(finished.seconds()).isNotNegative();
-    assertThat(finished.coverage()).isBetween(0.0, 1.0);
+  public static void fuzzerTestOneInput(byte[] input) throws IOException {
+    JobFiles.Open open;
+    try {
+      open = Json.parse(new String(input, UTF_8), JobFiles.Open.class);
+    } catch (IOException refusal) {
+      assertOneLine(refusal.getMessage(), 200);
+      return;
+    }
+    assertReadsBack(open);
+    open.strayProcesses().forEach(stray -> assertThat(stray.gpu()).isNotNull());
+    for (boolean sameBoot : List.of(true, false)) {
+      SimulatedClock clock = new SimulatedClock();
+      Accountant accountant =
+          new Accountant(
+              new NoSamples(),
+              Duration.ofSeconds(1),
+              Duration.ofMinutes(1),
+              clock,
+              pid -> Optional.empty());
+      accountant.restore(List.of(), open.accounts(), sameBoot);
+      assertReadsBack(JobFiles.Open.of("boot", accountant.save(), List.of()));
+      clock.advance(Duration.ofMinutes(1));
+      for (JobUsage finished : accountant.advance(List::of)) {
+        assertReadsBack(finished);
+        assertThat(finished.seconds()).isNotNegative();
+        assertThat(finished.coverage()).isBetween(0.0, 1.0);
+      }
+    }
   }
-}
-}
 
+  private static final class NoSamples implements Meters {
+    @Override
+    public List<Tick> ticksAfter(String uuid, long nanos) {
+      return List.of();
+    }
 
-private static final class NoSamples implements Meters {
-  @Override
-  public List<Tick> ticksAfter(String uuid, long nanos) { return List.of(); }
+    @Override
+    public Parts parts(String uuid) {
+      return Parts.NONE;
+    }
 
-  @Override
-  public Parts parts(String uuid) { return Parts.NONE; }
-
-  @Override
-  public void readProcessesClosely(Set<String> uuids) {}
-}
+    @Override
+    public void readProcessesClosely(Set<String> uuids) {}
+  }
 }
