@@ -23,7 +23,7 @@ public final class GpuIds {
    */
   public record Gpu(String id, @Nullable PciAddress address, List<String> migUuids) {}
 
-  private static final Pattern ATTRIBUTE = Pattern.compile("(?m)^[ \\t]*(\\w+)[ \\t]*=(.*)$");
+  private static final Pattern ATTRIBUTE = Pattern.compile("(?md)^[ \\t]*(\\w+)[ \\t]*=(.*)$");
   private static final Pattern NESTED_STRING = Pattern.compile("(\\w++)\\s*=\\s*\"([^\"]*)\"");
   private static final int SHORT_ID = "GPU-01234567".length();
 

@@ -18,7 +18,7 @@ import java.util.regex.Pattern;
 /** Reads the syntax that Slurm's configuration files share. */
 public final class ConfFile {
   private static final int DEEPEST_INCLUDE = 10;
-  private static final Pattern COMMENT = Pattern.compile("(?m)(?<!\\\\)#.*$");
+  private static final Pattern COMMENT = Pattern.compile("(?md)(?<!\\\\)#.*$");
   private static final Pattern CONTINUATION = Pattern.compile("\\\\[ \\t\\r]*\\n");
   private static final Pattern INCLUDE = Pattern.compile("(?i)\\s*include\\s+(\\S+)\\s*");
   private static final Pattern PAIR =
