@@ -124,7 +124,8 @@ int main(void) {
       if (round % 50 == 0) nvmlDeviceGetCount_v2(&count);
     }
     due.tv_nsec += 100000000;
-    if (due.tv_nsec >= 1000000000) due = (struct timespec){due.tv_sec + 1, due.tv_nsec % 1000000000};
+    if (due.tv_nsec >= 1000000000)
+      due = (struct timespec){due.tv_sec + 1, due.tv_nsec % 1000000000};
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
   }
 }
