@@ -16,7 +16,7 @@ public final class Node {
   private static final Duration ROUND = Duration.ofSeconds(1);
 
   /** While nothing stirs, only every so many seconds need a round. */
-  private static final int CALM_ROUNDS = 4;
+  static final int CALM_ROUNDS = 4;
 
   /** Between rounds, so that a flood of news is judged in batches. */
   private static final Duration BREATH = Duration.ofMillis(40);

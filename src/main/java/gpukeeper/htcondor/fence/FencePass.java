@@ -52,12 +52,7 @@ final class FencePass {
     for (int done = 0; ; done++) {
       Slots slots = look();
       Holdings held = holdings(slots == null ? "" : slots.ads());
-      FenceFile file =
-          new FenceFile(
-              held.cards(),
-              slots != null && held.idsWithoutEvidence().isEmpty()
-                  ? new FenceFile.Binding(slots.pid(), held.allIds())
-                  : null);
+      FenceFile file = held.fileFor(slots);
       boolean changed = install(file);
       Optional<String> differs = slots == null ? Optional.empty() : slots.disagreement(file);
       if (slots == null || (!changed && differs.isEmpty())) {

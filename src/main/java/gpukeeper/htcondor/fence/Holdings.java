@@ -1,5 +1,6 @@
 package gpukeeper.htcondor.fence;
 
+import org.jspecify.annotations.Nullable;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.health.Card;
@@ -52,6 +53,15 @@ final class Holdings {
   /** Each held card with the UUIDs by which any startd may know it. */
   NavigableMap<String, NavigableSet<String>> cards() {
     return cards;
+  }
+
+  /** {@code slots} is null if no startd runs. */
+  FenceFile fileFor(@Nullable Slots slots) {
+    return new FenceFile(
+        cards,
+        slots != null && idsWithoutEvidence().isEmpty()
+            ? new FenceFile.Binding(slots.pid(), allIds())
+            : null);
   }
 
   /** What this startd calls a card, its MIG instances included. */

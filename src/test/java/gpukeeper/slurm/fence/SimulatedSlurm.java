@@ -1,5 +1,6 @@
 package gpukeeper.slurm.fence;
 
+import gpukeeper.testing.SimulatedClock;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.enforce.EnforceException;
@@ -18,11 +19,10 @@ import java.util.TreeSet;
 import java.util.stream.IntStream;
 
 /**
- * A ten-GPU node on a simulated clock. Like Slurm it gives out the lowest free GPU, placeholders
+ * A node on a simulated clock. Like Slurm it gives out the lowest free GPU, placeholders
  * first. It schedules after every change, and fails the test at any harm.
  */
 final class SimulatedSlurm implements Cluster {
-  private static final int GPUS = 10;
   private static final int CORES = 32;
 
   /** Stands for SIGKILL. */
@@ -52,23 +52,33 @@ final class SimulatedSlurm implements Cluster {
   HealRecord heal = HealRecord.EMPTY;
   boolean restartDue;
 
-  private Instant now = Instant.parse("2026-03-01T08:00:00Z");
-  private Instant askedAt = now;
+  private final int gpus;
+  private final SimulatedClock clock;
+  private Instant askedAt = Instant.EPOCH;
   private long lastId;
+
+  SimulatedSlurm() {
+    this(10, new SimulatedClock());
+  }
+
+  SimulatedSlurm(int gpus, SimulatedClock clock) {
+    this.gpus = gpus;
+    this.clock = clock;
+  }
 
   @Override
   public Snapshot look() {
     List<SlurmJob> shown =
         ours.stream().map(job -> job.pending() ? waiting(job.id(), job.comment()) : job).toList();
     return new Snapshot(
-        node(), shown, List.copyOf(users), !users.isEmpty(), terms, heal, Instant.EPOCH, now);
+        node(), shown, List.copyOf(users), !users.isEmpty(), terms, heal, Instant.EPOCH, now());
   }
 
   SlurmNode node() {
     Set<String> state = new HashSet<>(flags);
     state.add(used().isEmpty() ? "IDLE" : "MIXED");
     return new SlurmNode(
-        "node1", state, reason, List.of(), GPUS, used(), Set.of(), false, freeCores(), 1000);
+        "node1", state, reason, List.of(), gpus, used(), Set.of(), false, freeCores(), 1000);
   }
 
   @Override
@@ -111,7 +121,7 @@ final class SimulatedSlurm implements Cluster {
         reason += " : reboot issued";
       }
       restartDue = true;
-      askedAt = now;
+      askedAt = now();
     } else {
       resume();
     }
@@ -125,17 +135,17 @@ final class SimulatedSlurm implements Cluster {
 
   @Override
   public Instant now() {
-    return now;
+    return clock.now();
   }
 
   @Override
   public void pause(Duration time) {
-    now = now.plus(time);
+    clock.advance(time);
     ours.removeIf(
         job ->
             !job.pending()
                 && Collections.disjoint(job.gpus(), Placeholder.of(job.comment()).keeps())
-                && job.start().plusSeconds(Placeholder.SPARE_SECONDS).isBefore(now));
+                && job.start().plusSeconds(Placeholder.SPARE_SECONDS).isBefore(now()));
     schedule();
   }
 
@@ -200,12 +210,12 @@ final class SimulatedSlurm implements Cluster {
 
   private SlurmJob started(long id, String comment) {
     Set<Integer> used = used();
-    int gpu = IntStream.range(0, GPUS).filter(it -> !used.contains(it)).min().orElseThrow();
-    return new SlurmJob(id, false, "None", comment, now, Set.of(gpu), 1, false);
+    int gpu = IntStream.range(0, gpus).filter(it -> !used.contains(it)).min().orElseThrow();
+    return new SlurmJob(id, false, "None", comment, now(), Set.of(gpu), 1, false);
   }
 
   private boolean hasRoom() {
-    return freeCores() > 0 && used().size() < GPUS;
+    return freeCores() > 0 && used().size() < gpus;
   }
 
   private int freeCores() {

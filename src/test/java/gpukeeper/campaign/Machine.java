@@ -1,0 +1,151 @@
+package gpukeeper.campaign;
+
+import static gpukeeper.testing.Unchecked.io;
+
+import gpukeeper.gpu.KernelEvent;
+import gpukeeper.health.Entry;
+import gpukeeper.health.Policy;
+import gpukeeper.health.Rules;
+import gpukeeper.host.KernelMessages;
+import gpukeeper.host.SystemFiles;
+import gpukeeper.node.NodeSetup;
+import gpukeeper.node.NodeState;
+import gpukeeper.node.RunFolder;
+import gpukeeper.node.SteppedNode;
+import gpukeeper.testing.FakeHost;
+import gpukeeper.testing.SimulatedClock;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A node with its cards, kernel log, disk and clock, and the daemon that may run on it. */
+final class Machine implements AutoCloseable {
+  /** A little over the second after which a call counts as stuck. */
+  static final Duration TICK = Duration.ofMillis(1100);
+
+  static final Policy POLICY =
+      new Policy(
+          Rules.DEFAULTS,
+          Duration.ofSeconds(5),
+          Duration.ofSeconds(30),
+          Duration.ofSeconds(20),
+          Duration.ofDays(1),
+          3,
+          Duration.ofDays(30),
+          Policy.FenceScope.PAIR);
+
+  final SimulatedClock clock = new SimulatedClock();
+  final List<Slot> slots = new ArrayList<>();
+  final Driver driver = new Driver();
+  final Disk disk;
+  private final FakeHost host;
+  private final RunFolder runFolder;
+  private final List<KernelEvent> kernelLog = new ArrayList<>();
+  private int serials;
+  private int boots;
+  private SteppedNode daemon;
+
+  Machine(Path folder, int gpus, boolean bridged) {
+    disk = new Disk(folder.resolve("state"));
+    host = new FakeHost(folder);
+    runFolder = new RunFolder(folder.resolve("run"));
+    for (int place = 0; place < gpus; place++) {
+      Slot slot = new Slot(place);
+      slots.add(slot);
+      insertNewBoard(slot);
+      host.addGpu(slot.address);
+      if (bridged && place % 2 == 1) {
+        slot.bridgedTo = slots.get(place - 1);
+        slot.bridgedTo.bridgedTo = slot;
+      }
+    }
+  }
+
+  void insertNewBoard(Slot slot) {
+    slot.board = new Board(serials++, slot);
+  }
+
+  List<Board> boards() {
+    return slots.stream().map(slot -> slot.board).toList();
+  }
+
+  void powerOff() {
+    killDaemon();
+    driver.unload();
+    kernelLog.clear();
+    setDetached(false);
+    boots++;
+  }
+
+  Entry.Stamp stamp() {
+    return new Entry.Stamp(clock.now(), "boot-" + boots);
+  }
+
+  void logXid(Board board, int xid, String text) {
+    String line =
+        "NVRM: Xid (PCI:%s): %d, pid=%d, name=job, %s"
+            .formatted(board.slot.address.toString().substring(0, 10), xid, kernelLog.size(), text);
+    kernelLog.add(KernelMessages.parse(kernelLog.size(), clock.nanos() / 1000, line).orElseThrow());
+    driver.report(board, xid);
+  }
+
+  void setDetached(boolean detached) {
+    io(
+        () -> {
+          runFolder.setDetachWanted(detached);
+          return detached;
+        });
+  }
+
+  boolean isDetached() {
+    return runFolder.detachWanted();
+  }
+
+  void startDaemon() {
+    NodeSetup setup =
+        new NodeSetup(
+            driver,
+            TICK,
+            POLICY,
+            new SystemFiles(host.root()),
+            stamp().boot(),
+            host.kernelLog(),
+            null,
+            Duration.ZERO,
+            Map.of(),
+            disk.folder,
+            runFolder);
+    daemon = new SteppedNode(setup, clock, driver::hangs);
+  }
+
+  void killDaemon() {
+    if (daemon != null) {
+      daemon.close();
+      driver.close();
+      daemon = null;
+    }
+  }
+
+  boolean daemonRuns() {
+    return daemon != null;
+  }
+
+  NodeState state() {
+    return daemon.state();
+  }
+
+  void tick() {
+    clock.advance(TICK);
+    driver.listed().forEach(board -> board.joules += board.watts * TICK.toMillis() / 1e3);
+    if (daemon != null) {
+      daemon.step(kernelLog);
+    }
+  }
+
+  @Override
+  public void close() {
+    killDaemon();
+  }
+}

@@ -1,0 +1,58 @@
+package gpukeeper.campaign;
+
+import gpukeeper.health.Entry;
+import gpukeeper.health.Finding;
+import gpukeeper.health.Health;
+import gpukeeper.node.GpuState;
+import gpukeeper.node.NodeState;
+import java.util.List;
+
+/** A record is acknowledged when its command succeeds, or when a verdict shows its fault. */
+final class RecordChecks {
+  private final Disk disk;
+  private List<Entry> before = List.of();
+
+  RecordChecks(Disk disk) {
+    this.disk = disk;
+  }
+
+  /** Writes a command's record. Returns whether it was acknowledged. */
+  boolean commit(Entry entry) {
+    boolean acknowledged = disk.commit(entry);
+    Promise.NO_RECORD_IS_LOST.holds(
+        !acknowledged || disk.records().contains(entry), () -> entry + " was not written");
+    return acknowledged;
+  }
+
+  /** {@code node} is null while no daemon runs. */
+  void check(NodeState node) {
+    List<Entry> earlier = before;
+    List<Entry> now = disk.records();
+    before = now;
+    Promise.NO_RECORD_IS_LOST.holds(
+        now.size() >= earlier.size() && now.subList(0, earlier.size()).equals(earlier),
+        () -> "the ledger was " + earlier + " and is " + now);
+    if (node != null && !admitsDiskTrouble(node)) {
+      node.gpus().forEach(gpu -> checkFaults(gpu, now));
+    }
+  }
+
+  static boolean admitsDiskTrouble(NodeState node) {
+    return node.verdict().findings().stream().anyMatch(it -> it.code().equals("state-folder"));
+  }
+
+  private static void checkFaults(GpuState gpu, List<Entry> records) {
+    for (Finding finding : gpu.verdict().findings()) {
+      if (finding.health() == Health.FAILED || finding.health() == Health.DEGRADED) {
+        Promise.NO_RECORD_IS_LOST.holds(
+            records.stream()
+                .anyMatch(
+                    entry ->
+                        entry.card().equals(gpu.card().id())
+                            && finding.code().equals(entry.code())
+                            && entry.time().equals(finding.since())),
+            () -> finding + " is shown, and is not in the ledger");
+      }
+    }
+  }
+}
