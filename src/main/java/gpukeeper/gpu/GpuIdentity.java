@@ -30,6 +30,11 @@ public record GpuIdentity(
         null, address, name, serial, partNumber, vbios, minor, moduleId, rackPosition);
   }
 
+  public GpuIdentity withoutMinor() {
+    return new GpuIdentity(
+        uuid, address, name, serial, partNumber, vbios, null, moduleId, rackPosition);
+  }
+
   /** This identity, with its gaps filled from an earlier one of the same card. */
   public GpuIdentity orElse(GpuIdentity earlier) {
     return new GpuIdentity(

@@ -58,11 +58,14 @@ final class Census {
   Card identify(Card card, GpuIdentity told) {
     CardFacts facts = card.facts();
     String uuid = told.uuid();
-    if (uuid != null
-        && !uuid.equals(card.id())
-        && (facts.identity().uuid() != null
-            || cards.stream().anyMatch(other -> other.id().equals(uuid) && other.toldItsUuid()))) {
-      return note(card);
+    if (uuid != null && !uuid.equals(card.id())) {
+      if (cards.stream().anyMatch(other -> other.id().equals(uuid) && other.toldItsUuid())) {
+        return note(card);
+      }
+      if (facts.identity().uuid() != null) {
+        // The card that was taken to be here has been replaced.
+        facts = docket.memory.of(uuid).facts().orElse(CardFacts.of(told));
+      }
     }
     String id = uuid != null ? uuid : card.id();
     GpuIdentity known = facts.identity().orElse(told);

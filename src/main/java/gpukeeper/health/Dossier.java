@@ -49,6 +49,22 @@ public final class Dossier {
     return Optional.ofNullable(lastOfType.get(Entry.Type.SEEN)).map(Filed::entry);
   }
 
+  long lastSeenAt() {
+    return placeOf(lastOfType.get(Entry.Type.SEEN));
+  }
+
+  boolean seenIn(String boot) {
+    return lastSeen().filter(seen -> seen.boot().equals(boot)).isPresent();
+  }
+
+  /** Whether the driver did not list it when that was last known in this boot. */
+  boolean missingIn(String boot) {
+    Filed fault = lastFault.get("missing");
+    return fault != null
+        && fault.entry().boot().equals(boot)
+        && fault.place() > placeOf(lastCleared.get("missing"));
+  }
+
   public Optional<CardFacts> facts() {
     return lastSeen().map(Entry::facts);
   }

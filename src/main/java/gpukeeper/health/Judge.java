@@ -54,7 +54,7 @@ public final class Judge {
   public static List<Card> roster(Evidence evidence, Policy policy, Memory memory) {
     Survey survey = evidence.survey();
     boolean complete = survey.driver().state() == DriverStatus.State.UP && settled(survey, policy);
-    return Roster.of(survey.gpus(), complete, evidence.bus(), memory);
+    return Roster.of(survey.gpus(), complete, evidence.bus(), memory, evidence.stamp().boot());
   }
 
   /** Whether a sign is being timed, which takes a round every second. */

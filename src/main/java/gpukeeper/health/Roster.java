@@ -20,12 +20,14 @@ public final class Roster {
       Comparator.comparing(Card::address, Comparator.nullsLast(Comparator.naturalOrder()));
 
   private final Memory memory;
+  private final String boot;
   private final Map<String, CardFacts> remembered;
   private final List<Card> listed = new ArrayList<>();
   private final List<Card> unlisted = new ArrayList<>();
 
-  private Roster(Memory memory) {
+  private Roster(Memory memory, String boot) {
     this.memory = memory;
+    this.boot = boot;
     remembered = memory.cards();
   }
 
@@ -35,8 +37,8 @@ public final class Roster {
    * @param complete whether every card that the driver counts has had its chance to answer
    */
   public static List<Card> of(
-      List<Observation> observations, boolean complete, List<BusDevice> bus, Memory memory) {
-    Roster roster = new Roster(memory);
+      List<Observation> observations, boolean complete, List<BusDevice> bus, Memory memory, String boot) {
+    Roster roster = new Roster(memory, boot);
     List<Observation> nameless = new ArrayList<>();
     observations.stream()
         .sorted(
@@ -52,13 +54,18 @@ public final class Roster {
       bus.stream()
           .filter(device -> isOurs(device) && !memory.gaveUp(device.address()))
           .forEach(device -> roster.addUnlisted(device.address()));
-      roster.unlisted.sort(BUS_ORDER);
+      roster.sortUnlisted();
       nameless.sort(Comparator.comparingInt(Observation::index));
       nameless.forEach(roster::addNameless);
     }
     roster.listed.sort(Comparator.comparing(Card::index));
-    roster.unlisted.sort(BUS_ORDER);
+    roster.sortUnlisted();
     return Stream.concat(roster.listed.stream(), roster.unlisted.stream()).toList();
+  }
+
+  /** Of the cards that have had one address, the latest comes first. */
+  private void sortUnlisted() {
+    unlisted.sort(BUS_ORDER.thenComparingLong(card -> -memory.of(card.id()).lastSeenAt()));
   }
 
   /** Several cards, and the driver lists none: its fault or a device cgroup's, not theirs. */
@@ -86,18 +93,22 @@ public final class Roster {
                       address.equals(card.getValue().identity().address())
                           && !isListed(card.getKey()))
               .map(Map.Entry::getKey)
-              .findFirst()
+              .max(Comparator.comparingLong(card -> memory.of(card).lastSeenAt()))
               .orElse(Card.idAt(address));
     }
     if (id == null) {
       return false;
     }
     CardFacts before = remembered.getOrDefault(id, CardFacts.of(identity));
-    list(id, before, identity.orElse(before.identity()), seen);
+    list(id, before, seen);
     return true;
   }
 
-  private void list(String id, CardFacts before, GpuIdentity identity, Observation seen) {
+  private void list(String id, CardFacts before, Observation seen) {
+    // Each boot deals the device files anew, and a fence on the old one would hit another card.
+    GpuIdentity known = memory.of(id).seenIn(boot) ? before.identity() : before.identity().withoutMinor();
+    GpuIdentity told = seen.identity();
+    GpuIdentity identity = told == null ? known : told.orElse(known);
     listed.add(
         new Card(
             id,
@@ -128,17 +139,10 @@ public final class Roster {
 
   /** Indices follow bus order, so a card that tells nothing sits between its neighbours. */
   private void addNameless(Observation seen) {
-    List<Card> fitting =
-        unlisted.stream().filter(card -> fitsAt(seen.index(), card.address())).toList();
-    // The card after a drained one has taken its index.
-    List<Card> undrained =
-        fitting.stream().filter(card -> memory.of(card.id()).drain().isEmpty()).toList();
-    List<Card> candidates = undrained.isEmpty() ? fitting : undrained;
     Card card =
-        candidates.stream()
-            .filter(candidate -> Objects.equals(candidate.facts().index(), seen.index()))
-            .findFirst()
-            .or(() -> candidates.stream().findFirst())
+        unlisted.stream()
+            .filter(candidate -> fitsAt(seen.index(), candidate.address()))
+            .min(likeliestAt(seen.index()))
             .or(
                 () ->
                     unlisted.stream()
@@ -150,9 +154,15 @@ public final class Roster {
             .or(() -> linkedButUnlisted(seen.index()))
             .orElseGet(() -> new Card("index-" + seen.index(), Card.NODE.facts(), null));
     unlisted.remove(card);
-    GpuIdentity before = card.facts().identity();
-    GpuIdentity told = seen.identity();
-    list(card.id(), card.facts(), told == null ? before : before.orElse(told), seen);
+    list(card.id(), card.facts(), seen);
+  }
+
+  /** The card after a drained or missing one has taken its index. */
+  private Comparator<Card> likeliestAt(int index) {
+    return Comparator.comparing((Card card) -> memory.of(card.id()).drain().isPresent())
+        .thenComparing(card -> memory.of(card.id()).missingIn(boot))
+        .thenComparing(card -> !memory.of(card.id()).seenIn(boot))
+        .thenComparing(card -> !Objects.equals(card.facts().index(), index));
   }
 
   private Optional<Card> linkedButUnlisted(int index) {

@@ -77,14 +77,17 @@ public final class GpuIds {
       return byUuid;
     }
     // Two different UUIDs at one address are a card and its replacement.
-    return property(condorId, "DevicePciBusId")
-        .flatMap(PciAddress::parse)
+    return addressOf(condorId)
         .flatMap(
             address ->
                 theOne(
                     gpu ->
                         address.equals(gpu.address())
                             && !(uuid.startsWith("GPU-") && gpu.id().startsWith("GPU-"))));
+  }
+
+  public Optional<PciAddress> addressOf(String condorId) {
+    return property(condorId, "DevicePciBusId").flatMap(PciAddress::parse);
   }
 
   /** Our UUID of the MIG instance that HTCondor's id is. Empty for a whole card. */

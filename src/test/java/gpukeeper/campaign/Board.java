@@ -45,9 +45,11 @@ final class Board implements GpuSource.Device {
 
   @Override
   public GpuIdentity identify(Sample into) {
-    return answers(into)
-        ? new GpuIdentity(uuid, slot.address, "Board", null, null, null, minor, null, null)
-        : null;
+    return answers(into) ? identity() : null;
+  }
+
+  GpuIdentity identity() {
+    return new GpuIdentity(uuid, slot.address, "Board", null, null, null, minor, null, null);
   }
 
   @Override

@@ -179,6 +179,7 @@ record Events(
   /** Minors are dealt anew, and need not follow the indices. */
   private void loadDriver() {
     machine.driver.load(machine.boards());
+truth.driverLoads();
     List<Board> dealt = new ArrayList<>(machine.driver.listed());
     if (random.nextInt(3) == 0) {
       Collections.shuffle(dealt, random);
@@ -196,6 +197,7 @@ record Events(
         truth.becomes(board, drops ? State.ABSENT : State.SOUND);
       }
       machine.driver.load(machine.boards());
+truth.driverLoads();
       story.accept("reset: " + machine.driver.listed());
     }
     story.accept("attach:");

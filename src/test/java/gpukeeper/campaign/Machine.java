@@ -83,12 +83,18 @@ final class Machine implements AutoCloseable {
     return new Entry.Stamp(clock.now(), "boot-" + boots);
   }
 
+  /** The driver names a card before its first Xid. */
   void logXid(Board board, int xid, String text) {
-    String line =
-        "NVRM: Xid (PCI:%s): %d, pid=%d, name=job, %s"
-            .formatted(board.slot.address.toString().substring(0, 10), xid, kernelLog.size(), text);
-    kernelLog.add(KernelMessages.parse(kernelLog.size(), clock.nanos() / 1000, line).orElseThrow());
+    String place = "PCI:" + board.slot.address.toString().substring(0, 10);
+    if (kernelLog.stream().noneMatch(event -> event.detail().equals(board.uuid))) {
+      log("NVRM: GPU at " + place + ": " + board.uuid);
+    }
+    log("NVRM: Xid (%s): %d, pid=%d, name=job, %s".formatted(place, xid, kernelLog.size(), text));
     driver.report(board, xid);
+  }
+
+  private void log(String line) {
+    kernelLog.add(KernelMessages.parse(kernelLog.size(), clock.nanos() / 1000, line).orElseThrow());
   }
 
   void setDetached(boolean detached) {

@@ -44,7 +44,7 @@ final class Schedulers implements Journal {
 
   void restartStartd() {
     startd.start(
-        machine.driver.listed().stream().filter(Board::isPoweredUp).map(it -> it.uuid).toList());
+        machine.driver.listed().stream().filter(Board::isPoweredUp).map(Board::identity).toList());
   }
 
   /** Placeholders end with the boot, while HTCondor's file stays. */
@@ -95,6 +95,7 @@ final class Schedulers implements Journal {
     NodeVerdicts verdicts = NodeVerdicts.of(Report.of(machine.state()));
     List<Board> due =
         machine.boards().stream().filter(it -> truth.isKnowable() && truth.mustBeFenced(it)).toList();
+    boolean askedBefore = slurm.wantsRestart();
     despiteAFullDisk(() -> startd.enforce(verdicts, this));
     outOfCondor.addAll(due);
     despiteAFullDisk(
@@ -104,7 +105,7 @@ final class Schedulers implements Journal {
             checkNoneIsHeldWithoutCause(verdicts);
           }
         });
-    if (slurm.wantsRestart()) {
+    if (slurm.wantsRestart() && !askedBefore) {
       restartAskedAt = Duration.ofNanos(machine.clock.nanos()).plus(stepsForward);
     }
   }

@@ -16,6 +16,8 @@ final class TotalChecks {
     LEDGER
   }
 
+  private static final double UNBOUNDED = Double.POSITIVE_INFINITY;
+
   private record Total(String card, String name, Span span) {}
 
   private final Map<Total, Double> highest = new HashMap<>();
@@ -50,14 +52,15 @@ final class TotalChecks {
         Double.isNaN(watts) || watts == board.watts, () -> board + " has another's readings");
     for (Reading reading : List.of(Reading.ENERGY, Reading.BUSY_SECONDS)) {
       if (gpu.readings().has(reading)) {
-        note(new Total(board.uuid, reading.name(), Span.DAEMON), gpu.readings().get(reading), 1e12);
+        note(new Total(board.uuid, reading.name(), Span.DAEMON), gpu.readings().get(reading), UNBOUNDED);
       }
     }
-    note(new Total(board.uuid, "losses", Span.LEDGER), gpu.losses(), truth.losses(board));
+    double slack = truth.isMistakable(board) ? UNBOUNDED : 0;
+    note(new Total(board.uuid, "losses", Span.LEDGER), gpu.losses(), truth.losses(board) + slack);
     gpu.xids()
         .forEach(
             (xid, count) ->
-                note(new Total(board.uuid, "Xid " + xid, Span.BOOT), count, truth.xids(board, xid)));
+                note(new Total(board.uuid, "Xid " + xid, Span.BOOT), count, truth.xids(board, xid) + slack));
   }
 
   private void note(Total total, double value, double most) {

@@ -1,5 +1,6 @@
 package gpukeeper.campaign;
 
+import java.util.List;
 import gpukeeper.campaign.Board.State;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.node.NodeState;
@@ -26,6 +27,8 @@ final class Truth {
     long releasedAt;
     int silentTicks;
     int linkedTicks;
+    boolean everNamed;
+    boolean namedAtItsIndex;
   }
 
   private record Occurrence(Slot slot, String code) {}
@@ -35,6 +38,7 @@ final class Truth {
   private final Set<Occurrence> happened = new HashSet<>();
   private final Map<Occurrence, Integer> xids = new HashMap<>();
   private final Map<Slot, Integer> losses = new HashMap<>();
+  private final Set<Slot> mistakable = new HashSet<>();
   private long moment;
   private int watchedTicks;
 
@@ -56,6 +60,10 @@ final class Truth {
     happened.removeIf(occurrence -> !occurrence.code().equals("xid-" + LASTING_XID));
     xids.clear();
     stories.values().forEach(story -> story.fatalXidAt = NEVER);
+  }
+
+  void driverLoads() {
+    stories.values().forEach(story -> story.namedAtItsIndex = false);
   }
 
   void becomes(Board board, State state) {
@@ -103,12 +111,36 @@ final class Truth {
       Story story = of(board);
       boolean silent = watched && oneAnswers && board.state == State.HUNG;
       story.silentTicks = silent ? story.silentTicks + 1 : 0;
+      if (watched && board.state == State.SOUND && !machine.disk.isFull()) {
+        story.everNamed = true;
+        story.namedAtItsIndex = true;
+      } else if (machine.driver.isHeld() && !story.namedAtItsIndex) {
+        noteGuess(board);
+      }
       Board peer = peerOf(board);
       if (story.linkedTicks < TICKS_TO_READ_LINKS) {
         boolean linked = peer != null && peer.state == State.SOUND && board.state == State.SOUND;
         story.linkedTicks = watched && linked && !machine.disk.isFull() ? story.linkedTicks + 1 : 0;
       }
     }
+  }
+
+  private void noteGuess(Board board) {
+    if (board.state == State.LOST || board.state == State.HUNG) {
+      List<Slot> empty = machine.slots.stream().filter(slot -> slot.board.state == State.ABSENT).toList();
+      if (!empty.isEmpty() || !of(board).everNamed) {
+        mistakable.add(board.slot);
+        mistakable.addAll(empty);
+      }
+    }
+  }
+
+  /**
+   * A card that failed before it told its UUID cannot be told from a missing one, nor from the last
+   * card in its slot. They must all be kept from work, but may bear each other's faults.
+   */
+  boolean isMistakable(Board board) {
+    return mistakable.contains(board.slot);
   }
 
   /** A card that comes or is forgotten must be seen on its bridge anew. */

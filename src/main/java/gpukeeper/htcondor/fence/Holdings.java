@@ -117,6 +117,15 @@ final class Holdings {
     }
     verdicts.gpu(card).ifPresent(gpu -> names.addAll(gpu.migUuids()));
     ids.idsOf(card).forEach(id -> learn(id, names));
+    verdicts.gpu(card).ifPresent(gpu -> successorsOf(gpu).forEach(id -> learn(id, names)));
+  }
+
+  /** A new card that fails before it has told us its UUID goes by that of the last in its slot. */
+  private List<String> successorsOf(GpuVerdict gpu) {
+    return ids.detected().stream()
+        .filter(id -> ids.cardOf(id).isEmpty())
+        .filter(id -> ids.addressOf(id).filter(at -> at.equals(gpu.address())).isPresent())
+        .toList();
   }
 
   private void learn(String id, NavigableSet<String> names) {

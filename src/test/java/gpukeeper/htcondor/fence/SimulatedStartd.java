@@ -1,5 +1,6 @@
 package gpukeeper.htcondor.fence;
 
+import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.health.Card;
@@ -12,6 +13,7 @@ import java.util.TreeMap;
 public final class SimulatedStartd {
   private final boolean numbersGpus;
   private final Map<String, String> idsByUuid = new LinkedHashMap<>();
+  private final StringBuilder properties = new StringBuilder();
   private FenceFile file = new FenceFile(new TreeMap<>(), null);
   private long pid;
 
@@ -20,11 +22,16 @@ public final class SimulatedStartd {
     this.numbersGpus = numbersGpus;
   }
 
-  public void start(List<String> uuids) {
+  public void start(List<GpuIdentity> gpus) {
     pid++;
     idsByUuid.clear();
-    for (String uuid : uuids) {
-      idsByUuid.put(uuid, numbersGpus ? "CUDA" + idsByUuid.size() : Card.shortId(uuid));
+    properties.setLength(0);
+    for (GpuIdentity gpu : gpus) {
+      String id = numbersGpus ? "CUDA" + idsByUuid.size() : Card.shortId(gpu.uuid());
+      idsByUuid.put(gpu.uuid(), id);
+      properties.append(
+          "GPUs_%s = [ DevicePciBusId = \"%s\"; DeviceUuid = \"%s\" ]\n"
+              .formatted(id.replace('-', '_'), gpu.address(), gpu.uuid().substring(4)));
     }
   }
 
@@ -39,12 +46,7 @@ public final class SimulatedStartd {
   }
 
   private String ads() {
-    StringBuilder ads = new StringBuilder();
-    ads.append("DetectedGPUs = \"").append(String.join(", ", idsByUuid.values())).append("\"\n");
-    idsByUuid.forEach(
-        (uuid, id) ->
-            ads.append(id.replace('-', '_') + "DeviceUuid = \"" + uuid.substring(4) + "\"\n"));
-    return ads.toString();
+    return "DetectedGPUs = \"" + String.join(", ", idsByUuid.values()) + "\"\n" + properties;
   }
 
   public boolean lists(String uuid) {
