@@ -8,8 +8,8 @@ public final class CommandTree {
 
   /** Every command that {@code --help} lists. */
   public static CommandLine visible() {
-    CommandLine line = new CommandLine(Main.class);
-    Main.commands().stream()
+    CommandLine line = new CommandLine(Parser.class);
+    Parser.commands().stream()
         .map(Subcommand::commandLine)
         .filter(command -> !command.getCommandSpec().usageMessage().hidden())
         .forEach(line::addSubcommand);

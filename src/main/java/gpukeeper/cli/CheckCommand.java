@@ -24,6 +24,12 @@ final class CheckCommand extends Subcommand {
   }
 
   @Override
+  boolean chooseJson() {
+    json = true;
+    return true;
+  }
+
+  @Override
   int run(Site site, PrintWriter out) {
     Answer answer = ask(site);
     if (json) {

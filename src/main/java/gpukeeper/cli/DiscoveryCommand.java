@@ -67,7 +67,7 @@ final class DiscoveryCommand extends Subcommand {
     } catch (Sharing.Refusal e) {
       throw failed(String.valueOf(e.getMessage()));
     }
-    spec.commandLine().getErr().print(raw.result().errors());
+    Main.ERR.print(raw.result().errors());
     System.out.writeBytes(shared.getBytes(ISO_8859_1));
     if (System.out.checkError()) {
       throw new Failure("Cannot write the output. Check what reads it.");

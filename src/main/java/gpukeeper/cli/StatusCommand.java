@@ -15,6 +15,12 @@ final class StatusCommand extends Subcommand {
   }
 
   @Override
+  boolean chooseJson() {
+    json = true;
+    return true;
+  }
+
+  @Override
   int run(Site site, PrintWriter out) {
     StatusView.print(new DaemonView(site.runFolder).report(), json, out);
     return 0;

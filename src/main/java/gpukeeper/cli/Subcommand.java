@@ -47,6 +47,11 @@ abstract class Subcommand implements Callable<Integer> {
   /** Returns the exit status. */
   abstract int run(Site site, PrintWriter out);
 
+  /** Returns whether a {@link PlainCall} of this command takes {@code --json}. */
+  boolean chooseJson() {
+    return false;
+  }
+
   final String name() {
     return getClass().getAnnotation(Command.class).name();
   }
@@ -72,6 +77,10 @@ abstract class Subcommand implements Callable<Integer> {
 
   @Override
   public final Integer call() {
+    return call(parsedFlags());
+  }
+
+  final Map<Setting<?>, String> parsedFlags() {
     Map<Setting<?>, String> given = new HashMap<>();
     for (Setting<?> setting : flags) {
       String text = spec.findOption(setting.flag()).getValue();
@@ -79,14 +88,22 @@ abstract class Subcommand implements Callable<Integer> {
         given.put(setting, text);
       }
     }
+    return given;
+  }
+
+  final int call(Map<Setting<?>, String> given) {
     Settings settings = new Settings(config, given, System.getenv());
     settings.misspeltVariables().forEach(this::warn);
     Site site = new Site(settings);
     site.makeChosenFolders();
-    return run(site, spec.commandLine().getOut());
+    return run(site, Main.OUT);
+  }
+
+  final List<Setting<?>> flags() {
+    return flags;
   }
 
   final void warn(String message) {
-    spec.commandLine().getErr().println("gpukeeper: " + message);
+    Main.ERR.println("gpukeeper: " + message);
   }
 }

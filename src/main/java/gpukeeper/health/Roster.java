@@ -37,7 +37,11 @@ public final class Roster {
    * @param complete whether every card that the driver counts has had its chance to answer
    */
   public static List<Card> of(
-      List<Observation> observations, boolean complete, List<BusDevice> bus, Memory memory, String boot) {
+      List<Observation> observations,
+      boolean complete,
+      List<BusDevice> bus,
+      Memory memory,
+      String boot) {
     Roster roster = new Roster(memory, boot);
     List<Observation> nameless = new ArrayList<>();
     observations.stream()
@@ -56,7 +60,7 @@ public final class Roster {
           .forEach(device -> roster.addUnlisted(device.address()));
       roster.sortUnlisted();
       nameless.sort(Comparator.comparingInt(Observation::index));
-      nameless.forEach(roster::addNameless);
+      nameless.forEach(seen -> roster.addNameless(seen, nameless));
     }
     roster.listed.sort(Comparator.comparing(Card::index));
     roster.sortUnlisted();
@@ -106,7 +110,8 @@ public final class Roster {
 
   private void list(String id, CardFacts before, Observation seen) {
     // Each boot deals the device files anew, and a fence on the old one would hit another card.
-    GpuIdentity known = memory.of(id).seenIn(boot) ? before.identity() : before.identity().withoutMinor();
+    GpuIdentity known =
+        memory.of(id).seenIn(boot) ? before.identity() : before.identity().withoutMinor();
     GpuIdentity told = seen.identity();
     GpuIdentity identity = told == null ? known : told.orElse(known);
     listed.add(
@@ -138,10 +143,20 @@ public final class Roster {
   }
 
   /** Indices follow bus order, so a card that tells nothing sits between its neighbours. */
-  private void addNameless(Observation seen) {
-    Card card =
+  private void addNameless(Observation seen, List<Observation> nameless) {
+    List<Card> fitting =
         unlisted.stream()
             .filter(candidate -> fitsAt(seen.index(), candidate.address()))
+            .filter(this::isLatestAtItsAddress)
+            .toList();
+    long following =
+        nameless.stream()
+            .filter(other -> other.index() > seen.index())
+            .filter(other -> !fitting.isEmpty() && fitsAt(other.index(), fitting.get(0).address()))
+            .count();
+    Card card =
+        fitting.stream()
+            .limit(Math.max(1, fitting.size() - following))
             .min(likeliestAt(seen.index()))
             .or(
                 () ->
@@ -155,6 +170,10 @@ public final class Roster {
             .orElseGet(() -> new Card("index-" + seen.index(), Card.NODE.facts(), null));
     unlisted.remove(card);
     list(card.id(), card.facts(), seen);
+  }
+
+  private boolean isLatestAtItsAddress(Card card) {
+    return at(unlisted, Objects.requireNonNull(card.address())).filter(card::equals).isPresent();
   }
 
   /** The card after a drained or missing one has taken its index. */

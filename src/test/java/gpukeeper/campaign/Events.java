@@ -179,7 +179,7 @@ record Events(
   /** Minors are dealt anew, and need not follow the indices. */
   private void loadDriver() {
     machine.driver.load(machine.boards());
-truth.driverLoads();
+    truth.driverLoads();
     List<Board> dealt = new ArrayList<>(machine.driver.listed());
     if (random.nextInt(3) == 0) {
       Collections.shuffle(dealt, random);
@@ -197,7 +197,7 @@ truth.driverLoads();
         truth.becomes(board, drops ? State.ABSENT : State.SOUND);
       }
       machine.driver.load(machine.boards());
-truth.driverLoads();
+      truth.driverLoads();
       story.accept("reset: " + machine.driver.listed());
     }
     story.accept("attach:");
@@ -233,7 +233,8 @@ truth.driverLoads();
 
   private void forgetTheGone() {
     for (String card : remembered().cards().keySet()) {
-      Board board = machine.boards().stream().filter(it -> it.uuid.equals(card)).findAny().orElse(null);
+      Board board =
+          machine.boards().stream().filter(it -> it.uuid.equals(card)).findAny().orElse(null);
       boolean gone = board == null ? card.startsWith("GPU-") : board.state == State.ABSENT;
       if (gone && command(Entry.Type.FORGET, card)) {
         totals.forget(card);

@@ -82,7 +82,10 @@ final class History implements AutoCloseable {
     return String.join("\n", story)
         + "\nThe ledger:\n"
         + machine.disk.records().stream()
-            .map(it -> "%s %s %s %s %s".formatted(it.time(), it.boot(), it.type(), it.card(), it.code()))
+            .map(
+                it ->
+                    "%s %s %s %s %s"
+                        .formatted(it.time(), it.boot(), it.type(), it.card(), it.code()))
             .collect(Collectors.joining("\n"));
   }
 

@@ -94,7 +94,9 @@ final class Schedulers implements Journal {
     check();
     NodeVerdicts verdicts = NodeVerdicts.of(Report.of(machine.state()));
     List<Board> due =
-        machine.boards().stream().filter(it -> truth.isKnowable() && truth.mustBeFenced(it)).toList();
+        machine.boards().stream()
+            .filter(it -> truth.isKnowable() && truth.mustBeFenced(it))
+            .toList();
     boolean askedBefore = slurm.wantsRestart();
     despiteAFullDisk(() -> startd.enforce(verdicts, this));
     outOfCondor.addAll(due);
@@ -164,7 +166,8 @@ final class Schedulers implements Journal {
 
   @Override
   public void record(String card, String code, String text) {
-    if (!records.commit(Entry.about(machine.stamp(), Entry.Type.ACTION, card, null, code, text, "root"))) {
+    if (!records.commit(
+        Entry.about(machine.stamp(), Entry.Type.ACTION, card, null, code, text, "root"))) {
       throw new EnforceException(DISK_FULL);
     }
   }

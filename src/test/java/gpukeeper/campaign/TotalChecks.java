@@ -52,7 +52,10 @@ final class TotalChecks {
         Double.isNaN(watts) || watts == board.watts, () -> board + " has another's readings");
     for (Reading reading : List.of(Reading.ENERGY, Reading.BUSY_SECONDS)) {
       if (gpu.readings().has(reading)) {
-        note(new Total(board.uuid, reading.name(), Span.DAEMON), gpu.readings().get(reading), UNBOUNDED);
+        note(
+            new Total(board.uuid, reading.name(), Span.DAEMON),
+            gpu.readings().get(reading),
+            UNBOUNDED);
       }
     }
     double slack = truth.isMistakable(board) ? UNBOUNDED : 0;
@@ -60,7 +63,10 @@ final class TotalChecks {
     gpu.xids()
         .forEach(
             (xid, count) ->
-                note(new Total(board.uuid, "Xid " + xid, Span.BOOT), count, truth.xids(board, xid) + slack));
+                note(
+                    new Total(board.uuid, "Xid " + xid, Span.BOOT),
+                    count,
+                    truth.xids(board, xid) + slack));
   }
 
   private void note(Total total, double value, double most) {

@@ -1,11 +1,11 @@
 package gpukeeper.campaign;
 
-import java.util.List;
 import gpukeeper.campaign.Board.State;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.node.NodeState;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -14,7 +14,8 @@ final class Truth {
   /** An Xid whose card must be replaced, so that it counts after a reboot too. */
   static final int LASTING_XID = 64;
 
-  private static final long TICKS_TO_FAIL = Machine.POLICY.failedAfter().dividedBy(Machine.TICK) + 3;
+  private static final long TICKS_TO_FAIL =
+      Machine.POLICY.failedAfter().dividedBy(Machine.TICK) + 3;
   private static final int TICKS_TO_NOTICE = 2;
   private static final int TICKS_TO_READ_LINKS = 7;
   private static final long NEVER = Long.MAX_VALUE;
@@ -104,7 +105,8 @@ final class Truth {
 
   /** After each tick. {@code node} is null while no daemon runs. */
   void tick(NodeState node) {
-    boolean watched = node != null && node.ready() && node.driver().state() == DriverStatus.State.UP;
+    boolean watched =
+        node != null && node.ready() && node.driver().state() == DriverStatus.State.UP;
     watchedTicks = watched ? watchedTicks + 1 : 0;
     boolean oneAnswers = machine.boards().stream().anyMatch(board -> board.state == State.SOUND);
     for (Board board : machine.boards()) {
@@ -127,7 +129,8 @@ final class Truth {
 
   private void noteGuess(Board board) {
     if (board.state == State.LOST || board.state == State.HUNG) {
-      List<Slot> empty = machine.slots.stream().filter(slot -> slot.board.state == State.ABSENT).toList();
+      List<Slot> empty =
+          machine.slots.stream().filter(slot -> slot.board.state == State.ABSENT).toList();
       if (!empty.isEmpty() || !of(board).everNamed) {
         mistakable.add(board.slot);
         mistakable.addAll(empty);

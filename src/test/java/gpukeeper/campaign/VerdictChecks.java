@@ -19,7 +19,8 @@ record VerdictChecks(Machine machine, Truth truth) {
       Optional<GpuState> gpu = find(node, board);
       if (truth.isKnowable() && truth.mustBeFenced(board)) {
         // One that is forgotten is out of reach, and no longer listed.
-        boolean kept = gpu.map(it -> isKeptFromWork(board, it)).orElse(board.state == Board.State.ABSENT);
+        boolean kept =
+            gpu.map(it -> isKeptFromWork(board, it)).orElse(board.state == Board.State.ABSENT);
         Promise.FAILED_IS_FENCED.holds(kept, () -> board + " has " + gpu.map(GpuState::verdict));
       }
       gpu.filter(it -> it.verdict().fenced() && it.card().id().equals(board.uuid))
@@ -29,15 +30,18 @@ record VerdictChecks(Machine machine, Truth truth) {
 
   /** A missing card that is mistaken for a hung one is at first only unknown. */
   private boolean isKeptFromWork(Board board, GpuState gpu) {
-    return gpu.verdict().fenced() || (truth.isMistakable(board) && gpu.verdict().health() == Health.UNKNOWN);
+    return gpu.verdict().fenced()
+        || (truth.isMistakable(board) && gpu.verdict().health() == Health.UNKNOWN);
   }
 
   private void checkCauses(NodeState node, Board board, GpuState gpu) {
     List<String> causes = causes(gpu);
     Promise.FENCE_HAS_CAUSE.holds(!causes.isEmpty(), () -> board + " is fenced without a word");
     for (String code : causes) {
-      boolean happened = code.equals(WITH_PEER) ? peerHasCause(node, board) : truth.bearsOut(board, code);
-      Promise.FENCE_HAS_CAUSE.holds(happened || truth.isMistakable(board), () -> board + " is wrongly fenced for " + code);
+      boolean happened =
+          code.equals(WITH_PEER) ? peerHasCause(node, board) : truth.bearsOut(board, code);
+      Promise.FENCE_HAS_CAUSE.holds(
+          happened || truth.isMistakable(board), () -> board + " is wrongly fenced for " + code);
     }
   }
 

@@ -26,6 +26,7 @@ final class SlurmNode implements Scheduler {
   private final Path conf;
   private final Path records;
   private final LiveProc proc;
+  private final Map<String, String> indices = new HashMap<>();
   private final Map<String, Task> running = new HashMap<>();
 
   SlurmNode(Path folder, Path runFolder, LiveProc proc) {
@@ -45,10 +46,12 @@ final class SlurmNode implements Scheduler {
 
   @Override
   public long start(String id, List<String> uuids) {
+    uuids.forEach(uuid -> indices.putIfAbsent(uuid, String.valueOf(indices.size())));
+    String gpus = String.join(",", uuids.stream().map(indices::get).toList());
     hook(
         "prolog",
         id,
-        Map.of("SLURM_JOB_GPUS", "0", "CUDA_VISIBLE_DEVICES", String.join(",", uuids)));
+        Map.of("SLURM_JOB_GPUS", gpus, "CUDA_VISIBLE_DEVICES", String.join(",", uuids)));
     awaitRecord(id, "node=");
     Task task = proc.start(1, "train", "/system.slice/slurmstepd.scope/job_" + id, "train");
     running.put(id, task);

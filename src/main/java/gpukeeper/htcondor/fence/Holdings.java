@@ -1,6 +1,5 @@
 package gpukeeper.htcondor.fence;
 
-import org.jspecify.annotations.Nullable;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.health.Card;
@@ -14,6 +13,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Which cards to hold out of the pool, and what the startd calls them. It does no I/O. */
 final class Holdings {

@@ -1,8 +1,8 @@
 package gpukeeper.htcondor.fence;
 
-import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.health.Card;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -54,7 +54,9 @@ public final class SimulatedSite {
   public void churn(Random random) {
     boolean all = random.nextBoolean();
     slurm.queued = random.nextInt(3) == 0 ? 0 : 20;
-    List.copyOf(slurm.users).stream().filter(job -> all || random.nextBoolean()).forEach(slurm::end);
+    List.copyOf(slurm.users).stream()
+        .filter(job -> all || random.nextBoolean())
+        .forEach(slurm::end);
     slurm.schedule();
     slurm.queued = 0;
   }

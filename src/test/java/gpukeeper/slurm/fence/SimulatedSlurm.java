@@ -1,6 +1,5 @@
 package gpukeeper.slurm.fence;
 
-import gpukeeper.testing.SimulatedClock;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.enforce.EnforceException;
@@ -8,6 +7,7 @@ import gpukeeper.health.Remedy;
 import gpukeeper.slurm.SlurmJob;
 import gpukeeper.slurm.SlurmNode;
 import gpukeeper.slurm.heal.HealRecord;
+import gpukeeper.testing.SimulatedClock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -19,8 +19,8 @@ import java.util.TreeSet;
 import java.util.stream.IntStream;
 
 /**
- * A node on a simulated clock. Like Slurm it gives out the lowest free GPU, placeholders
- * first. It schedules after every change, and fails the test at any harm.
+ * A node on a simulated clock. Like Slurm it gives out the lowest free GPU, placeholders first. It
+ * schedules after every change, and fails the test at any harm.
  */
 final class SimulatedSlurm implements Cluster {
   private static final int CORES = 32;
