@@ -19,6 +19,9 @@ import java.util.List;
 
 /** The ledger on disk. Anyone may read it at any time; a writer holds the lock. */
 final class LedgerFile {
+  /** Compaction keeps a ledger far below this, and the records must fit the daemon's heap. */
+  private static final long LARGEST = 8 << 20;
+
   private final Path folder;
   private final Path file;
 
@@ -44,6 +47,10 @@ final class LedgerFile {
 
   Contents read() throws IOException {
     try (InputStream in = SafeFiles.open(file)) {
+      if (Files.size(file) > LARGEST) {
+        throw new IOException(
+            "it is larger than 8 MiB, which no ledger of gpukeeper's is; move it aside");
+      }
       Contents contents = LedgerFormat.read(in);
       if (contents.version() > LedgerFormat.VERSION) {
         throw new IOException(
