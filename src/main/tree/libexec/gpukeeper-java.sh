@@ -11,10 +11,15 @@ elif ! java=$(command -v java); then
 fi
 
 archive=$home/lib/classes.jsa
-stamp="$home $(stat -L --printf '%s:%Y ' -- "$java" "$home"/lib/*.jar)."
+
+stamp() {
+    printf '%s ' "$home"
+    stat -L --printf '%s:%Y ' -- "$java" "$home"/lib/*.jar
+    echo .
+}
 
 # A JVM that is handed an outdated archive runs without its own as well, which is slower than none.
 archive_is_current() {
     [ -r "$archive" ] && [ -r "$archive.stamp" ] &&
-        IFS= read -r made_of <"$archive.stamp" && [ "$made_of" = "$stamp" ]
+        IFS= read -r made_of <"$archive.stamp" && [ "$made_of" = "$(stamp)" ]
 }
