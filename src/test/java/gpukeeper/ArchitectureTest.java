@@ -36,7 +36,9 @@ class ArchitectureTest {
           entry("metrics", CONSUMER + " kubernetes"),
           entry("systemd", "sampling.Threads"),
           entry("web", CONSUMER + " metrics config.YamlSection config.ConfigException"),
-          entry("dcgm", CONSUMER + " kubernetes config.TextFile config.ConfigException"),
+          entry(
+              "dcgm",
+              CONSUMER + " kubernetes metrics.Labels config.TextFile config.ConfigException"),
           entry("enforce", CONSUMER),
           entry("doctor", CONSUMER),
           entry("htcondor", CONSUMER + " enforce doctor"),

@@ -25,6 +25,9 @@ import java.util.Set;
 final class Accounting {
   private static final Duration ROUND = Duration.ofSeconds(1);
 
+  /** The first job loses nothing by it, since the last minute of samples is kept. */
+  private static final Duration UNUSED_REST = Duration.ofSeconds(4);
+
   final Accountant accountant;
 
   private final NodeSetup setup;
@@ -66,6 +69,9 @@ final class Accounting {
             Threads.pause(ROUND);
             slurm.round(() -> SlurmJobs.Gpu.allOf(node.state()));
             books.round(() -> node.state().gpus().stream().map(gpu -> gpu.card().id()).toList());
+            if (accountant.isUnused()) {
+              Threads.pause(UNUSED_REST);
+            }
           }
         });
     Threads.start(

@@ -9,6 +9,7 @@ import gpukeeper.gpu.Tick;
 import gpukeeper.health.Rules;
 import gpukeeper.kubernetes.Pod;
 import gpukeeper.kubernetes.Pods;
+import gpukeeper.metrics.Labels;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
 import java.io.IOException;
@@ -24,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -177,18 +177,11 @@ public final class DcgmExporter {
   }
 
   static String spelled(Map<String, String> labels) {
-    return labels.entrySet().stream()
-        .map(
-            label ->
-                label.getKey()
-                    + "=\""
-                    + label
-                        .getValue()
-                        .replace("\\", "\\\\")
-                        .replace("\"", "\\\"")
-                        .replace("\n", "\\n")
-                    + "\"")
-        .collect(Collectors.joining(","));
+    Labels spelled = Labels.EMPTY;
+    for (Map.Entry<String, String> label : labels.entrySet()) {
+      spelled = spelled.add(label.getKey(), label.getValue());
+    }
+    return spelled.text();
   }
 
   private static String number(double value) {

@@ -30,6 +30,24 @@ public final class Judge {
           Reading.POWER_BRAKE,
           Reading.HARDWARE_SLOWDOWN);
 
+  /** While none of these moves, and no NVLink does, rounds may be rare. */
+  public static final List<Reading> WATCHED =
+      List.of(
+          Reading.RETIRED_PAGES_CORRECTED,
+          Reading.RETIRED_PAGES_UNCORRECTED,
+          Reading.ECC_UNCORRECTED,
+          Reading.REMAP_PENDING,
+          Reading.RETIREMENT_PENDING,
+          Reading.PCIE_WIDTH,
+          Reading.PCIE_GENERATION,
+          Reading.PCIE_REPLAYS,
+          Reading.NVLINK_CRC_ERRORS,
+          Reading.NVLINK_REPLAY_ERRORS,
+          Reading.NVLINK_RECEIVE_ERRORS,
+          Reading.NVLINK_RECOVERY_ERRORS,
+          Reading.FABRIC_STATE,
+          Reading.FABRIC_FAILED);
+
   private final Policy policy;
   private final Events events;
   private final DriverTrouble trouble = new DriverTrouble();

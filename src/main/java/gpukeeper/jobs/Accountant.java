@@ -220,6 +220,11 @@ public final class Accountant {
     return Optional.of(upToDate(account, now).usage(now, idleAfter));
   }
 
+  /** Whether no scheduler has spoken, and no job is left from an earlier daemon. */
+  public synchronized boolean isUnused() {
+    return schedulers.isEmpty() && accounts.isEmpty();
+  }
+
   /** Empty until {@link #advance} has closed the job's account. */
   public synchronized Optional<JobUsage> finalUsage(String key) {
     return accounts.containsKey(key) && !closed.contains(key) ? Optional.empty() : usage(key);

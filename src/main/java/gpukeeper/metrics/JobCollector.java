@@ -3,9 +3,6 @@ package gpukeeper.metrics;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.jobs.JobsState;
 import gpukeeper.jobs.JobsState.Stray;
-import io.prometheus.metrics.model.registry.MultiCollector;
-import io.prometheus.metrics.model.snapshots.Labels;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Function;
@@ -14,7 +11,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The series of the running jobs. They end when the job does. */
-final class JobCollector implements MultiCollector {
+final class JobCollector {
   /** Energy is a gauge, because the estimate for a part that was not seen can fall. */
   enum Figure {
     USAGE("job_busy_gpus", "Mean busy GPUs of the job so far.", JobUsage::usage),
@@ -55,10 +52,8 @@ final class JobCollector implements MultiCollector {
     this.jobs = jobs;
   }
 
-  @Override
-  public MetricSnapshots collect() {
+  void collect(Series series) {
     JobsState state = jobs.get();
-    Series series = new Series();
     Set<Labels> seen = new HashSet<>();
     for (JobUsage job : state.running()) {
       // Not "job", which Prometheus takes for itself.
@@ -85,7 +80,6 @@ final class JobCollector implements MultiCollector {
                     "Processes on the GPU that no job that holds it owns.",
                     Labels.of("uuid", gpu),
                     count.doubleValue()));
-    return series.snapshots();
   }
 
   private static void add(Series series, Labels labels, JobUsage job) {

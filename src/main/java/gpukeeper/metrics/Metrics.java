@@ -17,10 +17,11 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The Micrometer registry behind {@code /metrics}: the node's series and the daemon's own. */
+/** What {@code /metrics} gives: the node's series, and the daemon's own meters in Micrometer. */
 public final class Metrics {
   private static final String TEXT = "text/plain; version=0.0.4; charset=utf-8";
   private static final String OPEN_METRICS =
@@ -31,6 +32,7 @@ public final class Metrics {
     void write(Writer out) throws IOException;
   }
 
+  private final List<Consumer<Series>> collectors = new ArrayList<>();
   private final List<TextSeries> textSeries = new ArrayList<>();
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
@@ -40,7 +42,7 @@ public final class Metrics {
       Supplier<NodeState> node,
       Supplier<List<CallTally>> calls,
       BooleanSupplier runFolderFailing) {
-    registry.getPrometheusRegistry().register(new NodeCollector(version, node, calls));
+    collectors.add(new NodeCollector(version, node, calls)::collect);
     Gauge.builder("gpukeeper.run.folder.writable", () -> runFolderFailing.getAsBoolean() ? 0 : 1)
         .description("1 if machine.ad and status.json were written at the last try.")
         .register(registry);
@@ -60,11 +62,11 @@ public final class Metrics {
   }
 
   public void addJobs(Supplier<JobsState> jobs) {
-    registry.getPrometheusRegistry().register(new JobCollector(jobs));
+    collectors.add(new JobCollector(jobs)::collect);
   }
 
   public void addPods(Supplier<NodeState> node, Pods pods) {
-    registry.getPrometheusRegistry().register(new PodCollector(node, pods));
+    collectors.add(new PodCollector(node, pods)::collect);
   }
 
   /** Every answer is Prometheus text from then on. Call this before the first scrape. */
@@ -80,6 +82,10 @@ public final class Metrics {
   }
 
   public void scrape(OutputStream out, String contentType) throws IOException {
+    Series collected = new Series();
+    collectors.forEach(collector -> collector.accept(collected));
+    collected.write(out, contentType.equals(OPEN_METRICS));
+    // After them, since it ends an OpenMetrics answer.
     registry.scrape(out, contentType);
     for (TextSeries series : textSeries) {
       Writer text = new BufferedWriter(new OutputStreamWriter(out, StandardCharsets.UTF_8));

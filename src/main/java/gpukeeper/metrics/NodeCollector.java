@@ -16,9 +16,6 @@ import gpukeeper.health.Health;
 import gpukeeper.health.Verdict;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
-import io.prometheus.metrics.model.registry.MultiCollector;
-import io.prometheus.metrics.model.snapshots.Labels;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.List;
 import java.util.function.Supplier;
 
@@ -26,7 +23,7 @@ import java.util.function.Supplier;
  * Renders one {@link NodeState} for each scrape. Meters would not do: a gauge without a value is
  * exported as NaN, where an unsupported or stale reading must have no series at all.
  */
-final class NodeCollector implements MultiCollector {
+final class NodeCollector {
   private final String version;
   private final Supplier<NodeState> node;
   private final Supplier<List<CallTally>> calls;
@@ -37,10 +34,8 @@ final class NodeCollector implements MultiCollector {
     this.calls = calls;
   }
 
-  @Override
-  public MetricSnapshots collect() {
+  void collect(Series series) {
     NodeState state = node.get();
-    Series series = new Series();
     addNode(series, state);
     for (GpuState gpu : state.gpus()) {
       Integer index = gpu.card().index();
@@ -59,7 +54,6 @@ final class NodeCollector implements MultiCollector {
               (code, count) ->
                   series.add(Family.CALL_ERRORS, labels.add("code", code), count.doubleValue()));
     }
-    return series.snapshots();
   }
 
   private void addNode(Series series, NodeState state) {
@@ -112,13 +106,13 @@ final class NodeCollector implements MultiCollector {
     GpuIdentity identity = gpu.card().facts().identity();
     PciAddress address = identity.address();
     Labels about =
-        Labels.of(
+        labels.add(
             "name", requireNonNullElse(identity.name(), ""),
             "pci_bus_id", address == null ? "" : address.nvmlSpelling(),
             "serial", requireNonNullElse(identity.serial(), ""),
             "vbios", requireNonNullElse(identity.vbios(), ""),
             "slot", requireNonNullElse(gpu.location().place(), ""));
-    series.add(Family.GPU_INFO, labels.merge(about), 1);
+    series.add(Family.GPU_INFO, about, 1);
   }
 
   private static void addReadings(Series series, Labels labels, GpuState gpu) {
@@ -154,14 +148,14 @@ final class NodeCollector implements MultiCollector {
   private static void addMig(Series series, Labels card, MigInstance mig) {
     Labels labels = card.add("mig_uuid", mig.uuid());
     Labels about =
-        Labels.of(
+        labels.add(
             "name",
             mig.name(),
             "gpu_instance",
             Integer.toString(mig.gpuInstance()),
             "compute_instance",
             Integer.toString(mig.computeInstance()));
-    series.add(Family.MIG_INFO, labels.merge(about), 1);
+    series.add(Family.MIG_INFO, about, 1);
     for (Reading reading : MigInstance.READINGS) {
       series.add("mig_" + reading.metric(), reading.help(), labels, mig.readings().get(reading));
     }

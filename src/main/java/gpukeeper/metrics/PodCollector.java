@@ -4,13 +4,10 @@ import gpukeeper.kubernetes.Pod;
 import gpukeeper.kubernetes.Pods;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
-import io.prometheus.metrics.model.registry.MultiCollector;
-import io.prometheus.metrics.model.snapshots.Labels;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.function.Supplier;
 
 /** One series to join on for each container on a GPU, so that no other series changes with it. */
-final class PodCollector implements MultiCollector {
+final class PodCollector {
   private final Supplier<NodeState> node;
   private final Pods pods;
 
@@ -19,9 +16,7 @@ final class PodCollector implements MultiCollector {
     this.pods = pods;
   }
 
-  @Override
-  public MetricSnapshots collect() {
-    Series series = new Series();
+  void collect(Series series) {
     for (GpuState gpu : node.get().gpus()) {
       Integer index = gpu.card().index();
       for (Pod pod : pods.on(gpu.card().id())) {
@@ -36,6 +31,5 @@ final class PodCollector implements MultiCollector {
         series.add(Family.POD_INFO, labels, 1);
       }
     }
-    return series.snapshots();
   }
 }

@@ -1,29 +1,26 @@
 package gpukeeper.metrics;
 
-import io.prometheus.metrics.model.snapshots.CounterSnapshot;
-import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
-import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
-import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
-import io.prometheus.metrics.model.snapshots.InfoSnapshot;
-import io.prometheus.metrics.model.snapshots.InfoSnapshot.InfoDataPointSnapshot;
-import io.prometheus.metrics.model.snapshots.Labels;
-import io.prometheus.metrics.model.snapshots.MetricMetadata;
-import io.prometheus.metrics.model.snapshots.MetricSnapshot;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The series of one scrape. A name's ending decides its type, and NaN makes no series. */
+/**
+ * The series of one scrape. A name's ending decides its type, and NaN makes no series. They write
+ * themselves, because the registry's snapshots of a thousand series cost more than sampling does.
+ */
 final class Series {
   private static final String PREFIX = "gpukeeper_";
+  private static final int CHUNK = 4000;
 
   private record Point(Labels labels, double value) {}
 
   private record Metric(String help, List<Point> points) {}
 
-  private final Map<String, Metric> byName = new HashMap<>();
+  private final Map<String, Metric> byName = new LinkedHashMap<>(256);
 
   void add(Family family, Labels labels, double value) {
     add(family.metric, family.help, labels, value);
@@ -35,42 +32,61 @@ final class Series {
 
   void add(String name, String help, Labels labels, double value) {
     if (!Double.isNaN(value)) {
-      byName
-          .computeIfAbsent(name, unused -> new Metric(help, new ArrayList<>()))
-          .points()
-          .add(new Point(labels, value));
+      Metric metric = byName.get(name);
+      if (metric == null) {
+        metric = new Metric(help, new ArrayList<>());
+        byName.put(name, metric);
+      }
+      metric.points().add(new Point(labels, value));
     }
   }
 
-  MetricSnapshots snapshots() {
-    List<MetricSnapshot> snapshots = new ArrayList<>();
-    byName.forEach((name, metric) -> snapshots.add(snapshot(PREFIX + name, metric)));
-    return new MetricSnapshots(snapshots);
+  void write(OutputStream out, boolean openMetrics) throws IOException {
+    StringBuilder text = new StringBuilder(2 * CHUNK);
+    for (Map.Entry<String, Metric> metric : byName.entrySet()) {
+      head(text, metric.getKey(), metric.getValue().help(), openMetrics);
+      for (Point point : metric.getValue().points()) {
+        line(text, metric.getKey(), point);
+        if (text.length() > CHUNK) {
+          flush(text, out);
+        }
+      }
+    }
+    flush(text, out);
   }
 
-  private static MetricSnapshot snapshot(String name, Metric metric) {
-    List<Point> points = metric.points();
-    if (name.endsWith("_total")) {
-      return new CounterSnapshot(
-          withoutEnding(name, metric),
-          points.stream()
-              .map(point -> new CounterDataPointSnapshot(point.value(), point.labels(), null, 0))
-              .toList());
-    }
-    if (name.endsWith("_info")) {
-      return new InfoSnapshot(
-          withoutEnding(name, metric),
-          points.stream().map(point -> new InfoDataPointSnapshot(point.labels())).toList());
-    }
-    return new GaugeSnapshot(
-        new MetricMetadata(name, metric.help()),
-        points.stream()
-            .map(point -> new GaugeDataPointSnapshot(point.value(), point.labels(), null))
-            .toList());
+  /** OpenMetrics names a family without its ending, and has a type for info. */
+  private static void head(StringBuilder text, String name, String help, boolean openMetrics) {
+    boolean counter = name.endsWith("_total");
+    boolean info = openMetrics && name.endsWith("_info");
+    String family =
+        info || (openMetrics && counter) ? name.substring(0, name.lastIndexOf('_')) : name;
+    String words = help.replace("\\", "\\\\");
+    text.append("# HELP " + PREFIX).append(family).append(' ');
+    text.append(openMetrics ? words.replace("\"", "\\\"") : words);
+    text.append("\n# TYPE " + PREFIX).append(family);
+    text.append(counter ? " counter\n" : info ? " info\n" : " gauge\n");
   }
 
-  /** The text formats put the ending back. */
-  private static MetricMetadata withoutEnding(String name, Metric metric) {
-    return new MetricMetadata(name.substring(0, name.lastIndexOf('_')), metric.help());
+  private static void line(StringBuilder text, String name, Point point) {
+    text.append(PREFIX).append(name);
+    if (!point.labels().text().isEmpty()) {
+      text.append('{').append(point.labels().text()).append('}');
+    }
+    text.append(' ');
+    long whole = (long) point.value();
+    if (whole == point.value()) {
+      text.append(whole);
+    } else if (Double.isInfinite(point.value())) {
+      text.append(point.value() > 0 ? "+Inf" : "-Inf");
+    } else {
+      text.append(point.value());
+    }
+    text.append('\n');
+  }
+
+  private static void flush(StringBuilder text, OutputStream out) throws IOException {
+    out.write(text.toString().getBytes(StandardCharsets.UTF_8));
+    text.setLength(0);
   }
 }

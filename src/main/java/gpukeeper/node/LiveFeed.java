@@ -2,17 +2,19 @@ package gpukeeper.node;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 
 import gpukeeper.sampling.Threads;
-import gpukeeper.store.FolderLock;
 import gpukeeper.store.Json;
 import gpukeeper.store.SafeFiles;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives {@code top} the fast samples through the run folder, and costs nothing while nobody looks.
@@ -26,6 +28,7 @@ public final class LiveFeed {
 
   private final Path viewers;
   private final Path samples;
+  private @Nullable FileChannel door;
 
   public LiveFeed(RunFolder folder) {
     viewers = folder.path().resolve("top.lock");
@@ -49,13 +52,10 @@ public final class LiveFeed {
 
   private boolean feed(Node node) {
     try {
-      if (!Files.exists(viewers)) {
-        SafeFiles.create(viewers, SafeFiles.PUBLIC).close();
-      }
-      Optional<FolderLock> nobodyLooks = FolderLock.take(viewers, Duration.ZERO);
-      if (nobodyLooks.isPresent()) {
-        nobodyLooks.get().close();
-        Files.deleteIfExists(samples);
+      if (!isViewed()) {
+        if (samples.toFile().exists()) {
+          Files.delete(samples);
+        }
         return false;
       }
       SafeFiles.replace(samples, Json.compact(Samples.of(node, SPAN)));
@@ -63,6 +63,22 @@ public final class LiveFeed {
     } catch (IOException unwritable) {
       // The publisher has said so.
       return false;
+    }
+  }
+
+  private boolean isViewed() throws IOException {
+    if (door == null || !viewers.toFile().exists()) {
+      if (door != null) {
+        door.close();
+        door = null;
+      }
+      if (!Files.exists(viewers)) {
+        SafeFiles.create(viewers, SafeFiles.PUBLIC).close();
+      }
+      door = FileChannel.open(viewers, WRITE, NOFOLLOW_LINKS);
+    }
+    try (FileLock nobodyLooks = door.tryLock()) {
+      return nobodyLooks == null;
     }
   }
 

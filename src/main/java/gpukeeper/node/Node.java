@@ -11,12 +11,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Joins sampling, the host and the ledger: judges the node at any news, and every few seconds. */
+/** Joins sampling, the host and the ledger: judges the node at any news, and now and then. */
 public final class Node {
   private static final Duration ROUND = Duration.ofSeconds(1);
-
-  /** While nothing stirs, only every so many seconds need a round. */
-  static final int CALM_ROUNDS = 4;
 
   /** Between rounds, so that a flood of news is judged in batches. */
   private static final Duration BREATH = Duration.ofMillis(40);
@@ -90,7 +87,7 @@ public final class Node {
 
   private void awaitCause() {
     int waited = 1;
-    while (!news.await(ROUND.minus(BREATH)) && waited < CALM_ROUNDS && rounds.isCalm()) {
+    while (!news.await(ROUND.minus(BREATH)) && !rounds.isDue(waited)) {
       waited++;
     }
   }

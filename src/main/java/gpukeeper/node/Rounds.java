@@ -29,6 +29,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Gathers the evidence, judges it, keeps the records and concludes. It starts no thread. */
 final class Rounds {
+  /** Seconds between the rounds of a calm node, while its watched readings move and while not. */
+  private static final int WHEN_CALM = 4;
+
+  private static final int RAREST = 20;
+
   private final NodeSetup setup;
   private final Clock clock;
   private final Sampler sampler;
@@ -39,6 +44,7 @@ final class Rounds {
   private final XidCounter xids;
   private final Judge judge;
   private long kernelSequence;
+  private long fingerprint;
   private boolean ready;
   private volatile NodeState judged;
   private volatile boolean chassisJudged;
@@ -86,8 +92,14 @@ final class Rounds {
     return kernelSequence;
   }
 
-  /** A cheap look, which only decides how soon the next round comes. */
-  boolean isCalm() {
+  /** A cheap look, once a second while there is no news. */
+  boolean isDue(int secondsWaited) {
+    return secondsWaited >= RAREST
+        || !isCalm()
+        || (secondsWaited % WHEN_CALM == 0 && sampler.fingerprint(Judge.WATCHED) != fingerprint);
+  }
+
+  private boolean isCalm() {
     return ready
         && judged.driver().state() == DriverStatus.State.UP
         && judged.health() == Health.HEALTHY
@@ -101,6 +113,7 @@ final class Rounds {
   void round(Consumer<NodeState> onChange) {
     sampler.setDetached(setup.runFolder().detachWanted());
     boolean backlogDelivered = kernel.backlogDelivered();
+    fingerprint = sampler.fingerprint(Judge.WATCHED);
     Survey survey = sampler.survey();
     // Events name a card by index or address, so they wait until it is known who is who.
     boolean settled = Judge.settled(survey, setup.policy());

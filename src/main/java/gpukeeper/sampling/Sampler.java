@@ -118,6 +118,16 @@ public final class Sampler {
     return true;
   }
 
+  /** Changes when one of these readings does, or the state of an NVLink. */
+  public long fingerprint(List<Reading> readings) {
+    Run run = phase.run();
+    long print = 0;
+    for (Watch watch : run == null ? List.<Watch>of() : run.watches()) {
+      print = 1_000_003 * print + watch.fingerprint(readings);
+    }
+    return print;
+  }
+
   /** What the driver has said against its cards since this was last asked. */
   public List<Complaint> takeComplaints() {
     List<Complaint> complaints = new ArrayList<>();

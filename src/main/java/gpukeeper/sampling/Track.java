@@ -1,6 +1,7 @@
 package gpukeeper.sampling;
 
 import gpukeeper.gpu.GpuProcess;
+import gpukeeper.gpu.NvLink;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
@@ -139,6 +140,17 @@ final class Track {
       }
     }
     return false;
+  }
+
+  synchronized long fingerprint(List<Reading> readings) {
+    long print = 0;
+    for (Reading reading : readings) {
+      print = 31 * print + Double.hashCode(latest[reading.ordinal()]);
+    }
+    for (NvLink link : parts.links()) {
+      print = 31 * print + Boolean.hashCode(link.up());
+    }
+    return print;
   }
 
   /** The slower tiers are not late during their lane's {@code rest}. */

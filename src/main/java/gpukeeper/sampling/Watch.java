@@ -285,6 +285,10 @@ final class Watch {
         new BackOff(fast.rest() / 1e9, background.rest() / 1e9));
   }
 
+  long fingerprint(List<Reading> readings) {
+    return track.fingerprint(readings);
+  }
+
   /** Whether it answers on time and none of these readings is set. Cheaper than to observe it. */
   synchronized boolean isQuiet(List<Reading> alarms) {
     return contact == Contact.ANSWERING

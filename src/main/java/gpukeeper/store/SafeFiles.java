@@ -92,9 +92,11 @@ public final class SafeFiles {
           Files.getFileAttributeView(file, PosixFileAttributeView.class, NOFOLLOW_LINKS);
       view.setPermissions(PosixFilePermissions.fromString(permissions));
       if ("root".equals(System.getProperty("user.name"))) {
-        PosixFileAttributes folder =
-            Files.readAttributes(folderOf(file), PosixFileAttributes.class);
-        view.setOwner(folder.owner());
+        // By number, since a name would be looked up in the user database at every write.
+        Object owner = Files.getAttribute(folderOf(file), "unix:uid");
+        if (!owner.equals(0)) {
+          Files.setAttribute(file, "unix:uid", owner, NOFOLLOW_LINKS);
+        }
       }
     } catch (FileSystemException notOnThisFileSystem) {
       // The file still serves its maker.

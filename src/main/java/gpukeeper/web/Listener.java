@@ -58,13 +58,12 @@ final class Listener {
 
   /** Jetty's idle timeout starts afresh with every byte, so a trickle would never meet it. */
   private static final class RequestDeadline implements Runnable {
-    private static final Duration LOOK_AGAIN = Duration.ofSeconds(2);
 
     private final Connection connection;
     private final Scheduler scheduler;
     private long requests;
     private long bytesAtRest = -1;
-    private Duration waited = Duration.ZERO;
+    private boolean underWay;
 
     RequestDeadline(Connection connection, Scheduler scheduler) {
       this.connection = connection;
@@ -76,14 +75,14 @@ final class Listener {
       if (connection.getMessagesIn() != requests) {
         requests = connection.getMessagesIn();
         bytesAtRest = connection.getBytesIn();
-        waited = Duration.ZERO;
-      } else if (connection.getBytesIn() != bytesAtRest) {
-        waited = waited.plus(LOOK_AGAIN);
-      }
-      if (waited.compareTo(SLOWEST_REQUEST) > 0) {
+        underWay = false;
+      } else if (underWay) {
         connection.getEndPoint().close();
-      } else if (connection.getEndPoint().isOpen()) {
-        scheduler.schedule(this, LOOK_AGAIN);
+      } else {
+        underWay = connection.getBytesIn() != bytesAtRest;
+      }
+      if (connection.getEndPoint().isOpen()) {
+        scheduler.schedule(this, SLOWEST_REQUEST);
       }
     }
   }

@@ -32,7 +32,7 @@ public final class SteppedNode implements AutoCloseable {
       kernel.event(kernelLog.get(kernelRecordsRead++));
     }
     lanes.step();
-    if (news.getAndSet(false) || ++waited >= Node.CALM_ROUNDS || !rounds.isCalm()) {
+    if (news.getAndSet(false) || rounds.isDue(++waited)) {
       waited = 0;
       rounds.round(changed -> {});
     }

@@ -31,7 +31,7 @@ import org.slf4j.LoggerFactory;
 public final class CondorJobs {
   private static final Logger LOG = LoggerFactory.getLogger(CondorJobs.class);
 
-  private static final Duration WITHOUT_HTCONDOR = Duration.ofSeconds(2);
+  private static final Duration WITHOUT_HTCONDOR = Duration.ofSeconds(6);
 
   // In ticks. A job's end is known to within half a pause, which matters most to a short job.
   private static final long SHORTEST_PAUSE = 10;
