@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A call of {@code run}, {@code check} or {@code status} with nothing but well-formed flags.
- * Picocli cannot be put into the class archive, so it would be most of a check's time, and
- * megabytes of the daemon. It gets every other command line, and so gives all help and all errors.
+ * Picocli would be half of a check's time, and would stay in the daemon's memory. It gets every
+ * other command line, and so gives all help and all errors.
  */
 record PlainCall(Subcommand command, Map<Setting<?>, String> given) {
   static Optional<PlainCall> of(List<String> arguments) {

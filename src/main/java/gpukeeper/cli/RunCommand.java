@@ -8,17 +8,19 @@ import gpukeeper.node.LiveFeed;
 import gpukeeper.node.Node;
 import gpukeeper.node.NodeSetup;
 import gpukeeper.node.Publisher;
+import gpukeeper.nvml.NativeHeap;
 import gpukeeper.nvml.ProcessExit;
+import gpukeeper.sampling.Threads;
 import gpukeeper.simulator.Simulator;
 import gpukeeper.store.FolderLock;
 import gpukeeper.systemd.Notifier;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
@@ -27,6 +29,9 @@ import picocli.CommandLine.Command;
 final class RunCommand extends Subcommand {
   /** Time for a daemon that was just told to stop to be gone. */
   private static final Duration LOCK_PATIENCE = Duration.ofSeconds(1);
+
+  private static final Duration START_UP = Duration.ofSeconds(20);
+  private static final Duration BETWEEN_TRIMS = Duration.ofSeconds(30);
 
   /** Kept, because a lock ends when its channel is collected. */
   private final List<FolderLock> locks = new ArrayList<>();
@@ -87,8 +92,17 @@ final class RunCommand extends Subcommand {
     accounting.start();
     podWatch.start(node, accounting.accountant);
     new LiveFeed(site.runFolder).start(node, publisher);
+    return giveBackMemory();
+  }
+
+  private int giveBackMemory() {
+    // The heap has grown for what only the start needed, and would never shrink by itself.
+    Threads.pause(START_UP);
+    System.gc();
     while (true) {
-      LockSupport.park(locks);
+      NativeHeap.trim();
+      Threads.pause(BETWEEN_TRIMS);
+      Reference.reachabilityFence(locks);
     }
   }
 

@@ -25,7 +25,7 @@ public final class Ledger {
   private final LedgerFile file;
   private List<Entry> unsaved = new ArrayList<>();
   private Memory memory = new Memory();
-  private @Nullable String fingerprint;
+  private @Nullable List<Object> fingerprint;
   private long wholeBytes;
   private long compactedBytes;
   private int damagedLines;
@@ -58,7 +58,7 @@ public final class Ledger {
 
   /** Every readable record, oldest first. */
   public List<Entry> load() throws IOException {
-    String before = file.fingerprint();
+    List<Object> before = file.fingerprint();
     Contents contents = file.read();
     fingerprint = before;
     wholeBytes = contents.wholeBytes();

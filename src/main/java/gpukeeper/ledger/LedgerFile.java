@@ -35,13 +35,13 @@ final class LedgerFile {
   }
 
   /** Changes whenever the file does. */
-  String fingerprint() {
+  List<Object> fingerprint() {
     try {
       BasicFileAttributes now =
           Files.readAttributes(file, BasicFileAttributes.class, NOFOLLOW_LINKS);
-      return now.fileKey() + " " + now.size() + " " + now.lastModifiedTime().toMillis();
+      return List.of(now.fileKey(), now.size(), now.lastModifiedTime());
     } catch (IOException absent) {
-      return "";
+      return List.of();
     }
   }
 

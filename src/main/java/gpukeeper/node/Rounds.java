@@ -46,6 +46,7 @@ final class Rounds {
   private long kernelSequence;
   private long fingerprint;
   private boolean ready;
+  private boolean allWasWell;
   private volatile NodeState judged;
   private volatile boolean chassisJudged;
   private volatile long judgedAt;
@@ -100,9 +101,7 @@ final class Rounds {
   }
 
   private boolean isCalm() {
-    return ready
-        && judged.driver().state() == DriverStatus.State.UP
-        && judged.health() == Health.HEALTHY
+    return allWasWell
         && archive.isAtRest()
         && !setup.runFolder().detachWanted()
         && !judge.isTiming()
@@ -135,6 +134,7 @@ final class Rounds {
     NodeState before = judged;
     judged = conclude(evidence, memory);
     judgedAt = evidence.nanos();
+    allWasWell = judged.health() == Health.HEALTHY;
     chassisJudged |= settled && evidence.chassis() != null;
     if (judged.differsFrom(before)) {
       onChange.accept(judged);

@@ -14,20 +14,32 @@ final class AwakeClock {
   /** More than nothing, so that a daemon which is starved for good still comes to see a hang. */
   private static final long A_PAUSE_COUNTS = Duration.ofMillis(300).toNanos();
 
+  /** Most readings follow another this closely, and then take no lock. */
+  private static final long AT_ONCE = Duration.ofMillis(200).toNanos();
+
   private final Clock clock;
-  private long readAt;
-  private long awake;
+  private volatile long readAt;
+  private volatile long asleep;
 
   AwakeClock(Clock clock) {
     this.clock = clock;
     this.readAt = clock.nanos();
+    this.asleep = readAt;
   }
 
-  synchronized long nanos() {
-    long gap = clock.nanos() - readAt;
-    readAt += gap;
-    awake += gap > LONGEST_GAP ? A_PAUSE_COUNTS : gap;
-    return awake;
+  long nanos() {
+    long last = readAt;
+    long missed = asleep;
+    long now = clock.nanos();
+    return now - last < AT_ONCE ? now - missed : afterAGap();
+  }
+
+  private synchronized long afterAGap() {
+    long now = clock.nanos();
+    long gap = now - readAt;
+    asleep += gap > LONGEST_GAP ? gap - A_PAUSE_COUNTS : 0;
+    readAt = now;
+    return now - asleep;
   }
 
   /** Shows that the process runs. */

@@ -11,36 +11,45 @@ final class Window {
   /** One more than the span needs, for the bucket that is still filling. */
   private static final int BUCKETS = (int) (LONGEST.toNanos() / BUCKET) + 1;
 
-  private final long[] number = new long[BUCKETS];
-  private final double[] peak = new double[BUCKETS];
-  private final double[] sum = new double[BUCKETS];
-  private final int[] count = new int[BUCKETS];
+  /** One object, so that a sample touches one line of the processor's cache. */
+  private static final class Bucket {
+    long number = Long.MIN_VALUE;
+    double peak;
+    double sum;
+    int count;
+  }
+
+  private final Bucket[] buckets = new Bucket[BUCKETS];
+  private Bucket filling;
 
   Window() {
-    Arrays.fill(number, Long.MIN_VALUE);
+    Arrays.setAll(buckets, unused -> new Bucket());
+    filling = buckets[0];
   }
 
   void add(long nanos, double value) {
-    long bucket = Math.floorDiv(nanos, BUCKET);
-    int at = Math.floorMod(bucket, BUCKETS);
-    if (number[at] != bucket) {
-      number[at] = bucket;
-      peak[at] = value;
-      sum[at] = 0;
-      count[at] = 0;
+    long number = Math.floorDiv(nanos, BUCKET);
+    if (filling.number != number) {
+      filling = buckets[Math.floorMod(number, BUCKETS)];
     }
-    peak[at] = Math.max(peak[at], value);
-    sum[at] += value;
-    count[at]++;
+    if (filling.number != number) {
+      filling.number = number;
+      filling.peak = value;
+      filling.sum = 0;
+      filling.count = 0;
+    }
+    filling.peak = Math.max(filling.peak, value);
+    filling.sum += value;
+    filling.count++;
   }
 
   /** Over at least {@code span}, and at most five seconds more. NaN without samples. */
   double peak(long nanos, Duration span) {
     long oldest = oldestBucket(nanos, span);
     double highest = Double.NaN;
-    for (int at = 0; at < BUCKETS; at++) {
-      if (number[at] >= oldest && (Double.isNaN(highest) || peak[at] > highest)) {
-        highest = peak[at];
+    for (Bucket bucket : buckets) {
+      if (bucket.number >= oldest && (Double.isNaN(highest) || bucket.peak > highest)) {
+        highest = bucket.peak;
       }
     }
     return highest;
@@ -50,10 +59,10 @@ final class Window {
     long oldest = oldestBucket(nanos, span);
     double total = 0;
     double samples = 0;
-    for (int at = 0; at < BUCKETS; at++) {
-      if (number[at] >= oldest) {
-        total += sum[at];
-        samples += count[at];
+    for (Bucket bucket : buckets) {
+      if (bucket.number >= oldest) {
+        total += bucket.sum;
+        samples += bucket.count;
       }
     }
     return total / samples;

@@ -22,8 +22,10 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.eclipse.jetty.server.LowResourceMonitor;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.slf4j.LoggerFactory;
 
@@ -85,10 +87,14 @@ public final class WebServer {
     config.startup.showOldJavalinVersionWarning = false;
     config.startup.startupWatcherEnabled = false;
     config.http.compressionStrategy = CompressionStrategy.NONE;
-    QueuedThreadPool threads = new QueuedThreadPool(MOST_THREADS, 2);
+    // Jetty's own queue starts JMX to learn the size of a pointer, which costs megabytes.
+    QueuedThreadPool threads = new QueuedThreadPool(MOST_THREADS, 2, new LinkedBlockingQueue<>());
     threads.setName("http");
     threads.setReservedThreads(0);
     config.jetty.threadPool = threads;
+    // It would wake every second, and has no limit to watch.
+    config.jetty.modifyServer(
+        server -> server.removeBean(server.getBean(LowResourceMonitor.class)));
   }
 
   private void addRoutes(JavalinConfig config) {

@@ -32,7 +32,7 @@ public final class Comparison {
   }
 
   public static void main(String[] arguments) throws Exception {
-    Duration warmUp = seconds(arguments, 1, 300);
+    Duration warmUp = seconds(arguments, 1, 600);
     Duration measured = seconds(arguments, 2, 120);
     Path work = Files.createTempDirectory("gpukeeper-bench");
     // In memory, as /run is.
