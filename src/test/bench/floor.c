@@ -64,7 +64,6 @@ static void profile(struct card *card) {
 // Once a minute: what this card does not support, and where its links lead.
 static void ask_all_again(nvmlDevice_t device) {
   nvmlDeviceGetFanSpeed(device, out);
-  nvmlDeviceGetGridLicensableFeatures_v4(device, out);
   nvmlDeviceGetRetiredPages(device, 0, &(u32){1024}, out);
   nvmlDeviceGetRetiredPagesPendingStatus(device, out);
   for (u32 link = 0; link < kLinks; link++) nvmlDeviceGetNvLinkRemoteDeviceType(device, link, out);
@@ -76,6 +75,7 @@ static void slow(struct card *card) {
   nvmlDeviceGetEnforcedPowerLimit(device, out);
   nvmlDeviceGetEncoderUtilization(device, out, out + 1);
   nvmlDeviceGetDecoderUtilization(device, out, out + 1);
+  nvmlDeviceGetGridLicensableFeatures_v4(device, out);
   nvmlDeviceGetMigMode(device, out, out + 1);
   nvmlDeviceGetCurrPcieLinkGeneration(device, out);
   nvmlDeviceGetMaxPcieLinkGeneration(device, out);

@@ -16,7 +16,6 @@ import gpukeeper.store.FolderLock;
 import gpukeeper.systemd.Notifier;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -34,7 +33,7 @@ final class RunCommand extends Subcommand {
   private static final Duration BETWEEN_TRIMS = Duration.ofSeconds(30);
 
   /** Kept, because a lock ends when its channel is collected. */
-  private final List<FolderLock> locks = new ArrayList<>();
+  private static final List<FolderLock> LOCKS = new ArrayList<>();
 
   RunCommand() {
     super(
@@ -95,20 +94,19 @@ final class RunCommand extends Subcommand {
     return giveBackMemory();
   }
 
-  private int giveBackMemory() {
+  private static int giveBackMemory() {
     // The heap has grown for what only the start needed, and would never shrink by itself.
     Threads.pause(START_UP);
     System.gc();
     while (true) {
       NativeHeap.trim();
       Threads.pause(BETWEEN_TRIMS);
-      Reference.reachabilityFence(locks);
     }
   }
 
-  private void claim(Path folder, String name, String flag) {
+  private static void claim(Path folder, String name, String flag) {
     try {
-      locks.add(
+      LOCKS.add(
           FolderLock.take(folder.resolve(name), LOCK_PATIENCE)
               .orElseThrow(
                   () ->

@@ -26,10 +26,14 @@ public interface GpuSource {
     Optional<XidReport> awaitXid(Duration timeout);
 
     /** Whether the driver now counts another number of cards than {@link #devices}. */
-    boolean countChanged();
+    default boolean countChanged() {
+      return false;
+    }
 
     /** Why new processes cannot use the driver that this session still can, if so. */
-    Optional<String> outdated();
+    default Optional<String> outdated() {
+      return Optional.empty();
+    }
 
     /** No call to a device may be under way, or follow. */
     void close();

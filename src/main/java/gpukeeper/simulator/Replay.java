@@ -95,16 +95,6 @@ public final class Replay implements GpuSource, GpuSource.Session {
   }
 
   @Override
-  public boolean countChanged() {
-    return false;
-  }
-
-  @Override
-  public Optional<String> outdated() {
-    return Optional.empty();
-  }
-
-  @Override
   public void close() {}
 
   private final class ReplayedGpu implements Device {

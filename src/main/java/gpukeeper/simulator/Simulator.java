@@ -101,15 +101,5 @@ public final class Simulator implements GpuSource, GpuSource.Session {
   }
 
   @Override
-  public boolean countChanged() {
-    return false;
-  }
-
-  @Override
-  public Optional<String> outdated() {
-    return Optional.empty();
-  }
-
-  @Override
   public void close() {}
 }

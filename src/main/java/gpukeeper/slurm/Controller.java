@@ -81,29 +81,26 @@ public final class Controller {
 
   /** The ids of all jobs that have part of the node. */
   public List<Long> jobIds(String node) {
-    return ask(
-            "squeue",
-            "--all",
-            "--noheader",
-            "--nodelist=" + node,
-            "--states=" + ON_THE_NODE,
-            "--format=%A")
-        .lines()
+    return jobRows(node, "%A")
         .filter(line -> line.matches("\\d{1,18}"))
         .map(Long::valueOf)
         .toList();
   }
 
-  /** How a dependency names this job alone. One task's own id is also that of its whole array. */
-  public String dependencyName(String node, long job) {
+  private Stream<String> jobRows(String node, String format) {
     return ask(
             "squeue",
             "--all",
             "--noheader",
             "--nodelist=" + node,
             "--states=" + ON_THE_NODE,
-            "--format=%A,%i")
-        .lines()
+            "--format=" + format)
+        .lines();
+  }
+
+  /** How a dependency names this job alone. One task's own id is also that of its whole array. */
+  public String dependencyName(String node, long job) {
+    return jobRows(node, "%A,%i")
         .filter(line -> line.matches(job + ",\\d+_\\d+"))
         .map(line -> line.substring(line.indexOf(',') + 1))
         .findFirst()

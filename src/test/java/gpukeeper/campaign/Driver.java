@@ -86,16 +86,6 @@ final class Driver implements GpuSource, GpuSource.Session {
   }
 
   @Override
-  public boolean countChanged() {
-    return false;
-  }
-
-  @Override
-  public Optional<String> outdated() {
-    return Optional.empty();
-  }
-
-  @Override
   public void close() {
     held = false;
     events.clear();

@@ -97,6 +97,39 @@ class RosterTest {
   }
 
   @Test
+  void aCardThatIsLostBeforeItIsReadHasNoDeviceFileOfTheLastBoot() {
+    node.seconds(1).reboot();
+    first.opens = false;
+    first.fallsOff();
+    assertThat(node.seconds(1).cards())
+        .extracting(card -> card.facts().identity().minor())
+        .containsExactly(null, 1, 2, 3);
+  }
+
+  @Test
+  void aLossAtARestartIsNotPutDownToTheMissingNeighbour() {
+    node.seconds(1).reboot();
+    first.listed = false;
+    node.seconds(1).restart();
+    node.gpu(1).opens = false;
+    node.gpu(1).fallsOff();
+    node.seconds(1);
+    assertThat(List.of(node.losses(0), node.losses(1))).containsExactly(0, 1);
+  }
+
+  @Test
+  void aNewCardThatTheKernelNamesBearsItsOwnLoss() {
+    String old = first.id;
+    node.seconds(1).reboot();
+    first.id = "GPU-00000000-93ab-4f26-8c17-e0b4a6d2f958";
+    first.opens = false;
+    first.fallsOff();
+    node.kernelSays("NVRM: GPU at PCI:0000:2a:00: " + first.id);
+    assertThat(node.logsXid(0, 79, "GPU has fallen off the bus.").seconds(2).losses(0)).isOne();
+    assertThat(node.verdict(old).findings()).extracting(Finding::code).containsExactly("missing");
+  }
+
+  @Test
   void linesAboutAnyNumberOfAddressesAddABoundedNumberOfCards() {
     for (int domain = 1; domain < 500; domain++) {
       node.kernelSays("NVRM: GPU %04x:01:00.0: GPU has fallen off the bus.".formatted(domain));

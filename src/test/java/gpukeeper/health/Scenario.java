@@ -297,7 +297,9 @@ public final class Scenario {
     boolean fresh = gpu.contact == Contact.ANSWERING && !gpu.hangs;
     return new Observation(
         index,
-        gpu.opens ? GpuIdentity.bare(gpu.id, gpu.address) : null,
+        gpu.opens
+            ? new GpuIdentity(gpu.id, gpu.address, null, null, null, null, index, null, null)
+            : null,
         gpu.contact,
         gpu.contact != Contact.ANSWERING,
         silence,

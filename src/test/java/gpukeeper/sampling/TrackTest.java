@@ -9,6 +9,7 @@ import gpukeeper.gpu.Sample;
 import gpukeeper.gpu.Tick;
 import gpukeeper.gpu.Tier;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -28,6 +29,17 @@ class TrackTest {
     sample(60, 100, 1);
     assertThat(get(POWER_MAX)).isEqualTo(100);
     assertThat(get(POWER_MAX_5M)).isEqualTo(650);
+  }
+
+  @Test
+  void theFingerprintMovesOnlyWithItsReadings() {
+    List<Reading> watched = List.of(Reading.UTILIZATION);
+    sample(1, 100, 0.5);
+    long before = track.fingerprint(watched);
+    sample(1, 200, 0.5);
+    assertThat(track.fingerprint(watched)).isEqualTo(before);
+    sample(1, 200, 0.6);
+    assertThat(track.fingerprint(watched)).isNotEqualTo(before);
   }
 
   @Test

@@ -57,6 +57,16 @@ class HoldingsTest {
   }
 
   @Test
+  void aNewCardIsHeldInThePlaceOfTheOneThatItIsTakenFor() {
+    String ads =
+        "DetectedGPUs = \"GPU-cccccccc\"\n"
+            + "GPUs_GPU_cccccccc = [ DevicePciBusId = \"0000:01:00.0\" ]";
+    assertThat(held(Map.of(), ads, gpu(A, FAILED)).allIds()).containsExactly("GPU-cccccccc");
+    assertThat(held(A_HELD, ads, gpu(A, FAILED), gpu("GPU-cccccccc-0000", HEALTHY)).allIds())
+        .isEmpty();
+  }
+
+  @Test
   void aLostCardsInstancesAreThoseThatNoOtherHasAndAreRemembered() {
     Holdings first = held(Map.of(), MIGS, gpu(A, FAILED), gpu(B, HEALTHY, "MIG-b1"));
     assertThat(first.allIds()).containsExactly("MIG-a1", "MIG-a2");

@@ -97,4 +97,13 @@ final class Host {
       throw new IllegalStateException("The test was interrupted", e);
     }
   }
+
+  /** Closes the process's input, and returns whether it then ended. */
+  static boolean endsWithItsInput(Process process) {
+    return unchecked(
+        () -> {
+          process.getOutputStream().close();
+          return process.waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+        });
+  }
 }

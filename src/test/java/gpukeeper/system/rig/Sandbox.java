@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -151,13 +150,7 @@ public abstract class Sandbox implements AutoCloseable {
   /** Kills everything inside, and returns when it is gone. */
   @Override
   public void close() {
-    boolean ended =
-        Host.unchecked(
-            () -> {
-              holder.getOutputStream().close();
-              return holder.waitFor(Host.PATIENCE.toSeconds(), TimeUnit.SECONDS);
-            });
-    if (!ended) {
+    if (!Host.endsWithItsInput(holder)) {
       holder.destroyForcibly();
       throw new AssertionError("The sandbox did not end. Its logs are in " + work);
     }

@@ -7,7 +7,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.TimeUnit;
 
 /**
  * A clean Debian with no Java and no network, booted by its own systemd. Its {@code /tmp} is
@@ -66,13 +65,7 @@ public final class SystemdNode implements AutoCloseable {
 
   @Override
   public void close() {
-    boolean ended =
-        Host.unchecked(
-            () -> {
-              holder.getOutputStream().close();
-              return holder.waitFor(Host.PATIENCE.toSeconds(), TimeUnit.SECONDS);
-            });
-    if (!ended) {
+    if (!Host.endsWithItsInput(holder)) {
       throw new AssertionError("The node did not end. Its systemd is process " + initPid);
     }
   }
