@@ -33,6 +33,8 @@ public final class Accountant {
   /** A job from before a restart that no scheduler has claimed by then is over. */
   private static final long CLAIM_TIME = Duration.ofSeconds(30).toNanos();
 
+  private static final Duration FURTHEST = Duration.ofDays(20_000);
+
   static final int FINISHED_KEPT = 200;
 
   private final Meters meters;
@@ -126,8 +128,11 @@ public final class Accountant {
     }
   }
 
+  /** A time from a damaged file may be further off than nanoseconds can count. */
   private long nanosAt(Instant time) {
-    return clock.nanos() - Duration.between(time, clock.now()).toNanos();
+    Instant now = clock.now();
+    Instant near = time.isBefore(now.minus(FURTHEST)) ? now.minus(FURTHEST) : time.isAfter(now.plus(FURTHEST)) ? now.plus(FURTHEST) : time;
+    return clock.nanos() - Duration.between(near, now).toNanos();
   }
 
   /**

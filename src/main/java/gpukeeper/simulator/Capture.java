@@ -1,5 +1,6 @@
 package gpukeeper.simulator;
 
+import gpukeeper.gpu.Text;
 import gpukeeper.gpu.CallTally;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.store.Json;
@@ -32,6 +33,17 @@ public record Capture(
   record Gpu(@Nullable GpuIdentity identity, List<Visit> visits) {
     Gpu {
       visits = List.copyOf(visits);
+      identity = identity == null ? null : printable(identity);
+    }
+
+    private static GpuIdentity printable(GpuIdentity card) {
+      return new GpuIdentity(
+          oneLine(card.uuid()), card.address(), oneLine(card.name()), oneLine(card.serial()), oneLine(card.partNumber()),
+          oneLine(card.vbios()), card.minor(), card.moduleId(), oneLine(card.rackPosition()));
+    }
+
+    private static @Nullable String oneLine(@Nullable String text) {
+      return text == null ? null : Text.oneLine(text, 200);
     }
   }
 

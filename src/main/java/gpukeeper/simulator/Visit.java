@@ -1,5 +1,6 @@
 package gpukeeper.simulator;
 
+import java.util.function.Function;
 import gpukeeper.gpu.Answer;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.MigInstance;
@@ -38,6 +39,15 @@ record Visit(
     links = links == null ? null : List.copyOf(links);
     instances = instances == null ? null : List.copyOf(instances);
     processes = processes == null ? null : List.copyOf(processes);
+    requireDistinct(links, NvLink::number);
+    requireDistinct(instances, Mig::uuid);
+  }
+
+  /** They label series, and a series may be in a scrape only once. */
+  private static <T> void requireDistinct(@Nullable List<T> parts, Function<T, Object> name) {
+    if (parts != null && parts.stream().map(name).distinct().count() < parts.size()) {
+      throw new IllegalArgumentException("No card has the same part twice");
+    }
   }
 
   static Visit unfinished(long at, Question question) {

@@ -22,6 +22,7 @@ import java.util.regex.Pattern;
  * @param devices every device of {@code gres.conf}, also those that are no GPU
  */
 public record GresConf(String autoDetect, Map<String, Integer> counts, List<Device> devices) {
+  private static final int MOST_DEVICES = 4096;
   private static final Pattern GPUS =
       Pattern.compile("gpu(?::(?!no_consume|\\d+$)([^:]+))?(?::no_consume)?(?::(\\d{1,4}))?");
 
@@ -131,6 +132,9 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
           .ifPresent(files::add);
       String name = lower(line.getOrDefault("name", ""));
       String type = lower(line.getOrDefault("type", ""));
+      if (devices.size() + files.size() > MOST_DEVICES) {
+        throw new IllegalArgumentException("it gives the node more than " + MOST_DEVICES + " devices");
+      }
       files.forEach(file -> devices.add(new Device(name, type, file)));
     }
     return devices;
