@@ -131,7 +131,10 @@ public final class Accountant {
   /** A time from a damaged file may be further off than nanoseconds can count. */
   private long nanosAt(Instant time) {
     Instant now = clock.now();
-    Instant near = time.isBefore(now.minus(FURTHEST)) ? now.minus(FURTHEST) : time.isAfter(now.plus(FURTHEST)) ? now.plus(FURTHEST) : time;
+    Instant near =
+        time.isBefore(now.minus(FURTHEST))
+            ? now.minus(FURTHEST)
+            : time.isAfter(now.plus(FURTHEST)) ? now.plus(FURTHEST) : time;
     return clock.nanos() - Duration.between(near, now).toNanos();
   }
 

@@ -1,8 +1,8 @@
 package gpukeeper.simulator;
 
-import gpukeeper.gpu.Text;
 import gpukeeper.gpu.CallTally;
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.Text;
 import gpukeeper.store.Json;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -38,8 +38,15 @@ public record Capture(
 
     private static GpuIdentity printable(GpuIdentity card) {
       return new GpuIdentity(
-          oneLine(card.uuid()), card.address(), oneLine(card.name()), oneLine(card.serial()), oneLine(card.partNumber()),
-          oneLine(card.vbios()), card.minor(), card.moduleId(), oneLine(card.rackPosition()));
+          oneLine(card.uuid()),
+          card.address(),
+          oneLine(card.name()),
+          oneLine(card.serial()),
+          oneLine(card.partNumber()),
+          oneLine(card.vbios()),
+          card.minor(),
+          card.moduleId(),
+          oneLine(card.rackPosition()));
     }
 
     private static @Nullable String oneLine(@Nullable String text) {

@@ -1,6 +1,5 @@
 package gpukeeper.simulator;
 
-import java.util.function.Function;
 import gpukeeper.gpu.Answer;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.MigInstance;
@@ -16,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 

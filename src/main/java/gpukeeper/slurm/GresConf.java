@@ -133,7 +133,8 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
       String name = lower(line.getOrDefault("name", ""));
       String type = lower(line.getOrDefault("type", ""));
       if (devices.size() + files.size() > MOST_DEVICES) {
-        throw new IllegalArgumentException("it gives the node more than " + MOST_DEVICES + " devices");
+        throw new IllegalArgumentException(
+            "it gives the node more than " + MOST_DEVICES + " devices");
       }
       files.forEach(file -> devices.add(new Device(name, type, file)));
     }
