@@ -1,6 +1,7 @@
 package gpukeeper.jobs;
 
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,7 +16,11 @@ public record JobsState(List<JobUsage> jobs, List<Stray> strayProcesses) {
   }
 
   /** A process on a GPU that was given to no job that owns it. */
-  public record Stray(String gpu, long pid, @Nullable String name, @Nullable Long memoryBytes) {}
+  public record Stray(String gpu, long pid, @Nullable String name, @Nullable Long memoryBytes) {
+    public Stray {
+      Objects.requireNonNull(gpu);
+    }
+  }
 
   /** A bare number is HTCondor's whole cluster, or Slurm's whole array. */
   public List<JobUsage> runsOf(String id) {

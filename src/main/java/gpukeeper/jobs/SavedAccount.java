@@ -12,11 +12,18 @@ import java.util.Objects;
  */
 record SavedAccount(
     Job job, List<Tally> tallies, double peakWatts, boolean endUnseen, JobUsage usage) {
+  private static final double LONGEST_SECONDS = 4e9;
+
   SavedAccount {
     Objects.requireNonNull(usage);
     tallies = List.copyOf(tallies);
     if (tallies.size() != job.gpus().size()) {
       throw new IllegalArgumentException("The tallies do not match the job's GPUs");
+    }
+    if (usage.seconds() < 0
+        || usage.seconds() > LONGEST_SECONDS
+        || tallies.stream().anyMatch(tally -> tally.seenSeconds() < 0)) {
+      throw new IllegalArgumentException("No job runs for such a time");
     }
   }
 
