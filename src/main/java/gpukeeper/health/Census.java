@@ -40,7 +40,8 @@ final class Census {
             before.identity(),
             before.index(),
             placement(card, last),
-            peers(card, links, newBoot && kernelIsQuiet),
+            // A new record of a card that is gone would make it seem the latest in its slot.
+            seen == null ? before.peers() : peers(card, links, newBoot && kernelIsQuiet),
             before.switched() || links.stream().anyMatch(NvLink::toSwitch));
     Card noted = new Card(card.id(), facts, seen);
     boolean changed = last.filter(entry -> facts.equals(entry.facts())).isEmpty();

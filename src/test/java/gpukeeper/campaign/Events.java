@@ -231,7 +231,12 @@ record Events(
     }
   }
 
+  /** The command refuses a card that is taken for one which the driver lists. */
   private void forgetTheGone() {
+    if (machine.boards().stream()
+        .anyMatch(it -> truth.isMistakable(it) && it.state != State.SOUND)) {
+      return;
+    }
     for (String card : remembered().cards().keySet()) {
       Board board =
           machine.boards().stream().filter(it -> it.uuid.equals(card)).findAny().orElse(null);
@@ -239,8 +244,7 @@ record Events(
       if (gone && command(Entry.Type.FORGET, card)) {
         totals.forget(card);
         if (board != null) {
-          truth.released(board);
-          truth.bridgeChanged(board.slot);
+          truth.forgotten(board);
         }
       }
     }

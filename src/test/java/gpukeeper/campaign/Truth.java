@@ -25,7 +25,9 @@ final class Truth {
     long quarantinedAt = NEVER;
     long fatalXidAt = NEVER;
     long troubledAt = NEVER;
+    long firstFaultAt = NEVER;
     long releasedAt;
+    boolean forgotten;
     int silentTicks;
     int linkedTicks;
     boolean everNamed;
@@ -60,7 +62,11 @@ final class Truth {
   void boots() {
     happened.removeIf(occurrence -> !occurrence.code().equals("xid-" + LASTING_XID));
     xids.clear();
-    stories.values().forEach(story -> story.fatalXidAt = NEVER);
+    stories.forEach(
+        (board, story) -> {
+          story.fatalXidAt = NEVER;
+          story.firstFaultAt = bearsOut(board, "xid-" + LASTING_XID) ? story.firstFaultAt : NEVER;
+        });
   }
 
   void driverLoads() {
@@ -70,11 +76,13 @@ final class Truth {
   void becomes(Board board, State state) {
     Story story = of(board);
     story.troubledAt = state == State.SOUND ? NEVER : Math.min(story.troubledAt, moment);
+    story.forgotten &= state == State.ABSENT;
     board.state = state;
     switch (state) {
       case LOST -> {
         happened.add(new Occurrence(board.slot, "lost"));
         happened.add(new Occurrence(board.slot, "reboot-required"));
+        story.firstFaultAt = Math.min(story.firstFaultAt, moment);
         losses.merge(board.slot, 1, Integer::sum);
       }
       case HUNG -> happened.add(new Occurrence(board.slot, "silent"));
@@ -88,6 +96,7 @@ final class Truth {
     if (fatal) {
       happened.add(new Occurrence(board.slot, "xid-" + xid));
       of(board).fatalXidAt = Math.min(of(board).fatalXidAt, moment);
+      of(board).firstFaultAt = Math.min(of(board).firstFaultAt, moment);
     }
   }
 
@@ -95,7 +104,12 @@ final class Truth {
     of(board).quarantinedAt = Math.min(of(board).quarantinedAt, moment);
   }
 
-  /** By {@code release} or {@code forget}. */
+  void forgotten(Board board) {
+    released(board);
+    bridgeChanged(board.slot);
+    of(board).forgotten = true;
+  }
+
   void released(Board board) {
     Story story = of(board);
     story.quarantinedAt = NEVER;
@@ -169,6 +183,7 @@ final class Truth {
     return hasFailed(board)
         || (peer != null
             && hasFailed(peer)
+            && !isMistakable(peer)
             && of(board).linkedTicks >= TICKS_TO_READ_LINKS
             && of(board).releasedAt < firstCause(peer));
   }
@@ -176,15 +191,16 @@ final class Truth {
   private boolean hasFailed(Board board) {
     Story story = of(board);
     return board.state == State.LOST
-        || (board.state == State.ABSENT && !machine.driver.listed().isEmpty())
+        || (board.state == State.ABSENT && !story.forgotten && !machine.driver.listed().isEmpty())
         || story.silentTicks >= TICKS_TO_FAIL
         || story.quarantinedAt != NEVER
         || story.fatalXidAt != NEVER;
   }
 
+  /** A fault that comes again while it is still open is no new cause for a released peer. */
   private long firstCause(Board board) {
     Story story = of(board);
-    return Math.min(story.troubledAt, Math.min(story.quarantinedAt, story.fatalXidAt));
+    return Math.min(story.troubledAt, Math.min(story.quarantinedAt, story.firstFaultAt));
   }
 
   /** Whether a finding that fences the card by itself tells of something that happened. */

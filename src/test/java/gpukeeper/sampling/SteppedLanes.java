@@ -5,6 +5,7 @@ import static gpukeeper.testing.Unchecked.io;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntPredicate;
 
 /**
@@ -50,7 +51,7 @@ public final class SteppedLanes implements AutoCloseable {
     } else if (stuck.stream().noneMatch(other -> other.gpu() == gpu && other.fast() == fast)) {
       Thread thread = Threads.start("hung-call", visit);
       while (thread.isAlive() && thread.getState() != Thread.State.WAITING) {
-        Thread.onSpinWait();
+        LockSupport.parkNanos(10_000);
       }
       if (thread.isAlive()) {
         stuck.add(new Stuck(gpu, fast, thread));
