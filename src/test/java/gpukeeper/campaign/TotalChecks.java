@@ -60,13 +60,16 @@ final class TotalChecks {
     }
     double slack = truth.isMistakable(board) ? UNBOUNDED : 0;
     note(new Total(board.uuid, "losses", Span.LEDGER), gpu.losses(), truth.losses(board) + slack);
-    gpu.xids()
-        .forEach(
-            (xid, count) ->
-                note(
-                    new Total(board.uuid, "Xid " + xid, Span.BOOT),
-                    count,
-                    truth.xids(board, xid) + slack));
+    for (String xid : truth.xidsOf(board)) {
+      long count = gpu.xids().getOrDefault(xid, 0L);
+      note(
+          new Total(board.uuid, "Xid " + xid, Span.BOOT),
+          (double) count,
+          truth.xids(board, xid) + slack);
+    }
+    Promise.NO_TOTAL_FALLS.holds(
+        truth.isMistakable(board) || truth.xidsOf(board).containsAll(gpu.xids().keySet()),
+        () -> board + " has another's Xids");
   }
 
   private void note(Total total, double value, double most) {

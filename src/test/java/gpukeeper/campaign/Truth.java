@@ -217,6 +217,13 @@ final class Truth {
     return losses.getOrDefault(board.slot, 0);
   }
 
+  List<String> xidsOf(Board board) {
+    return xids.keySet().stream()
+        .filter(it -> it.slot().equals(board.slot))
+        .map(Occurrence::code)
+        .toList();
+  }
+
   int xids(Board board, String xid) {
     return xids.getOrDefault(new Occurrence(board.slot, xid), 0);
   }
