@@ -114,6 +114,8 @@ final class SlurmJobsChecks {
 
     cluster.run("scontrol", "requeue", requeued).text();
     cluster.await("the requeue", PATIENCE, () -> cluster.jobState(requeued).equals("PENDING"));
+    // slurmd counts in whole seconds, and refuses a run that starts as the last one is revoked.
+    Thread.sleep(3000);
     cluster.run("scontrol", "update", "job=" + requeued, "starttime=now").text();
     first.destroyForcibly().waitFor();
     daemon(1);
