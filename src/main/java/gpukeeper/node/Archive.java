@@ -48,7 +48,10 @@ final class Archive {
 
   /** Whether there is nothing to read and nothing to write. */
   boolean isAtRest() {
-    return ledgerTrouble == null && !recorder.hasWork() && !ledger.changedOnDisk();
+    return ledgerTrouble == null
+        && otherTrouble == null
+        && !recorder.hasWork()
+        && !ledger.changedOnDisk();
   }
 
   /** Before the verdicts are shown, so that none that was shown dies with the process. */

@@ -183,7 +183,12 @@ abstract class DoctorChecks {
     site.signalDaemon("STOP");
     finished(job);
     site.signalDaemon("CONT");
-    site.await("the job's end", () -> !site.record(job).get("complete").getAsBoolean());
+    // The doctor reads the files, which until then hold the job as it was before the stop.
+    site.await(
+        "the job's record",
+        () ->
+            pool.run("grep", "-qF", "\"id\":\"" + job + "\"", STATE_DIR + "/jobs.jsonl").status()
+                == 0);
     pool.run("chmod", "700", RUN_DIR).text();
     Diagnosis found = doctor(job);
     pool.run("chmod", "755", RUN_DIR).text();
