@@ -135,6 +135,10 @@ public final class Verdicts {
     if (rule.kind() == Rule.Kind.LOSS) {
       return Math.max(0, view.memory.of(card.id()).lossesSince(view.windowStart()) - 1);
     }
+    if (rule.code().equals("missing")) {
+      // If it has not shown itself in this boot, a reboot has been tried.
+      return view.memory.of(card.id()).seenIn(view.stamp.boot()) ? 0 : 1;
+    }
     boolean cardsOwnEvent = rule.kind() == Rule.Kind.EVENT && !card.equals(Card.NODE);
     return cardsOwnEvent && rule.health() == Health.FAILED ? fault.returns() : 0;
   }

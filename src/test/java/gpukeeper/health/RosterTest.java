@@ -42,6 +42,22 @@ class RosterTest {
   }
 
   @Test
+  void aCardThatARebootDidNotBringBackNeedsAPowerCycle() {
+    node.seconds(1);
+    first.listed = false;
+    assertThat(node.restart().seconds(2).verdict(first.id).findings())
+        .extracting(Finding::remedy)
+        .containsExactly(Remedy.REBOOT);
+    for (int boot = 0; boot < 2; boot++) {
+      node.reboot();
+      first.listed = false;
+      assertThat(node.seconds(2).verdict(first.id).findings())
+          .extracting(Finding::remedy)
+          .containsExactly(Remedy.POWER_CYCLE);
+    }
+  }
+
+  @Test
   void aSwappedCardIsMissingUntilForgottenAndItsSuccessorStartsClean() {
     String old = first.id;
     node.link(0, 1)
