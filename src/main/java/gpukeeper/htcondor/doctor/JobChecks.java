@@ -105,8 +105,15 @@ record JobChecks(String job, @Nullable Facts facts, Patient patient, Checkup che
             ? "Its figures cover only " + (int) (ad.number(COVERAGE) * 100) + " % of its time"
             : "It has no usage";
     String keyword = ad.string("HookKeyword");
-    boolean seen = !runs().isEmpty() && runs().stream().allMatch(JobUsage::complete);
-    if (!seen) {
+    // The job has ended, so a record without an end is from before the daemon last looked.
+    boolean open = runs().stream().anyMatch(run -> run.end() == null);
+    boolean seen = !open && !runs().isEmpty() && runs().stream().allMatch(JobUsage::complete);
+    if (open && patient.daemonRuns()) {
+      checkup.broken(
+          HISTORY,
+          extent + ", and gpukeeper has yet to close its own record of it.",
+          "Ask again in a few seconds, for the cause.");
+    } else if (!seen) {
       checkup.broken(
           HISTORY,
           extent + ": gpukeeper was down, detached or without its GPUs for the rest.",

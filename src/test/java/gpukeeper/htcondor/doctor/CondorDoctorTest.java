@@ -63,6 +63,7 @@ class CondorDoctorTest {
   private @Nullable Obstacle obstacle;
   private @Nullable String slotsError;
   private boolean daemonFollows = true;
+  private boolean daemonRuns = true;
   private List<JobUsage> runs = List.of();
   private @Nullable String attribute;
 
@@ -173,7 +174,7 @@ class CondorDoctorTest {
 
   @Test
   void aJobThatWasSeenWholeButWhoseFiguresWereLate() {
-    runs = List.of(run("7.0"));
+    runs = List.of(run("7.0", Instant.EPOCH));
     String late = JOB + "GPUsCoverageUsage = 0.0\n";
     job(late).broken("history", "did not reach the starter", "gpukeeper jobs");
     job(late + "HookKeyword = \"MINE\"").broken("history", "MINE, displaced", "job-exit");
@@ -182,8 +183,17 @@ class CondorDoctorTest {
   }
 
   @Test
+  void aRecordThatIsStillOpenDoesNotShowThatTheJobWasSeenWhole() {
+    runs = List.of(run("7.0", null));
+    String part = JOB + "GPUsUsage = 0.5\nGPUsCoverageUsage = 0.2\n";
+    job(part).broken("history", "yet to close", "Ask again");
+    daemonRuns = false;
+    job(part).broken("history", "gpukeeper was down", "is lost");
+  }
+
+  @Test
   void anotherJobOfTheClusterIsNoEvidence() {
-    runs = List.of(run("7.1"));
+    runs = List.of(run("7.1", Instant.EPOCH));
     job(JOB).broken("history", "before gpukeeper was set up", "");
   }
 
@@ -247,10 +257,10 @@ class CondorDoctorTest {
             driver,
             null,
             List.of());
-    return new Patient(node, true, HOME, RUN, "7.0", runs, attribute);
+    return new Patient(node, daemonRuns, HOME, RUN, "7.0", runs, attribute);
   }
 
-  private static JobUsage run(String id) {
+  private static JobUsage run(String id, @Nullable Instant end) {
     return new JobUsage(
         "htcondor",
         id,
@@ -259,7 +269,7 @@ class CondorDoctorTest {
         "slot1_1",
         List.of(),
         Instant.EPOCH,
-        Instant.EPOCH,
+        end,
         900,
         1,
         true,
