@@ -228,9 +228,12 @@
           <excludes>
             <exclude>gpukeeper/system/**</exclude>
           </excludes>
-          <!-- These tests mostly wait for daemons, so classes run side by side. -->
+          <runOrder>alphabetical</runOrder>
+          <!-- These tests mostly wait for daemons, so classes run side by side. The long ones
+               have an @Order, so that none is left to run alone at the end. -->
           <properties>
             <configurationParameters>
+              junit.jupiter.testclass.order.default = org.junit.jupiter.api.ClassOrderer$OrderAnnotation
               junit.jupiter.execution.parallel.enabled = true
               junit.jupiter.execution.parallel.mode.default = same_thread
               junit.jupiter.execution.parallel.mode.classes.default = concurrent

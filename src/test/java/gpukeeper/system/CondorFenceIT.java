@@ -12,6 +12,7 @@ import gpukeeper.system.rig.Outcome;
 import gpukeeper.testing.StandIn;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** The fence on real pools, with jobs. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(1)
 class CondorFenceIT {
   private static final String STATIC_SLOTS_BY_INDEX =
       """

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A real pool, configured by nothing but the output of {@code setup htcondor}. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(2)
 class CondorSnapshotIT {
   private static final Duration PATIENCE = Duration.ofSeconds(90);
 

@@ -21,10 +21,12 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What a fresh clone builds, each package on a clean node of its own. */
+@Order(2)
 class PackageIT {
   private static final int PORT = 19400;
   private static final String CONFIG = "/etc/gpukeeper/gpukeeper.yaml";

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.system.rig.DebianRoot;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -14,6 +15,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** The fault comes while jobs have every GPU and the queue is full. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(2)
 class BusyNodeIT {
   @ParameterizedTest
   @EnumSource(DebianRoot.class)

@@ -7,6 +7,7 @@ import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.SlurmCluster;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -15,6 +16,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Where placeholders cannot be trusted the node is drained, and resumed once they can. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(1)
 class DrainFallbackIT {
   @ParameterizedTest
   @EnumSource(DebianRoot.class)

@@ -6,6 +6,7 @@ import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Outcome;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -14,6 +15,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Whatever happens to Slurm or to a pass, the next pass leaves the fence and nothing else. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(2)
 class FenceRecoveryIT {
   private static final String KILLER =
       """

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -13,6 +14,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Drain, reboot, check, resume. The reboot is the rig's stand-in, which only restarts slurmd. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(2)
 class HealIT {
   private static final String HEAL =
       "slurm: {heal: true, reboots-per-day: 3, power-cycle-command: [touch, /tmp/power cycled]}";

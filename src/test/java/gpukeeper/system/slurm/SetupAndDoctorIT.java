@@ -10,6 +10,7 @@ import gpukeeper.system.rig.SlurmCluster;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -18,6 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** What {@code setup slurm} prints works, and {@code doctor} names each way to break it. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(1)
 class SetupAndDoctorIT {
   private static final String CONFINED = "/rig/slurm/confined-slurmd.sh";
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.system.rig.DebianRoot;
 import java.io.IOException;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -14,6 +15,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** With the switch off, figures reach a job only through the startd's own updates. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(2)
 class BaseRouteIT {
   private static final int WATTS = 2 * (IDLE_WATTS + 240);
 

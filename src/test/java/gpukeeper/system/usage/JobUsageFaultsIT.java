@@ -8,6 +8,7 @@ import gpukeeper.system.rig.DebianRoot;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -16,6 +17,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** One static slot with both GPUs, the other kinds of id, and a daemon of root's that fails. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(1)
 class JobUsageFaultsIT {
   private static final int WATTS = 2 * (IDLE_WATTS + 240);
   private static final String STATIC_SLOT =

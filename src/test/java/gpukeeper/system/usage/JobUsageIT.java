@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -18,6 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** A partitionable slot, short ids, the default update interval and an unprivileged daemon. */
 @Execution(ExecutionMode.CONCURRENT)
+@Order(1)
 class JobUsageIT {
   private static final int WATTS = 2 * (AccountedPool.IDLE_WATTS + 240);
 
