@@ -68,10 +68,12 @@ public final class Comparison {
     }
     for (Pair pair : pairs) {
       pair.start();
-      put("Series", "%d", pair.scraper.parsed().all().size());
     }
     System.err.println("Warming up.");
     scrapeFor(warmUp);
+    for (Pair pair : pairs) {
+      put("Series", "%d", pair.scraper.parsed().all().size());
+    }
     processorTime("free calls", Duration.ZERO, measured);
     processorTime("50 µs of work in each call", WORK_IN_A_CALL, measured);
     pairs.forEach(pair -> pair.workInEachCall(Duration.ZERO));
