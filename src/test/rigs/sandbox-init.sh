@@ -35,7 +35,7 @@ mkdir -m 1777 dev/shm
 
 bind "$work/log" /var/log rw
 bind "$here" /rig ro
-bind "$tree" /opt/gpukeeper ro
+bind "$tree" /opt/gpukeeper rw
 bind "$jdk" /opt/jdk ro
 # Debian's JDK keeps its configuration in /etc, behind links.
 find "$jdk" -lname '/*' -xtype f -printf '%l\0' | xargs -0r cp -L --parents -t .
@@ -51,6 +51,11 @@ hash -r
 umount --lazy /mnt
 hostname node1
 [ "$network" = host-network ] || ip link set lo up
+
+# A class archive fits one path alone. The first sandbox makes it for all that share the tree.
+JAVA_HOME=/opt/jdk flock /opt/gpukeeper /opt/gpukeeper/libexec/gpukeeper-archive-classes </dev/null
+mount -o remount,bind,ro /opt/gpukeeper
+
 for user in alice bob; do useradd --create-home --no-log-init "$user"; done
 
 echo "$host_pid"

@@ -37,6 +37,8 @@ public abstract class Sandbox implements AutoCloseable {
 
   private static final int LOG_TAIL_LINES = 15;
 
+  private static Path treeCopy;
+
   private final Path work;
   private final Process holder;
   private final long initPid;
@@ -51,7 +53,7 @@ public abstract class Sandbox implements AutoCloseable {
     }
     command.addAll(List.of("--fork", "--kill-child", Host.RIGS + "/sandbox-init.sh"));
     command.addAll(List.of(rootFolder.toString(), work.toString()));
-    command.addAll(List.of(System.getProperty("java.home"), builtTree().toString()));
+    command.addAll(List.of(System.getProperty("java.home"), treeCopy().toString()));
     command.add(network == Network.OWN ? "own-network" : "host-network");
     Stream.of(shared).map(Sandbox::openToAll).forEach(command::add);
 
@@ -195,6 +197,17 @@ public abstract class Sandbox implements AutoCloseable {
   private static Path newWorkFolder(String prefix) {
     Path parent = Path.of("target/rigs").toAbsolutePath();
     return Host.unchecked(() -> Files.createTempDirectory(Files.createDirectories(parent), prefix));
+  }
+
+  /** One copy for all sandboxes, which give it a class archive for its path inside. */
+  private static synchronized Path treeCopy() {
+    if (treeCopy == null) {
+      Path copy = newWorkFolder("tree-").resolve("gpukeeper");
+      Host.run(new ProcessBuilder("cp", "-a", "" + builtTree(), "" + copy), "", Host.PATIENCE)
+          .text();
+      treeCopy = copy;
+    }
+    return treeCopy;
   }
 
   private static Path builtTree() {
