@@ -1,8 +1,6 @@
 package gpukeeper.cli;
 
-import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
-import gpukeeper.config.Values;
 import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Text;
@@ -51,7 +49,7 @@ final class CaptureCommand extends Subcommand {
 
   @Override
   int run(Site site, PrintWriter out) {
-    Duration length = length();
+    Duration length = durationFlag("--duration", duration, "1s", "10m");
     if (site.runFolder.detachWanted()) {
       throw new Failure("gpukeeper is detached from the driver. Run `gpukeeper attach` first.");
     }
@@ -72,14 +70,6 @@ final class CaptureCommand extends Subcommand {
     }
     write(capture.toJson(), out);
     return 0;
-  }
-
-  private Duration length() {
-    try {
-      return Values.duration("1s", "10m").apply(duration);
-    } catch (ConfigException e) {
-      throw new ConfigException("Bad value for --duration. " + e.getMessage());
-    }
   }
 
   /** The first few of each kind, so that a flood of harmless Xids leaves room for a fault. */

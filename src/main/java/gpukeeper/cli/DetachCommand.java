@@ -1,7 +1,5 @@
 package gpukeeper.cli;
 
-import gpukeeper.config.ConfigException;
-import gpukeeper.config.Values;
 import gpukeeper.gpu.DriverStatus.State;
 import gpukeeper.node.Report;
 import gpukeeper.store.SafeFiles;
@@ -29,7 +27,7 @@ final class DetachCommand extends Subcommand {
 
   @Override
   int run(Site site, PrintWriter out) {
-    Duration limit = limit();
+    Duration limit = durationFlag("--wait", patience, "2s", "10m");
     request(site, true);
     Optional<Report> report =
         new DaemonView(site.runFolder).await(DetachCommand::isDetached, limit);
@@ -47,14 +45,6 @@ final class DetachCommand extends Subcommand {
               + " attached. Only a reboot ends such a call.");
     }
     return 0;
-  }
-
-  private Duration limit() {
-    try {
-      return Values.duration("2s", "10m").apply(patience);
-    } catch (ConfigException e) {
-      throw new ConfigException("Bad value for --wait. " + e.getMessage());
-    }
   }
 
   static boolean isDetached(Report node) {

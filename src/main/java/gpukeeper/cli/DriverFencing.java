@@ -11,7 +11,6 @@ import gpukeeper.nvml.Drain;
 import gpukeeper.store.SafeFiles;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 
 /** Wires the driver-level fence to NVML, the ledger and the daemon. */
@@ -32,11 +31,7 @@ final class DriverFencing implements DaemonHold {
       actions.note("The simulated node has no driver, so nothing is drained.");
       return;
     }
-    Entry.Stamp now =
-        daemon
-            .ifRunning()
-            .map(report -> new Entry.Stamp(Instant.now(), report.boot()))
-            .orElseGet(site::now);
+    Entry.Stamp now = site.now();
     NodeVerdicts none = new NodeVerdicts(now.boot(), List.of(), List.of());
     LedgerJournal journal = new LedgerJournal(site, none, actions.dryRun());
     new DriverFence(new Drain(site.nvml()), STEP_IN_DRIVER, this, now, actions, journal)

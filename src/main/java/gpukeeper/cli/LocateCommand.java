@@ -1,7 +1,5 @@
 package gpukeeper.cli;
 
-import gpukeeper.config.ConfigException;
-import gpukeeper.config.Values;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Placement;
@@ -56,7 +54,7 @@ final class LocateCommand extends GpuCommand {
 
   @Override
   int run(Site site, PrintWriter out) {
-    Duration pulse = fan == null ? null : pulseTime(fan);
+    Duration pulse = fan == null ? null : durationFlag("--fan", fan, "1s", "10m");
     Records records = new Records(site, this::warn);
     KnownCard card = records.find(gpu);
     Location location = locate(site, records, card.facts());
@@ -94,14 +92,6 @@ final class LocateCommand extends GpuCommand {
       warn("The fans are set as they were.");
     }
     return 0;
-  }
-
-  private static Duration pulseTime(String text) {
-    try {
-      return Values.duration("1s", "10m").apply(text);
-    } catch (ConfigException e) {
-      throw new ConfigException("Bad value for --fan. " + e.getMessage());
-    }
   }
 
   /** Root can read SMBIOS and the daemon may not, so the slot is looked up once more. */

@@ -13,7 +13,6 @@ import gpukeeper.node.Report;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -146,11 +145,7 @@ final class Records {
 
   /** On the disk when it returns. A card that only this command has seen is written down first. */
   void add(Entry.Type type, @Nullable KnownCard card, @Nullable String code, String text) {
-    Entry.Stamp now =
-        daemon
-            .ifRunning()
-            .map(report -> new Entry.Stamp(Instant.now(), report.boot()))
-            .orElseGet(site::now);
+    Entry.Stamp now = site.now();
     String id = card == null ? Entry.NODE : card.id();
     CardFacts facts = card == null ? null : card.facts();
     try {

@@ -11,6 +11,7 @@ import gpukeeper.host.Ipmi;
 import gpukeeper.host.Program;
 import gpukeeper.host.SystemFiles;
 import gpukeeper.node.NodeSetup;
+import gpukeeper.node.Report;
 import gpukeeper.node.RunFolder;
 import gpukeeper.nvml.NvmlSource;
 import gpukeeper.simulator.Replay;
@@ -110,8 +111,14 @@ final class Site {
     return labels;
   }
 
+  /** In the running daemon's boot, since each start of the demo is a boot of its own. */
   Entry.Stamp now() {
-    return new Entry.Stamp(Instant.now(), system(inDemo()).bootId().orElse("unknown"));
+    String boot =
+        new DaemonView(runFolder)
+            .ifRunning()
+            .map(Report::boot)
+            .orElseGet(() -> system(inDemo()).bootId().orElse("unknown"));
+    return new Entry.Stamp(Instant.now(), boot);
   }
 
   NvmlSource nvml() {

@@ -1,8 +1,11 @@
 package gpukeeper.cli;
 
+import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
+import gpukeeper.config.Values;
 import java.io.PrintWriter;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -101,6 +104,14 @@ abstract class Subcommand implements Callable<Integer> {
 
   final List<Setting<?>> flags() {
     return flags;
+  }
+
+  static Duration durationFlag(String flag, String text, String least, String most) {
+    try {
+      return Values.duration(least, most).apply(text);
+    } catch (ConfigException e) {
+      throw new ConfigException("Bad value for " + flag + ". " + e.getMessage());
+    }
   }
 
   final void warn(String message) {

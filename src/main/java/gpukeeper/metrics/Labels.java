@@ -1,11 +1,19 @@
 package gpukeeper.metrics;
 
+import gpukeeper.health.Card;
+import java.util.Objects;
+
 /** The labels of a series, as the text formats spell them between the braces. */
 public record Labels(String text) {
   public static final Labels EMPTY = new Labels("");
 
   static Labels of(String... namesAndValues) {
     return EMPTY.add(namesAndValues);
+  }
+
+  /** What every series of a card starts with, so that they can be joined. */
+  static Labels of(Card card) {
+    return of("gpu", Objects.toString(card.index(), "none"), "uuid", card.id());
   }
 
   public Labels add(String... namesAndValues) {

@@ -38,9 +38,7 @@ final class NodeCollector {
     NodeState state = node.get();
     addNode(series, state);
     for (GpuState gpu : state.gpus()) {
-      Integer index = gpu.card().index();
-      Labels labels =
-          Labels.of("gpu", index == null ? "none" : index.toString(), "uuid", gpu.card().id());
+      Labels labels = Labels.of(gpu.card());
       addVerdict(series, labels, gpu);
       addIdentity(series, labels, gpu);
       addReadings(series, labels, gpu);

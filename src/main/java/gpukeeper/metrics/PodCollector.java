@@ -18,16 +18,14 @@ final class PodCollector {
 
   void collect(Series series) {
     for (GpuState gpu : node.get().gpus()) {
-      Integer index = gpu.card().index();
       for (Pod pod : pods.on(gpu.card().id())) {
         Labels labels =
-            Labels.of(
-                "gpu", index == null ? "none" : index.toString(),
-                "uuid", gpu.card().id(),
-                "pod_uid", pod.uid(),
-                "namespace", pod.namespace(),
-                "pod", pod.name(),
-                "container", pod.container());
+            Labels.of(gpu.card())
+                .add(
+                    "pod_uid", pod.uid(),
+                    "namespace", pod.namespace(),
+                    "pod", pod.name(),
+                    "container", pod.container());
         series.add(Family.POD_INFO, labels, 1);
       }
     }

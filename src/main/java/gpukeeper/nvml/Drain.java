@@ -3,7 +3,6 @@ package gpukeeper.nvml;
 import gpukeeper.gpu.DrainControl;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.gpu.Sample;
 import java.util.Optional;
 
 /** NVML's drain state. A session keeps the cards that it began with, so each step has its own. */
@@ -25,7 +24,7 @@ public final class Drain implements DrainControl {
   public Optional<Found> find(String uuid) throws DriverException {
     return inSession(
         (gpu, cards) -> {
-          if (!select(gpu, cards, uuid)
+          if (!gpu.select(cards, uuid)
               || !gpu.ask(Call.PCI_INFO, gpu.scratch.blank(Layout.PCI_SIZE)).ok()) {
             return Optional.empty();
           }
@@ -65,7 +64,7 @@ public final class Drain implements DrainControl {
         Call.SET_PERSISTENCE,
         inSession(
             (gpu, cards) ->
-                select(gpu, cards, uuid)
+                gpu.select(cards, uuid)
                     ? gpu.call(Call.SET_PERSISTENCE, gpu.device(), persistent ? 1 : 0, 0)
                     : ReturnCode.NOT_FOUND));
   }
@@ -78,18 +77,6 @@ public final class Drain implements DrainControl {
     } finally {
       session.close();
     }
-  }
-
-  private static boolean select(Query gpu, int cards, String uuid) {
-    for (int index = 0; index < cards; index++) {
-      if (gpu.call(Call.HANDLE, index, gpu.scratch.blank(Long.BYTES), 0).ok()
-          && uuid.equals(
-              gpu.begin(gpu.scratch.handle(0), new Sample())
-                  .text(Call.UUID, Constants.UUID_SIZE))) {
-        return true;
-      }
-    }
-    return false;
   }
 
   /** A drained card has no handle, so these calls take an {@code nvmlPciInfo_t}. */

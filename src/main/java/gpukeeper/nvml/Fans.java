@@ -1,7 +1,6 @@
 package gpukeeper.nvml;
 
 import gpukeeper.gpu.DriverException;
-import gpukeeper.gpu.Sample;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -17,18 +16,11 @@ public final class Fans {
   public Fans(NvmlSource source, String uuid) throws DriverException {
     Nvml nvml = source.nvml();
     gpu = new Query(nvml, Constants.UUID_SIZE);
-    int count = new NvmlSession(nvml).devices().size();
-    for (int index = 0; index < count; index++) {
-      if (gpu.call(Call.HANDLE, index, gpu.scratch.blank(Long.BYTES), 0).ok()
-          && uuid.equals(
-              gpu.begin(gpu.scratch.handle(0), new Sample())
-                  .text(Call.UUID, Constants.UUID_SIZE))) {
-        return;
-      }
+    if (!gpu.select(new NvmlSession(nvml).devices().size(), uuid)) {
+      throw new DriverException(
+          "The card does not answer, so its fans cannot be driven. Pulse those of its neighbours,"
+              + " or go by its serial number.");
     }
-    throw new DriverException(
-        "The card does not answer, so its fans cannot be driven. Pulse those of its neighbours, or"
-            + " go by its serial number.");
   }
 
   /** How each fan is set now. */

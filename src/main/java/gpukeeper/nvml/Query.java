@@ -38,6 +38,18 @@ final class Query {
     return this;
   }
 
+  /** Begins on the card with this UUID, among so many. False if none that answers has it. */
+  boolean select(int cards, String uuid) {
+    for (int index = 0; index < cards; index++) {
+      if (call(Call.HANDLE, index, scratch.blank(Long.BYTES), 0).ok()
+          && uuid.equals(
+              begin(scratch.handle(0), new Sample()).text(Call.UUID, Constants.UUID_SIZE))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   long device() {
     return device;
   }
