@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Where readings come from. Any call but {@link #name} and {@link #calls} may block for good. */
 public interface GpuSource {
-  /** {@code nvml} or {@code simulator}. */
+  /** {@code nvml}, {@code simulator} or {@code replay}. */
   String name();
 
   Session open() throws DriverException;

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The whole node at one moment. Metrics, the API, the ClassAd and the commands all read this.
  *
- * @param source {@code nvml} or {@code simulator}
+ * @param source {@code nvml}, {@code simulator} or {@code replay}
  * @param ready whether the first reading of the node is done
  * @param verdict on what is no single GPU's doing
  * @param powerOrCoolingFault null when the BMC cannot be read
