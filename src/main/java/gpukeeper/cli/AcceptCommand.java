@@ -1,5 +1,6 @@
 package gpukeeper.cli;
 
+import gpukeeper.gpu.Table;
 import gpukeeper.health.Baseline;
 import gpukeeper.health.Entry;
 import gpukeeper.node.Report;

@@ -1,6 +1,7 @@
 package gpukeeper.cli;
 
 import gpukeeper.gpu.DriverStatus.State;
+import gpukeeper.gpu.Table;
 import gpukeeper.health.Finding;
 import gpukeeper.node.Report;
 import java.io.PrintWriter;

@@ -1,5 +1,6 @@
 package gpukeeper.cli;
 
+import gpukeeper.gpu.Table;
 import gpukeeper.health.Health;
 import gpukeeper.node.Report;
 import gpukeeper.store.Json;

@@ -4,6 +4,7 @@ import gpukeeper.doctor.Checkup;
 import gpukeeper.doctor.NodeDoctor;
 import gpukeeper.doctor.Patient;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.gpu.Table;
 import gpukeeper.gpu.Text;
 import gpukeeper.htcondor.doctor.CondorDoctor;
 import gpukeeper.jobs.JobFiles;

@@ -1,5 +1,6 @@
 package gpukeeper.cli;
 
+import gpukeeper.gpu.Table;
 import gpukeeper.health.Card;
 import gpukeeper.node.GpuReport;
 import gpukeeper.node.Report;

@@ -1,5 +1,6 @@
 package gpukeeper.cli;
 
+import gpukeeper.gpu.Table;
 import gpukeeper.gpu.Text;
 import gpukeeper.health.Card;
 import gpukeeper.jobs.JobFiles;

@@ -3,6 +3,7 @@ package gpukeeper.cli;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Placement;
+import gpukeeper.gpu.Table;
 import gpukeeper.gpu.Text;
 import gpukeeper.health.Card;
 import gpukeeper.health.CardFacts;

@@ -3,6 +3,7 @@ package gpukeeper.cli;
 import gpukeeper.config.Setting;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Table;
 import gpukeeper.health.Card;
 import gpukeeper.host.SavedKernelLog;
 import gpukeeper.node.GpuReport;

@@ -3,6 +3,7 @@ package gpukeeper.cli;
 import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.SiteCheck;
+import gpukeeper.gpu.Table;
 import gpukeeper.gpu.Text;
 import gpukeeper.health.Card;
 import gpukeeper.health.Finding;

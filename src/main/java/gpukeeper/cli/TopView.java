@@ -2,6 +2,7 @@ package gpukeeper.cli;
 
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Table;
 import gpukeeper.health.Card;
 import gpukeeper.health.Entry;
 import gpukeeper.jobs.JobFiles;

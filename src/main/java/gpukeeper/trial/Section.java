@@ -1,7 +1,7 @@
 package gpukeeper.trial;
 
+import gpukeeper.gpu.Table;
 import gpukeeper.gpu.Text;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
@@ -97,25 +97,10 @@ final class Section {
   }
 
   /** An empty cell shows as a dash. */
-  static String columns(List<List<String>> rows) {
-    List<List<String>> cells = new ArrayList<>();
-    int[] widths = new int[rows.stream().mapToInt(List::size).max().orElse(0)];
-    for (List<String> row : rows) {
-      List<String> clean = row.stream().map(Section::cell).toList();
-      for (int i = 0; i < clean.size(); i++) {
-        widths[i] = Math.max(widths[i], clean.get(i).length());
-      }
-      cells.add(clean);
-    }
-    StringBuilder table = new StringBuilder();
-    for (List<String> row : cells) {
-      StringBuilder line = new StringBuilder("  ");
-      for (int i = 0; i < row.size(); i++) {
-        line.append(row.get(i)).append(" ".repeat(widths[i] - row.get(i).length() + 2));
-      }
-      table.append(line.toString().stripTrailing()).append('\n');
-    }
-    return table.toString();
+  private static String columns(List<List<String>> rows) {
+    Table table = new Table();
+    rows.forEach(row -> table.row(row.stream().map(Section::cell).toArray()));
+    return String.join("\n", table.lines("  ")) + "\n";
   }
 
   private static String cell(String text) {
