@@ -1,8 +1,11 @@
 package gpukeeper.gpu;
 
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One GPU's figures at one moment. NaN stands for an absent one, so no comparison holds for it. */
@@ -39,6 +42,25 @@ public final class Readings {
 
   public boolean has(Reading reading) {
     return !Double.isNaN(get(reading));
+  }
+
+  /** Those that are present, by {@link Reading#field}. */
+  public Map<String, Double> byField() {
+    Map<String, Double> present = new LinkedHashMap<>();
+    for (Reading reading : Reading.ALL) {
+      if (has(reading)) {
+        present.put(reading.field(), get(reading));
+      }
+    }
+    return present;
+  }
+
+  /** The names in JSON of the readings, and of these parts, that were refused. */
+  public List<String> refusedFields(Parts parts) {
+    return Stream.concat(
+            Reading.ALL.stream().filter(this::refused).map(Reading::field),
+            parts.refused().stream().sorted().map(Parts.Kind::field))
+        .toList();
   }
 
   /** A {@link Double} or, if its kind is text, a {@link String}. Null if absent. */

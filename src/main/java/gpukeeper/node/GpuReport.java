@@ -4,7 +4,6 @@ import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.NvLink;
 import gpukeeper.gpu.Observation;
-import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
@@ -16,7 +15,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -98,10 +96,7 @@ public record GpuReport(
     if (seen != null && seen.contact() == Observation.Contact.DENIED) {
       return List.of(WHOLE_CARD);
     }
-    return Stream.concat(
-            Reading.ALL.stream().filter(gpu.readings()::refused).map(Reading::field),
-            gpu.parts().refused().stream().sorted().map(Parts.Kind::field))
-        .toList();
+    return gpu.readings().refusedFields(gpu.parts());
   }
 
   /** NaN if absent. */

@@ -16,7 +16,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -69,16 +68,13 @@ record Visit(
     }
     Parts parts = sample.parts();
     List<GpuProcess> processes = parts.processes();
-    List<String> refused =
-        Stream.concat(
-                Reading.ALL.stream().filter(sample::refused).map(Reading::field),
-                parts.refused().stream().sorted().map(Parts.Kind::field))
-            .toList();
+    Readings readings = sample.readings();
+    List<String> refused = readings.refusedFields(parts);
     return new Visit(
         at,
         question,
         answers,
-        byField(sample::get),
+        readings.byField(),
         parts.links().isEmpty() ? null : parts.links(),
         parts.instances().isEmpty()
             ? null
@@ -90,7 +86,7 @@ record Visit(
                             mig.name(),
                             mig.gpuInstance(),
                             mig.computeInstance(),
-                            byField(mig.readings()::get)))
+                            mig.readings().byField()))
                 .toList(),
         processes == null
             ? null
@@ -167,17 +163,6 @@ record Visit(
   }
 
   record Holder(long pid, @Nullable Double memoryBytes) {}
-
-  private static Map<String, Double> byField(ToDoubleFunction<Reading> values) {
-    Map<String, Double> present = new LinkedHashMap<>();
-    for (Reading reading : Reading.ALL) {
-      double value = values.applyAsDouble(reading);
-      if (!Double.isNaN(value)) {
-        present.put(reading.field(), value);
-      }
-    }
-    return present;
-  }
 
   private static Map<Reading, Double> byReading(Map<String, Double> fields) {
     Map<Reading, Double> values = new LinkedHashMap<>();

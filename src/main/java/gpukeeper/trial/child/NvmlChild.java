@@ -189,12 +189,7 @@ public final class NvmlChild implements Protocol.Server, TracedNvml.Listener {
   }
 
   private static Map<String, Double> present(Sample sample) {
-    Map<String, Double> values = new TreeMap<>();
-    for (Reading reading : Reading.ALL) {
-      if (sample.has(reading)) {
-        values.put(reading.field(), sample.get(reading));
-      }
-    }
+    Map<String, Double> values = new TreeMap<>(sample.readings().byField());
     sample
         .extras()
         .forEach(
