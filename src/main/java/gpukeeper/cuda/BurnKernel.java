@@ -1,11 +1,7 @@
 package gpukeeper.cuda;
 
 import gpukeeper.gpu.DriverException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
-import java.util.Objects;
+import gpukeeper.gpu.Resource;
 import java.util.stream.IntStream;
 
 /** The kernel in {@code burn.ptx}: arithmetic on every multiprocessor, with a known result. */
@@ -21,17 +17,9 @@ public final class BurnKernel {
 
   public BurnKernel(CudaDevice device) throws DriverException {
     this.device = device;
-    kernel = device.compile(ptx(), "burn");
+    kernel = device.compile(Resource.text(BurnKernel.class, "burn.ptx"), "burn");
     blocks = device.multiprocessors() * BLOCKS_PER_MULTIPROCESSOR;
     results = device.allocate((long) blocks * THREADS * Float.BYTES);
-  }
-
-  private static String ptx() {
-    try (InputStream text = BurnKernel.class.getResourceAsStream("burn.ptx")) {
-      return new String(Objects.requireNonNull(text).readAllBytes(), StandardCharsets.US_ASCII);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   /** Queues so many rounds on the whole card. */

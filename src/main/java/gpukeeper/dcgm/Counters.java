@@ -3,6 +3,7 @@ package gpukeeper.dcgm;
 import gpukeeper.config.ConfigException;
 import gpukeeper.config.TextFile;
 import gpukeeper.gpu.Extra;
+import gpukeeper.gpu.Resource;
 import gpukeeper.gpu.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,7 +22,7 @@ import java.util.stream.Stream;
  */
 record Counters(List<Line> metrics, List<Line> labels, List<String> lacking) {
   static final Counters STANDARD =
-      parse(Path.of("default-counters.csv"), FieldTable.resource("default-counters.csv"));
+      parse(Path.of("default-counters.csv"), Resource.text(Counters.class, "default-counters.csv"));
 
   /** A field as the file spells and describes it. */
   record Line(String name, String type, String help, Field field) {}

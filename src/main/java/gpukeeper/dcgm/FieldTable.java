@@ -1,19 +1,14 @@
 package gpukeeper.dcgm;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import gpukeeper.gpu.Extra;
 import gpukeeper.gpu.Reading;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
+import gpukeeper.gpu.Resource;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -22,17 +17,9 @@ import java.util.stream.IntStream;
 final class FieldTable {
   private static final Pattern FAMILY = Pattern.compile("\\{(?:0\\.\\.(\\d+)|(.+))}");
 
-  static final Map<String, Field> BY_NAME = parse(resource("fields.txt"));
+  static final Map<String, Field> BY_NAME = parse(Resource.text(FieldTable.class, "fields.txt"));
 
   private FieldTable() {}
-
-  static String resource(String name) {
-    try (InputStream in = Objects.requireNonNull(FieldTable.class.getResourceAsStream(name))) {
-      return new String(in.readAllBytes(), UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
 
   private static Map<String, Field> parse(String text) {
     Map<String, Field> byName = new LinkedHashMap<>();
