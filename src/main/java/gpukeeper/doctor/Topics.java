@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /** Names many readings in few words: a whole topic by its name, else a whole metric by its own. */
 final class Topics {
@@ -31,6 +32,9 @@ final class Topics {
           ".*retire.*", "retired pages",
           ".*remap.*", "remapped rows");
 
+  private static final Map<Reading, String> TOPICS =
+      Reading.ALL.stream().collect(Collectors.toMap(Function.identity(), Topics::topic));
+
   private Topics() {}
 
   /** {@code others} are named as they are, after the readings. */
@@ -42,8 +46,8 @@ final class Topics {
               MEASURED.stream()
                   .filter(other -> group.apply(other).equals(group.apply(reading)))
                   .allMatch(readings::contains);
-      if (allOfIts.test(Topics::topic)) {
-        words.add(topic(reading));
+      if (allOfIts.test(TOPICS::get)) {
+        words.add(TOPICS.get(reading));
       } else {
         words.add(allOfIts.test(Reading::metric) ? reading.metric() : reading.field());
       }
