@@ -129,10 +129,12 @@ final class FabricRules {
   /** The cards are read by turns, so for a moment the fault of all can look like one card's. */
   private static Sign leftOut(CardContext gpu) {
     Sign own = notJoined(gpu.node(), gpu.card());
-    if (own.isPresent() && gpu.node().has(FABRIC_FAILED)) {
-      return Sign.ABSENT;
+    if (!own.isPresent()) {
+      return own;
     }
-    return own.unless(noneJoined(gpu.node()).isPresent());
+    return gpu.node().has(FABRIC_FAILED)
+        ? Sign.ABSENT
+        : own.unless(noneJoined(gpu.node()).isPresent());
   }
 
   /** Each field of two bits is 0 for not supported, 1 for true and 2 for false. */

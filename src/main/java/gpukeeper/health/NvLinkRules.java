@@ -83,7 +83,7 @@ final class NvLinkRules {
         .unless(
             up >= expected - excused
                 || isPartitioned(card)
-                || (!trained && gpu.get(Reading.FABRIC_STATE) < 3));
+                || (!trained && FabricRules.isWaiting(card)));
   }
 
   /** No link to a switch comes up before the fabric manager has run. */
