@@ -32,9 +32,7 @@ public record Policy(
    * @param checks the names of the site's own
    */
   public record Expected(
-      int gpus, int infinibandPorts, @Nullable Duration bmcInterval, List<String> checks) {
-    public static final Expected NOTHING = new Expected(0, 0, null, List.of());
-  }
+      int gpus, int infinibandPorts, @Nullable Duration bmcInterval, List<String> checks) {}
 
   /** Which other GPUs a fenced one takes with it. */
   public enum FenceScope {

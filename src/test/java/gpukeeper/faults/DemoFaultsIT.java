@@ -34,7 +34,7 @@ class DemoFaultsIT {
             3,
             Duration.ofDays(30),
             FenceScope.PAIR,
-            Policy.Expected.NOTHING);
+            new Policy.Expected(0, 0, null, List.of()));
     Node node =
         new Node(
             new NodeSetup(

@@ -151,7 +151,7 @@ class WholeNodeTest {
     answer(before, "scratch", SiteCheck.Status.CRITICAL);
     assertThat(before.seconds(1).nodeCodes()).hasSize(3);
 
-    Scenario after = new Scenario(1, Policy.Expected.NOTHING);
+    Scenario after = new Scenario(1, new Policy.Expected(0, 0, null, List.of()));
     after.ledger.addAll(before.ledger);
     assertThat(after.restart().seconds(3).nodeCodes()).isEmpty();
   }
