@@ -10,6 +10,15 @@ elif ! java=$(command -v java); then
     exit 3
 fi
 
+# Sets the locale, and jna to the folder of this machine's native part of JNA.
+prepare_launch() {
+    machine=$(uname -m)
+    [ "$machine" != x86_64 ] || machine=x86-64
+    jna=$home/lib/native/com/sun/jna/linux-$machine
+    # In the C locale Java cannot spell a path or an argument that is not ASCII.
+    case ${LC_ALL:-${LC_CTYPE:-${LANG:-C}}} in C | POSIX) export LC_ALL=C.UTF-8 ;; esac
+}
+
 archive=$home/lib/classes.jsa
 
 stamp() {
