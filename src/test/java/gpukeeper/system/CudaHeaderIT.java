@@ -3,7 +3,7 @@ package gpukeeper.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.cuda.CudaClaims;
-import gpukeeper.system.rig.CudaHeader;
+import gpukeeper.system.rig.NvidiaFiles;
 import gpukeeper.testing.Cli;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,7 +45,8 @@ class CudaHeaderIT {
 
     Cli gcc =
         Cli.run(
-            new ProcessBuilder("gcc", "-I" + CudaHeader.folder(), "-o", probe, source.toString()));
+            new ProcessBuilder(
+                "gcc", "-I" + NvidiaFiles.cudaHeaderFolder(), "-o", probe, source.toString()));
     assertThat(gcc.status()).as(gcc.err()).isZero();
     assertThat(Cli.run(new ProcessBuilder(probe)).out().lines())
         .containsExactlyElementsOf(FALSE_CLAIMS);

@@ -10,7 +10,12 @@ public final class NvidiaFiles {
 
   /** The folder that holds {@code nvml.h} 13.2 and nothing else. */
   public static Path headerFolder() {
-    return Host.cached("nvml-header.sh");
+    return Host.cached("nvidia-header.sh", "nvml");
+  }
+
+  /** The same for {@code cuda.h}. */
+  public static Path cudaHeaderFolder() {
+    return Host.cached("nvidia-header.sh", "cuda");
   }
 
   /** The real {@code libnvidia-ml.so.1} of driver 550. It loads on the host, without a driver. */
