@@ -1,10 +1,14 @@
 package gpukeeper.cli;
 
-import gpukeeper.gpu.Table;
+import gpukeeper.api.Report;
+import gpukeeper.api.RunFolder;
 import gpukeeper.health.Baseline;
-import gpukeeper.health.Entry;
-import gpukeeper.node.Report;
-import gpukeeper.node.RunFolder;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
+import gpukeeper.util.Failure;
+import gpukeeper.util.Table;
 import java.io.PrintWriter;
 import java.time.Instant;
 import picocli.CommandLine.Command;
@@ -24,12 +28,12 @@ final class AcceptCommand extends GpuCommand {
   String reason = "";
 
   @Override
-  int run(Site site, PrintWriter out) {
-    Records records = new Records(site, this::warn);
-    KnownCard card = gpu.equals(Entry.NODE) ? null : records.find(gpu);
+  int run(Installation installation, PrintWriter out) {
+    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    KnownCard card = gpu.equals(LedgerRecord.NODE) ? null : ledger.find(gpu);
     String whom = card == null ? "the node" : card.title();
     // Otherwise whatever the daemon reads first, perhaps after the next fault, would be the best.
-    Report node = records.daemon.report();
+    Report node = ledger.daemon.report();
     if (!node.ready()
         || (card != null && in(node, card).filter(it -> !it.readings().isEmpty()).isEmpty())) {
       throw new Failure(
@@ -37,11 +41,11 @@ final class AcceptCommand extends GpuCommand {
               + whom
               + " now, so nothing was changed. See `gpukeeper status`.");
     }
-    records.add(Entry.Type.ACTION, card, Baseline.ACCEPTED, reason);
+    ledger.add(LedgerRecord.Type.ACTION, card, Baseline.ACCEPTED, reason);
     out.println("From now on " + whom + " is held to what it has now.");
     // The daemon reads the ledger once a second.
     Instant read = Instant.now().plusSeconds(1);
-    records
+    ledger
         .daemon
         .await(now -> now.time().isAfter(read), RunFolder.PERIOD.multipliedBy(2))
         .ifPresent(now -> Table.printLine(out, "", StatusView.summary(now)));

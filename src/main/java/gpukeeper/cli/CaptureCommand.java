@@ -1,15 +1,17 @@
 package gpukeeper.cli;
 
 import gpukeeper.config.Setting;
-import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.KernelEvent;
-import gpukeeper.gpu.Text;
 import gpukeeper.host.KernelLog;
+import gpukeeper.installation.Installation;
 import gpukeeper.sampling.Sampler;
-import gpukeeper.sampling.Threads;
-import gpukeeper.simulator.Capture;
-import gpukeeper.simulator.Recorder;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.source.replay.Capture;
+import gpukeeper.source.replay.Recorder;
+import gpukeeper.util.Clock;
+import gpukeeper.util.Failure;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Text;
+import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -48,14 +50,15 @@ final class CaptureCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     Duration length = durationFlag("--duration", duration, "1s", "10m");
-    if (site.runFolder.detachWanted()) {
+    if (installation.runFolder.detachWanted()) {
       throw new Failure("gpukeeper is detached from the driver. Run `gpukeeper attach` first.");
     }
     warn("Recording for " + Text.span(length) + ".");
-    Recorder recorder = new Recorder(site.nvml());
-    new Sampler(recorder, site.settings.get(Setting.INTERVAL), Clock.SYSTEM, () -> {}).start();
+    Recorder recorder = new Recorder(installation.nvml());
+    new Sampler(recorder, installation.settings.get(Setting.INTERVAL), Clock.SYSTEM, () -> {})
+        .start();
     long end = System.nanoTime() + length.toNanos();
     while (System.nanoTime() - end < 0 && !recorder.isOver()) {
       Threads.pause(Duration.ofMillis(100));
@@ -64,7 +67,8 @@ final class CaptureCommand extends Subcommand {
       warn("The capture ends early, because it is full or the driver's list of cards changed.");
     }
     Capture capture =
-        recorder.capture(Main.VERSION, kernelEvents(site.settings.get(Setting.KERNEL_LOG)));
+        recorder.capture(
+            Installation.VERSION, kernelEvents(installation.settings.get(Setting.KERNEL_LOG)));
     if (capture.driverProblem() != null) {
       warn("There was no driver to ask, and the capture says so: " + capture.driverProblem());
     }

@@ -1,9 +1,12 @@
 package gpukeeper.cli;
 
-import gpukeeper.gpu.Table;
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.Report;
 import gpukeeper.health.Health;
-import gpukeeper.node.Report;
-import gpukeeper.store.Json;
+import gpukeeper.installation.Installation;
+import gpukeeper.util.Failure;
+import gpukeeper.util.Json;
+import gpukeeper.util.Table;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Objects;
@@ -31,8 +34,8 @@ final class CheckCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
-    Answer answer = ask(site);
+  int run(Installation installation, PrintWriter out) {
+    Answer answer = ask(installation);
     if (json) {
       out.println(Json.whole(answer));
     } else {
@@ -42,9 +45,9 @@ final class CheckCommand extends Subcommand {
     return answer.exitStatus();
   }
 
-  private static Answer ask(Site site) {
+  private static Answer ask(Installation installation) {
     try {
-      Report node = new DaemonView(site.runFolder).report();
+      Report node = new DaemonClient(installation.runFolder).report();
       return new Answer(
           node.health(),
           StatusView.exitStatus(node.health()),

@@ -1,8 +1,10 @@
 package gpukeeper.cli;
 
-import gpukeeper.gpu.DriverStatus.State;
-import gpukeeper.node.Report;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.Report;
+import gpukeeper.installation.Installation;
+import gpukeeper.util.Failure;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -14,7 +16,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "detach",
     description = "Make the daemon let go of the driver, for a GPU reset or an upgrade.")
-final class DetachCommand extends Subcommand {
+public final class DetachCommand extends Subcommand {
   @Option(
       names = "--wait",
       paramLabel = "TIME",
@@ -26,20 +28,20 @@ final class DetachCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     Duration limit = durationFlag("--wait", patience, "2s", "10m");
-    request(site, true);
+    request(installation, true);
     Optional<Report> report =
-        new DaemonView(site.runFolder).await(DetachCommand::isDetached, limit);
+        new DaemonClient(installation.runFolder).await(Report::isDetached, limit);
     if (report.isEmpty()) {
       out.println(
           "No daemon is running on "
-              + site.runFolder.path()
+              + installation.runFolder.path()
               + ". One that starts stays detached until `gpukeeper attach` or a reboot.");
-    } else if (isDetached(report.get())) {
+    } else if (report.get().isDetached()) {
       out.println("Detached: gpukeeper holds no GPU. Run `gpukeeper attach` when you are done.");
     } else {
-      request(site, false);
+      request(installation, false);
       throw new Failure(
           "The daemon cannot let go, because one of its calls is stuck in the driver. It stays"
               + " attached. Only a reboot ends such a call.");
@@ -47,13 +49,9 @@ final class DetachCommand extends Subcommand {
     return 0;
   }
 
-  static boolean isDetached(Report node) {
-    return node.driver().state() == State.DETACHED;
-  }
-
-  static void request(Site site, boolean detached) {
+  static void request(Installation installation, boolean detached) {
     try {
-      site.runFolder.setDetachWanted(detached);
+      installation.runFolder.setDetachWanted(detached);
     } catch (IOException e) {
       throw new Failure(
           "Cannot write to the run folder: "

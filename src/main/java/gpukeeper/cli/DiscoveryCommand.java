@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import gpukeeper.config.ConfigException;
 import gpukeeper.config.Values;
-import gpukeeper.gpu.Text;
-import gpukeeper.host.Program;
-import gpukeeper.htcondor.discovery.Sharing;
+import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.htcondor.discovery.Sharing;
+import gpukeeper.util.Failure;
+import gpukeeper.util.Program;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -53,7 +55,7 @@ final class DiscoveryCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     if (copies < 1 || copies > MOST_COPIES) {
       throw new Failure(Failure.USAGE, "--copies takes a number from 1 to " + MOST_COPIES + ".");
     }

@@ -1,17 +1,22 @@
 package gpukeeper.cli;
 
-import gpukeeper.doctor.Checkup;
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.Report;
+import gpukeeper.doctor.DoctorContext;
+import gpukeeper.doctor.DoctorReport;
 import gpukeeper.doctor.NodeDoctor;
-import gpukeeper.doctor.Patient;
 import gpukeeper.doctor.SchedulerDoctor;
-import gpukeeper.gpu.Table;
-import gpukeeper.gpu.Text;
-import gpukeeper.htcondor.doctor.CondorDoctor;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobUsage;
-import gpukeeper.node.Report;
-import gpukeeper.slurm.doctor.SlurmDoctor;
-import gpukeeper.store.Json;
+import gpukeeper.scheduler.htcondor.doctor.CondorDoctor;
+import gpukeeper.scheduler.slurm.SlurmSetup;
+import gpukeeper.scheduler.slurm.doctor.SlurmDoctor;
+import gpukeeper.util.Failure;
+import gpukeeper.util.Json;
+import gpukeeper.util.Table;
+import gpukeeper.util.Text;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.List;
@@ -26,7 +31,7 @@ import picocli.CommandLine.Parameters;
     description =
         "Say why a reading or a job's usage is missing, and the fix. Exits 1 if a link is broken.")
 final class DoctorCommand extends Subcommand {
-  private record Answer(boolean sound, List<String> brokenLinks, List<Checkup.Step> steps) {}
+  private record Answer(boolean sound, List<String> brokenLinks, List<DoctorReport.Step> steps) {}
 
   @Parameters(
       arity = "0..1",
@@ -56,12 +61,12 @@ final class DoctorCommand extends Subcommand {
     super(SOURCES);
   }
 
-  private static List<SchedulerDoctor> specialists(Site site) {
-    return List.of(new CondorDoctor(), new SlurmDoctor(SlurmSetup.of(site)));
+  private static List<SchedulerDoctor> specialists(Installation installation) {
+    return List.of(new CondorDoctor(), new SlurmDoctor(SlurmSetup.of(installation)));
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     String id = job != null ? job : jobOption;
     if (id != null && !id.matches("\\d{1,10}([._+]\\d{1,10})?")) {
       throw new Failure(
@@ -74,30 +79,30 @@ final class DoctorCommand extends Subcommand {
     if (attribute != null && !attribute.matches("[A-Za-z_]\\w{0,99}")) {
       throw new Failure(Failure.USAGE, "--attribute takes one name, such as GPUsUsage.");
     }
-    List<SchedulerDoctor> doctors = chosen(site);
-    Checkup checkup = new Checkup();
-    Patient patient = examineNode(site, id, doctors, checkup);
+    List<SchedulerDoctor> doctors = chosen(installation);
+    DoctorReport report = new DoctorReport();
+    DoctorContext context = examineNode(installation, id, doctors, report);
     for (SchedulerDoctor doctor : doctors) {
       if (doctor.installed()) {
-        doctor.examine(patient, checkup);
+        doctor.examine(context, report);
       } else {
-        checkup.broken(
+        report.broken(
             "scheduler",
             "The programs of " + doctor.name() + " are not on PATH, or have no configuration.",
             "Add their folder to PATH. For Slurm, SLURM_CONF names its file.");
       }
     }
     if (doctors.isEmpty()) {
-      checkup.note(
+      report.note(
           "scheduler", "No scheduler's programs are on PATH, so the chain ends here.", null);
     }
-    print(checkup, out);
-    return checkup.brokenLinks().isEmpty() ? 0 : Failure.GENERAL;
+    print(report, out);
+    return report.brokenLinks().isEmpty() ? 0 : Failure.GENERAL;
   }
 
-  private List<SchedulerDoctor> chosen(Site site) {
+  private List<SchedulerDoctor> chosen(Installation installation) {
     List<SchedulerDoctor> chosen =
-        specialists(site).stream()
+        specialists(installation).stream()
             .filter(
                 doctor -> scheduler == null ? doctor.installed() : doctor.name().equals(scheduler))
             .toList();
@@ -105,52 +110,65 @@ final class DoctorCommand extends Subcommand {
       throw new Failure(
           Failure.USAGE,
           "--scheduler takes one of "
-              + specialists(site).stream().map(SchedulerDoctor::name).toList()
+              + specialists(installation).stream().map(SchedulerDoctor::name).toList()
               + ".");
     }
     return chosen;
   }
 
-  private Patient examineNode(
-      Site site, @Nullable String id, List<SchedulerDoctor> doctors, Checkup checkup) {
-    DaemonView daemon = new DaemonView(site.runFolder);
+  private DoctorContext examineNode(
+      Installation installation,
+      @Nullable String id,
+      List<SchedulerDoctor> doctors,
+      DoctorReport report) {
+    DaemonClient daemon = new DaemonClient(installation.runFolder);
     Optional<Report> running = daemon.await(Report::ready, Duration.ofSeconds(10));
     Report node =
-        running.orElseGet(() -> Report.of(Look.at(site.nodeSetup(site.demoWanted(), false))));
-    NodeDoctor.examineDriver(node, checkup);
+        running.orElseGet(
+            () ->
+                Report.of(
+                    OneShotScan.at(installation.nodeSetup(installation.demoWanted(), false))));
+    NodeDoctor.examineDriver(node, report);
     try {
       daemon.report();
-      checkup.ok("daemon", "It runs, and reports to " + site.runFolder.path() + ".");
+      report.ok("daemon", "It runs, and reports to " + installation.runFolder.path() + ".");
     } catch (Failure none) {
       if (doctors.isEmpty() || doctors.stream().anyMatch(SchedulerDoctor::needsDaemon)) {
-        checkup.broken(
+        report.broken(
             "daemon",
             String.valueOf(none.getMessage()),
             "Run `systemctl restart gpukeeper`, or give doctor the daemon's --run-dir.");
       } else {
-        checkup.note("daemon", "None reports here, and the scheduler uses another monitor.", null);
+        report.note("daemon", "None reports here, and the scheduler uses another monitor.", null);
       }
     }
-    NodeDoctor.examineGpus(node, checkup);
+    NodeDoctor.examineGpus(node, report);
     List<JobUsage> runs =
         id == null
             ? List.of()
-            : new JobFiles(site.recordsFolder(site.inDemo()))
+            : new JobFiles(installation.recordsFolder(installation.inDemo()))
                 .read(Integer.MAX_VALUE, this::warn)
                 .runsOf(id);
-    return new Patient(node, running.isPresent(), Site.home(), site.runFolder, id, runs, attribute);
+    return new DoctorContext(
+        node,
+        running.isPresent(),
+        Installation.home(),
+        installation.runFolder,
+        id,
+        runs,
+        attribute);
   }
 
-  private void print(Checkup checkup, PrintWriter out) {
-    List<String> broken = checkup.brokenLinks();
+  private void print(DoctorReport report, PrintWriter out) {
+    List<String> broken = report.brokenLinks();
     if (json) {
-      out.println(Json.whole(new Answer(broken.isEmpty(), broken, checkup.steps())));
+      out.println(Json.whole(new Answer(broken.isEmpty(), broken, report.steps())));
       return;
     }
     Table table = new Table();
-    for (Checkup.Step step : checkup.steps()) {
+    for (DoctorReport.Step step : report.steps()) {
       table.row(
-          step.state() == Checkup.State.BROKEN ? "BROKEN" : Text.word(step.state()),
+          step.state() == DoctorReport.State.BROKEN ? "BROKEN" : Text.word(step.state()),
           step.link(),
           step.finding());
       if (step.fix() != null) {

@@ -1,21 +1,28 @@
 package gpukeeper.cli;
 
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.FenceSummary;
+import gpukeeper.api.Report;
 import gpukeeper.config.EnforceSettings;
 import gpukeeper.config.EnforceSettings.SchedulerName;
 import gpukeeper.config.Setting;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.Actions.Step;
 import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.LedgerJournal;
 import gpukeeper.enforce.NodeVerdicts;
-import gpukeeper.enforce.Scheduler;
-import gpukeeper.gpu.Text;
-import gpukeeper.htcondor.fence.CondorFence;
-import gpukeeper.node.FenceSummary;
-import gpukeeper.node.Report;
-import gpukeeper.slurm.fence.SlurmFence;
-import gpukeeper.store.FolderLock;
-import gpukeeper.store.Json;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.driver.DriverFencing;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.OneShotScan;
+import gpukeeper.scheduler.htcondor.fence.CondorFence;
+import gpukeeper.scheduler.slurm.SlurmSetup;
+import gpukeeper.scheduler.slurm.fence.SlurmFence;
+import gpukeeper.util.Failure;
+import gpukeeper.util.FolderLock;
+import gpukeeper.util.Json;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -73,33 +80,35 @@ final class EnforceCommand extends Subcommand {
   }
 
   /** Every scheduler is plugged in here. */
-  private static Optional<Scheduler> schedulerFor(SchedulerName name, Site site) {
+  private static Optional<SchedulerFence> schedulerFor(
+      SchedulerName name, Installation installation) {
     return switch (name) {
       case NONE -> Optional.empty();
       case HTCONDOR ->
           Optional.of(
-              new CondorFence(site.settings.given(EnforceSettings.HTCONDOR_FILE).orElse(null)));
-      case SLURM -> Optional.of(new SlurmFence(SlurmSetup.of(site)));
+              new CondorFence(
+                  installation.settings.given(EnforceSettings.HTCONDOR_FILE).orElse(null)));
+      case SLURM -> Optional.of(new SlurmFence(SlurmSetup.of(installation)));
     };
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     SchedulerName name =
-        scheduler != null ? scheduler : site.settings.get(EnforceSettings.SCHEDULER);
-    Optional<Scheduler> chosen = schedulerFor(name, site);
+        scheduler != null ? scheduler : installation.settings.get(EnforceSettings.SCHEDULER);
+    Optional<SchedulerFence> chosen = schedulerFor(name, installation);
     Actions actions = new Actions(dryRun, step -> tell(step, out));
     String problem = null;
-    boolean drains = driverFence || site.settings.get(EnforceSettings.DRIVER_FENCE);
+    boolean drains = driverFence || installation.settings.get(EnforceSettings.DRIVER_FENCE);
     try {
       if (chosen.isEmpty() && !drains) {
         actions.note(
             "No scheduler is enabled, so nothing was done. Set enforce.scheduler, or pass"
                 + " --scheduler.");
       } else if (dryRun) {
-        passes(site, drains, chosen, actions);
+        passes(installation, drains, chosen, actions);
       } else {
-        alone(site, () -> passes(site, drains, chosen, actions));
+        alone(installation, () -> passes(installation, drains, chosen, actions));
       }
     } catch (EnforceException e) {
       problem = String.valueOf(e.getMessage());
@@ -112,12 +121,13 @@ final class EnforceCommand extends Subcommand {
   }
 
   @SuppressWarnings("try") // The lock is only held.
-  private static void alone(Site site, Runnable passes) {
+  private static void alone(Installation installation, Runnable passes) {
     boolean root = "root".equals(System.getProperty("user.name"));
     Path file =
-        site.settings
+        installation
+            .settings
             .given(EnforceSettings.LOCK_FILE)
-            .orElse(root ? ROOTS_LOCK : site.runFolder.path().resolve("enforce.lock"));
+            .orElse(root ? ROOTS_LOCK : installation.runFolder.path().resolve("enforce.lock"));
     String busy = "Another enforce still holds " + file + ". Let it end, and run this again.";
     try (FolderLock lock =
         FolderLock.take(file, LOCK_PATIENCE).orElseThrow(() -> new EnforceException(busy))) {
@@ -131,12 +141,13 @@ final class EnforceCommand extends Subcommand {
   }
 
   /** The driver's comes first, since it renumbers the cards. Its failure holds up no other. */
-  private void passes(Site site, boolean drains, Optional<Scheduler> chosen, Actions actions) {
+  private void passes(
+      Installation installation, boolean drains, Optional<SchedulerFence> chosen, Actions actions) {
     List<Runnable> passes = new ArrayList<>();
     if (drains) {
-      passes.add(() -> new DriverFencing(site).enforce(actions, driverFence));
+      passes.add(() -> new DriverFencing(installation).enforce(actions, driverFence));
     }
-    chosen.ifPresent(it -> passes.add(() -> pass(site, it, actions)));
+    chosen.ifPresent(it -> passes.add(() -> pass(installation, it, actions)));
     List<String> problems = new ArrayList<>();
     for (Runnable pass : passes) {
       try {
@@ -151,15 +162,17 @@ final class EnforceCommand extends Subcommand {
   }
 
   /** Verdicts that change during a round bring another, so that exit 0 is about the latest. */
-  private void pass(Site site, Scheduler chosen, Actions actions) {
-    DaemonView daemon = new DaemonView(site.runFolder);
+  private void pass(Installation installation, SchedulerFence chosen, Actions actions) {
+    DaemonClient daemon = new DaemonClient(installation.runFolder);
     Report report =
         daemon
             .await(Report::ready, FIRST_READING)
-            .orElseGet(() -> Report.of(Look.at(site.nodeSetup(site.inDemo(), true))));
+            .orElseGet(
+                () ->
+                    Report.of(OneShotScan.at(installation.nodeSetup(installation.inDemo(), true))));
     for (int round = 1; ; round++) {
       NodeVerdicts verdicts = accepted(report);
-      chosen.enforce(verdicts, actions, new LedgerJournal(site, verdicts, dryRun));
+      chosen.enforce(verdicts, actions, new LedgerJournal(installation, verdicts, dryRun));
       Optional<Report> latest = daemon.ifRunning().filter(Report::ready);
       if (dryRun || latest.isEmpty() || sameVerdicts(report, latest.get())) {
         return;

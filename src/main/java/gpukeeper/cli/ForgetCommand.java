@@ -1,6 +1,10 @@
 package gpukeeper.cli;
 
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
+import gpukeeper.util.Failure;
 import java.io.PrintWriter;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -13,20 +17,20 @@ final class ForgetCommand extends GpuCommand {
   String reason = "";
 
   @Override
-  int run(Site site, PrintWriter out) {
-    Records records = new Records(site, this::warn);
-    KnownCard card = records.find(gpu);
+  int run(Installation installation, PrintWriter out) {
+    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    KnownCard card = ledger.find(gpu);
     // Forgetting would wipe its fence while jobs can still land on it.
-    if (records.isListed(card)) {
+    if (ledger.isListed(card)) {
       throw new Failure(
           "The driver still lists "
               + card.title()
               + ". Forget it once it is out of the node. Until then, `gpukeeper quarantine` keeps"
               + " it from counting against the node.");
     }
-    records.add(Entry.Type.FORGET, card, null, reason);
+    ledger.add(LedgerRecord.Type.FORGET, card, null, reason);
     out.println("Forgot " + card.id() + ".");
-    printFences(records, node -> in(node, card).isEmpty(), out);
+    printFences(ledger, node -> in(node, card).isEmpty(), out);
     return 0;
   }
 }

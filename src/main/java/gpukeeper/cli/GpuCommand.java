@@ -1,9 +1,11 @@
 package gpukeeper.cli;
 
-import gpukeeper.gpu.Table;
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.Report;
 import gpukeeper.health.Card;
-import gpukeeper.node.GpuReport;
-import gpukeeper.node.Report;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
+import gpukeeper.util.Table;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.Optional;
@@ -29,8 +31,8 @@ abstract class GpuCommand extends Subcommand {
   }
 
   /** Waits for the daemon to take in a change, and prints the fences that then stand. */
-  static void printFences(Records records, Predicate<Report> tookEffect, PrintWriter out) {
-    Optional<Report> report = records.daemon.await(tookEffect, TAKES_EFFECT);
+  static void printFences(LedgerClient ledger, Predicate<Report> tookEffect, PrintWriter out) {
+    Optional<Report> report = ledger.daemon.await(tookEffect, TAKES_EFFECT);
     if (report.isEmpty()) {
       out.println("No daemon is running. It will find this in the ledger when it starts.");
       return;

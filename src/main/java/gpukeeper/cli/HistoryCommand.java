@@ -3,14 +3,17 @@ package gpukeeper.cli;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.CardFacts;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Offenders;
-import gpukeeper.health.Offenders.Offender;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.inventory.Location;
+import gpukeeper.health.verdict.Offenders;
+import gpukeeper.health.verdict.Offenders.Offender;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
 import gpukeeper.ledger.Recording;
 import gpukeeper.ledger.Recordings;
-import gpukeeper.node.Location;
-import gpukeeper.store.Json;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.Json;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -40,7 +43,7 @@ final class HistoryCommand extends Subcommand {
 
   private record Answer(
       boolean simulated,
-      List<Entry> entries,
+      List<LedgerRecord> entries,
       List<Offender> offenders,
       List<Recording> recordings) {}
 
@@ -63,22 +66,22 @@ final class HistoryCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
-    Records records = new Records(site, this::warn);
-    Predicate<Entry> wanted = gpu == null ? entry -> true : about(gpu, records);
-    List<Entry> entries =
-        records.entries.stream().filter(entry -> entry.isHistory() && wanted.test(entry)).toList();
+  int run(Installation installation, PrintWriter out) {
+    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    Predicate<LedgerRecord> wanted = gpu == null ? entry -> true : about(gpu, ledger);
+    List<LedgerRecord> entries =
+        ledger.entries.stream().filter(entry -> entry.isHistory() && wanted.test(entry)).toList();
     Map<PciAddress, String> labels =
-        labelsByCardAddress(site.labels(records.demo), records.entries);
+        labelsByCardAddress(installation.labels(ledger.demo), ledger.entries);
     List<Offender> offenders =
-        Offenders.rank(records.entries, labels).stream()
+        Offenders.rank(ledger.entries, labels).stream()
             .filter(
                 offender ->
                     entries.stream().anyMatch(entry -> entry.card().equals(offender.card())))
             .toList();
-    List<Recording> recordings = recordings(new Recordings(records.folder), entries);
+    List<Recording> recordings = recordings(new Recordings(ledger.folder), entries);
     if (json) {
-      out.println(Json.whole(new Answer(records.demo, entries, offenders, recordings)));
+      out.println(Json.whole(new Answer(ledger.demo, entries, offenders, recordings)));
       return 0;
     }
     HistoryView view = new HistoryView(out, labels);
@@ -90,9 +93,9 @@ final class HistoryCommand extends Subcommand {
 
   /** A site's label may be for a port above the card, and a record has only the card's address. */
   private static Map<PciAddress, String> labelsByCardAddress(
-      Map<PciAddress, String> labels, List<Entry> entries) {
+      Map<PciAddress, String> labels, List<LedgerRecord> entries) {
     Map<PciAddress, String> byCard = new HashMap<>(labels);
-    for (Entry entry : entries) {
+    for (LedgerRecord entry : entries) {
       String label = entry.facts() == null ? null : Location.of(entry.facts(), labels).label();
       if (label != null) {
         byCard.put(entry.address(), label);
@@ -102,17 +105,17 @@ final class HistoryCommand extends Subcommand {
   }
 
   /** A forgotten card can still be named here. */
-  private static Predicate<Entry> about(String argument, Records records) {
+  private static Predicate<LedgerRecord> about(String argument, LedgerClient ledger) {
     Optional<PciAddress> address = PciAddress.parse(argument);
     if (address.isPresent()
-        && records.entries.stream().anyMatch(entry -> address.get().equals(entry.address()))) {
+        && ledger.entries.stream().anyMatch(entry -> address.get().equals(entry.address()))) {
       return entry -> address.get().equals(entry.address());
     }
     Map<String, KnownCard> cards = new LinkedHashMap<>();
-    records.cards(argument).forEach(card -> cards.put(card.id(), card));
-    for (Entry entry : records.entries) {
+    ledger.cards(argument).forEach(card -> cards.put(card.id(), card));
+    for (LedgerRecord entry : ledger.entries) {
       CardFacts facts = CardFacts.of(GpuIdentity.bare(null, entry.address()));
-      if (entry.type() == Entry.Type.FORGET) {
+      if (entry.type() == LedgerRecord.Type.FORGET) {
         cards.putIfAbsent(entry.card(), new KnownCard(entry.card(), null, facts));
       }
     }
@@ -123,18 +126,18 @@ final class HistoryCommand extends Subcommand {
   /**
    * Without {@code --all}, only the latest of the gravest kind, and if possible one with samples.
    */
-  private List<Recording> recordings(Recordings folder, List<Entry> entries) {
-    Map<Path, Entry> faults = new LinkedHashMap<>();
+  private List<Recording> recordings(Recordings folder, List<LedgerRecord> entries) {
+    Map<Path, LedgerRecord> faults = new LinkedHashMap<>();
     entries.stream()
         .filter(entry -> entry.severity() != null && Files.exists(folder.fileOf(entry)))
         .forEach(entry -> faults.putIfAbsent(folder.fileOf(entry), entry));
-    List<Entry> chosen = new ArrayList<>(faults.values());
+    List<LedgerRecord> chosen = new ArrayList<>(faults.values());
     if (!all) {
       chosen.sort(Comparator.comparing(entry -> Objects.requireNonNull(entry.severity()).health()));
       Collections.reverse(chosen);
     }
     List<Recording> recordings = new ArrayList<>();
-    for (Entry fault : chosen) {
+    for (LedgerRecord fault : chosen) {
       try {
         Recording recording = folder.read(fault);
         if (!all && !recording.seconds().isEmpty()) {

@@ -2,12 +2,12 @@ package gpukeeper.cli;
 
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
-import gpukeeper.gpu.Table;
-import gpukeeper.gpu.Text;
 import gpukeeper.health.Card;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Offenders.Offender;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.verdict.Offenders.Offender;
 import gpukeeper.ledger.Recording;
+import gpukeeper.util.Table;
+import gpukeeper.util.Text;
 import java.io.PrintWriter;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -34,7 +34,7 @@ final class HistoryView {
     this.labels = labels;
   }
 
-  void printEntries(List<Entry> entries, int most) {
+  void printEntries(List<LedgerRecord> entries, int most) {
     if (entries.isEmpty()) {
       out.println("No faults or actions are on record.");
       return;
@@ -44,7 +44,7 @@ final class HistoryView {
       out.println(skipped + " earlier records are left out. --all shows them.");
     }
     Table table = new Table().row("TIME", "BOOT", "GPU", "PLACE", "EVENT", "DETAIL");
-    for (Entry entry : entries.subList(skipped, entries.size())) {
+    for (LedgerRecord entry : entries.subList(skipped, entries.size())) {
       table.row(
           time(entry.time()),
           Text.oneLine(entry.boot(), 8),
@@ -56,24 +56,24 @@ final class HistoryView {
     table.print(out, "");
   }
 
-  private @Nullable String place(Entry entry) {
+  private @Nullable String place(LedgerRecord entry) {
     PciAddress address = entry.address();
     return address == null
         ? null
         : labels.getOrDefault(address, entry.slot() != null ? entry.slot() : address.toString());
   }
 
-  private static String event(Entry entry) {
+  private static String event(LedgerRecord entry) {
     if (entry.severity() != null) {
       return Text.word(entry.severity().health()) + ": " + entry.code();
     }
-    if (entry.type() == Entry.Type.ACTION) {
+    if (entry.type() == LedgerRecord.Type.ACTION) {
       return String.valueOf(entry.code());
     }
     return Text.word(entry.type()) + (entry.code() == null ? "" : ": " + entry.code());
   }
 
-  private static String detail(Entry entry) {
+  private static String detail(LedgerRecord entry) {
     String loss =
         entry.severity() != null && entry.isLoss() ? "loss " + entry.severity().loss() + ": " : "";
     return loss + entry.text() + (entry.by() == null ? "" : " (by " + entry.by() + ")");
@@ -130,7 +130,7 @@ final class HistoryView {
     List<Double> seconds = recording.seconds();
     if (seconds.isEmpty()) {
       out.println(
-          recording.card().equals(Entry.NODE)
+          recording.card().equals(LedgerRecord.NODE)
               ? "  No samples: the fault is no single card's."
               : "  No samples: the daemon had not read this card.");
     } else {

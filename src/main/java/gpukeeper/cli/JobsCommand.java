@@ -1,12 +1,15 @@
 package gpukeeper.cli;
 
-import gpukeeper.gpu.Table;
-import gpukeeper.gpu.Text;
+import gpukeeper.api.DaemonClient;
 import gpukeeper.health.Card;
+import gpukeeper.installation.Installation;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.jobs.JobsState;
-import gpukeeper.store.Json;
+import gpukeeper.util.Failure;
+import gpukeeper.util.Json;
+import gpukeeper.util.Table;
+import gpukeeper.util.Text;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -44,9 +47,9 @@ final class JobsCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     JobsState state =
-        new JobFiles(site.recordsFolder(site.inDemo()))
+        new JobFiles(installation.recordsFolder(installation.inDemo()))
             .read(all || id != null ? Integer.MAX_VALUE : LATEST, this::warn);
     if (id != null) {
       state = new JobsState(state.runsOf(id), List.of());
@@ -58,7 +61,8 @@ final class JobsCommand extends Subcommand {
                 + " `gpukeeper doctor` says why one is missing.");
       }
     }
-    if (!state.running().isEmpty() && new DaemonView(site.runFolder).ifRunning().isEmpty()) {
+    if (!state.running().isEmpty()
+        && new DaemonClient(installation.runFolder).ifRunning().isEmpty()) {
       warn("No daemon is running, so the running jobs are as it last saw them.");
     }
     if (json) {

@@ -1,16 +1,21 @@
 package gpukeeper.cli;
 
+import gpukeeper.enforce.driver.FanPulse;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Placement;
-import gpukeeper.gpu.Table;
-import gpukeeper.gpu.Text;
 import gpukeeper.health.Card;
 import gpukeeper.health.CardFacts;
-import gpukeeper.health.Entry;
-import gpukeeper.node.Location;
-import gpukeeper.store.Json;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.inventory.Location;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
+import gpukeeper.util.Failure;
+import gpukeeper.util.Json;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Table;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -54,11 +59,11 @@ final class LocateCommand extends GpuCommand {
   @Nullable String fan;
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     Duration pulse = fan == null ? null : durationFlag("--fan", fan, "1s", "10m");
-    Records records = new Records(site, this::warn);
-    KnownCard card = records.find(gpu);
-    Location location = locate(site, records, card.facts());
+    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    KnownCard card = ledger.find(gpu);
+    Location location = locate(installation, ledger, card.facts());
     GpuIdentity identity = card.facts().identity();
     PciAddress address = identity.address();
     if (json) {
@@ -72,17 +77,17 @@ final class LocateCommand extends GpuCommand {
                   identity.name(),
                   location)));
     } else {
-      print(site, records, card, location, out);
+      print(installation, ledger, card, location, out);
     }
     if (light != null) {
-      switchLight(site, records, card, location, light);
+      switchLight(installation, ledger, card, location, light);
     }
     if (pulse != null) {
-      if (records.demo) {
+      if (ledger.demo) {
         throw new Failure("A simulated card has no fan.");
       }
-      FanPulse fans = new FanPulse(site, card.id());
-      records.add(Entry.Type.ACTION, card, "fan-pulse", "for " + Text.span(pulse));
+      FanPulse fans = new FanPulse(installation, card.id());
+      ledger.add(LedgerRecord.Type.ACTION, card, "fan-pulse", "for " + Text.span(pulse));
       warn(
           "Pulsing the fans of "
               + card.title()
@@ -96,19 +101,23 @@ final class LocateCommand extends GpuCommand {
   }
 
   /** Root can read SMBIOS and the daemon may not, so the slot is looked up once more. */
-  private static Location locate(Site site, Records records, CardFacts facts) {
+  private static Location locate(Installation installation, LedgerClient ledger, CardFacts facts) {
     PciAddress address = facts.identity().address();
     Placement known = facts.placement();
     Placement now =
-        address == null ? known : site.system(records.demo).placement(address, known.path());
+        address == null ? known : installation.system(ledger.demo).placement(address, known.path());
     return Location.of(
         new CardFacts(
             facts.identity(), facts.index(), now.orElse(known), facts.peers(), facts.switched()),
-        site.labels(records.demo));
+        installation.labels(ledger.demo));
   }
 
   private static void print(
-      Site site, Records records, KnownCard card, Location location, PrintWriter out) {
+      Installation installation,
+      LedgerClient ledger,
+      KnownCard card,
+      Location location,
+      PrintWriter out) {
     GpuIdentity identity = card.facts().identity();
     Table table = new Table();
     add(table, "Site label", location.label());
@@ -131,8 +140,8 @@ final class LocateCommand extends GpuCommand {
     add(table, "Device file", location.deviceFile());
     add(table, "NVLink", location.nvswitch() ? "through NVSwitches" : null);
     for (String peer : location.nvlinkPeers()) {
-      CardFacts facts = records.remembered().get(peer);
-      String place = facts == null ? null : locate(site, records, facts).place();
+      CardFacts facts = ledger.remembered().get(peer);
+      String place = facts == null ? null : locate(installation, ledger, facts).place();
       add(
           table,
           "NVLink peer",
@@ -171,7 +180,11 @@ final class LocateCommand extends GpuCommand {
   }
 
   private void switchLight(
-      Site site, Records records, KnownCard card, Location location, Light state) {
+      Installation installation,
+      LedgerClient ledger,
+      KnownCard card,
+      Location location,
+      Light state) {
     String slot = location.attentionLight();
     if (slot == null) {
       throw new Failure(
@@ -180,11 +193,11 @@ final class LocateCommand extends GpuCommand {
               + " has no attention light. Try --fan, or go by its serial number.");
     }
     try {
-      site.system(records.demo).setAttention(slot, state == Light.ON);
+      installation.system(ledger.demo).setAttention(slot, state == Light.ON);
     } catch (IOException e) {
       throw new Failure("Cannot switch the light: " + SafeFiles.explain(e) + ". Run this as root.");
     }
-    records.add(Entry.Type.ACTION, card, "light-" + Text.word(state), "");
+    ledger.add(LedgerRecord.Type.ACTION, card, "light-" + Text.word(state), "");
     warn("The attention light of slot " + slot + " is " + Text.word(state) + ".");
   }
 }

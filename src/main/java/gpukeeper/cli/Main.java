@@ -1,16 +1,15 @@
 package gpukeeper.cli;
 
 import gpukeeper.config.ConfigException;
-import gpukeeper.nvml.ProcessExit;
+import gpukeeper.source.nvml.ProcessExit;
+import gpukeeper.util.Failure;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
-import java.util.Objects;
 
 /** The {@code gpukeeper} command. */
 public final class Main {
-  static final String VERSION =
-      Objects.requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "unknown");
+
   static final PrintWriter OUT = new PrintWriter(System.out, true, StandardCharsets.UTF_8);
   static final PrintWriter ERR = new PrintWriter(System.err, true, StandardCharsets.UTF_8);
 

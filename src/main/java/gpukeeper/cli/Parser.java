@@ -1,5 +1,7 @@
 package gpukeeper.cli;
 
+import gpukeeper.installation.Installation;
+import gpukeeper.util.Failure;
 import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -42,7 +44,7 @@ final class Parser {
 
   static CommandLine of(String[] arguments) {
     CommandLine line = new CommandLine(new Parser());
-    line.getCommandSpec().version("gpukeeper " + Main.VERSION);
+    line.getCommandSpec().version("gpukeeper " + Installation.VERSION);
     // Each command costs reflection.
     List<Subcommand> named =
         commands().stream()

@@ -1,7 +1,11 @@
 package gpukeeper.cli;
 
-import gpukeeper.health.Entry;
-import gpukeeper.node.GpuReport;
+import gpukeeper.api.GpuReport;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
+import gpukeeper.util.Failure;
 import java.io.PrintWriter;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -16,13 +20,14 @@ final class QuarantineCommand extends GpuCommand {
   String reason = "";
 
   @Override
-  int run(Site site, PrintWriter out) {
-    if (reason.isBlank() || reason.codePointCount(0, reason.length()) > Entry.LONGEST_TEXT) {
+  int run(Installation installation, PrintWriter out) {
+    if (reason.isBlank() || reason.codePointCount(0, reason.length()) > LedgerRecord.LONGEST_TEXT) {
       throw new Failure(
-          Failure.USAGE, "--reason must have from 1 to " + Entry.LONGEST_TEXT + " characters.");
+          Failure.USAGE,
+          "--reason must have from 1 to " + LedgerRecord.LONGEST_TEXT + " characters.");
     }
-    Records records = new Records(site, this::warn);
-    KnownCard card = records.find(gpu);
+    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    KnownCard card = ledger.find(gpu);
     if (card.facts().identity().uuid() == null && card.facts().identity().address() == null) {
       throw new Failure(
           "Only the index of "
@@ -30,9 +35,9 @@ final class QuarantineCommand extends GpuCommand {
               + " is known, and an index may be another card's after a reboot. Quarantine it once"
               + " it has answered.");
     }
-    records.add(Entry.Type.QUARANTINE, card, null, reason);
+    ledger.add(LedgerRecord.Type.QUARANTINE, card, null, reason);
     out.println("Quarantined " + card.id() + ".");
-    printFences(records, node -> in(node, card).filter(GpuReport::quarantined).isPresent(), out);
+    printFences(ledger, node -> in(node, card).filter(GpuReport::quarantined).isPresent(), out);
     return 0;
   }
 }

@@ -1,7 +1,10 @@
 package gpukeeper.cli;
 
-import gpukeeper.health.Entry;
-import gpukeeper.node.GpuReport;
+import gpukeeper.api.GpuReport;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
 import java.io.PrintWriter;
 import java.time.Instant;
 import picocli.CommandLine.Command;
@@ -18,19 +21,19 @@ final class ReleaseCommand extends GpuCommand {
   String reason = "";
 
   @Override
-  int run(Site site, PrintWriter out) {
-    Records records = new Records(site, this::warn);
-    if (gpu.equals(Entry.NODE)) {
-      records.add(Entry.Type.RELEASE, null, null, reason);
+  int run(Installation installation, PrintWriter out) {
+    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    if (gpu.equals(LedgerRecord.NODE)) {
+      ledger.add(LedgerRecord.Type.RELEASE, null, null, reason);
       out.println("Released the node's own faults.");
       return 0;
     }
-    KnownCard card = records.find(gpu);
+    KnownCard card = ledger.find(gpu);
     Instant asked = Instant.now();
-    records.add(Entry.Type.RELEASE, card, null, reason);
+    ledger.add(LedgerRecord.Type.RELEASE, card, null, reason);
     out.println("Released " + card.id() + ".");
     printFences(
-        records, node -> in(node, card).filter(now -> isAfresh(now, asked)).isPresent(), out);
+        ledger, node -> in(node, card).filter(now -> isAfresh(now, asked)).isPresent(), out);
     return 0;
   }
 

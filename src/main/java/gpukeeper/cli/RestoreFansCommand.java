@@ -1,8 +1,11 @@
 package gpukeeper.cli;
 
 import gpukeeper.config.Setting;
+import gpukeeper.enforce.driver.FanPulse;
 import gpukeeper.gpu.DriverException;
-import gpukeeper.nvml.Fans;
+import gpukeeper.installation.Installation;
+import gpukeeper.source.nvml.Fans;
+import gpukeeper.util.Failure;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,11 +13,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 @Command(
-    name = RestoreFansCommand.NAME,
+    name = FanPulse.RESTORE_COMMAND,
     hidden = true,
     description = "Internal: put the fans back after a pulse was killed.")
-final class RestoreFansCommand extends Subcommand {
-  static final String NAME = "restore-fans";
+public final class RestoreFansCommand extends Subcommand {
 
   @Parameters(index = "0")
   String uuid = "";
@@ -27,9 +29,9 @@ final class RestoreFansCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     try {
-      new Fans(site.nvml(), uuid).set(settings);
+      new Fans(installation.nvml(), uuid).set(settings);
       return 0;
     } catch (DriverException e) {
       throw new Failure(String.valueOf(e.getMessage()));

@@ -1,19 +1,25 @@
 package gpukeeper.cli;
 
+import gpukeeper.api.LiveFeed;
 import gpukeeper.config.ServeSettings;
 import gpukeeper.config.Setting;
-import gpukeeper.htcondor.MachineAd;
-import gpukeeper.node.ChangeLog;
-import gpukeeper.node.LiveFeed;
+import gpukeeper.daemon.JobAccounting;
+import gpukeeper.daemon.PodWatch;
+import gpukeeper.daemon.ScheduledCards;
+import gpukeeper.daemon.Serving;
+import gpukeeper.export.classad.MachineAd;
+import gpukeeper.export.log.ChangeLog;
+import gpukeeper.export.runfolder.Publisher;
+import gpukeeper.export.systemd.Notifier;
+import gpukeeper.installation.Installation;
 import gpukeeper.node.Node;
 import gpukeeper.node.NodeSetup;
-import gpukeeper.node.Publisher;
-import gpukeeper.nvml.NativeHeap;
-import gpukeeper.nvml.ProcessExit;
-import gpukeeper.sampling.Threads;
-import gpukeeper.simulator.Simulator;
-import gpukeeper.store.FolderLock;
-import gpukeeper.systemd.Notifier;
+import gpukeeper.source.demo.Simulator;
+import gpukeeper.source.nvml.NativeHeap;
+import gpukeeper.source.nvml.ProcessExit;
+import gpukeeper.util.Failure;
+import gpukeeper.util.FolderLock;
+import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -53,7 +59,7 @@ final class RunCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     Logger log = LoggerFactory.getLogger(RunCommand.class);
     // A daemon that lost a thread would go on showing old verdicts. Let it be started again.
     Thread.setDefaultUncaughtExceptionHandler(
@@ -62,27 +68,28 @@ final class RunCommand extends Subcommand {
               "The {} thread failed, so gpukeeper stops. Please report this.", thread.getName(), e);
           ProcessExit.now(Failure.BUG);
         });
-    claim(site.runFolder.path(), "run.lock", "--run-dir");
-    claim(site.settings.stateFolder(), "state.lock", "--state-dir");
+    claim(installation.runFolder.path(), "run.lock", "--run-dir");
+    claim(installation.settings.stateFolder(), "state.lock", "--state-dir");
 
-    NodeSetup setup = site.daemonSetup();
+    NodeSetup setup = installation.daemonSetup();
     Node node = new Node(setup, false);
-    Accounting accounting = new Accounting(site, setup, node);
-    Publisher publisher = new Publisher(site.runFolder, node::state, MachineAd::of);
-    PodWatch podWatch = new PodWatch(site);
-    if (!site.demoWanted()) {
-      node.setOccupancy(new ScheduledCards(site, accounting.accountant, podWatch.wanted));
+    JobAccounting accounting = new JobAccounting(installation, setup, node);
+    Publisher publisher = new Publisher(installation.runFolder, node::state, MachineAd::of);
+    PodWatch podWatch = new PodWatch(installation);
+    if (!installation.demoWanted()) {
+      node.setOccupancy(new ScheduledCards(installation, accounting.accountant, podWatch.wanted));
     }
-    String url = Serving.start(site.settings, setup, node, accounting, podWatch.pods, publisher);
+    String url =
+        Serving.start(installation.settings, setup, node, accounting, podWatch.pods, publisher);
     try {
-      site.markDemo();
+      installation.markDemo();
     } catch (IOException unwritable) {
       // The node says so when it first writes there.
     }
 
     // Every file is whole at every moment, so there is nothing to finish and nothing to wait for.
     Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessExit.now(0)));
-    greet(site, url, out);
+    greet(installation, url, out);
     Notifier.start(System.getenv(), publisher::caughtUp, node::alive);
     ChangeLog changes = new ChangeLog();
     node.start(
@@ -93,7 +100,7 @@ final class RunCommand extends Subcommand {
     publisher.start();
     accounting.start();
     podWatch.start(node, accounting.accountant);
-    new LiveFeed(site.runFolder).start(node, publisher);
+    new LiveFeed(installation.runFolder).start(node, publisher);
     return giveBackMemory();
   }
 
@@ -124,22 +131,26 @@ final class RunCommand extends Subcommand {
     }
   }
 
-  private static void greet(Site site, String url, PrintWriter out) {
+  private static void greet(Installation installation, String url, PrintWriter out) {
     out.println(
         "gpukeeper "
-            + Main.VERSION
+            + Installation.VERSION
             + " is watching "
-            + site.wanted().map(node -> "a " + node.label).orElse("this")
+            + installation.wanted().map(node -> "a " + node.label).orElse("this")
             + " node.");
     out.println("  Page     " + url + "/");
     out.println("  Metrics  " + url + "/metrics");
     out.println("  Health   " + url + "/health");
     out.println("  GPUs     " + url + "/api/v1/gpus");
-    out.println("  ClassAd  " + site.runFolder.machineAd());
+    out.println("  ClassAd  " + installation.runFolder.machineAd());
     String folder =
-        site.settings.given(Setting.RUN_DIR).map(chosen -> " --run-dir " + chosen).orElse("");
-    out.println("  Table    " + Site.home().resolve("bin/gpukeeper") + " status" + folder);
-    if (site.settings.get(Setting.DEMO_FAULTS)) {
+        installation
+            .settings
+            .given(Setting.RUN_DIR)
+            .map(chosen -> " --run-dir " + chosen)
+            .orElse("");
+    out.println("  Table    " + Installation.home().resolve("bin/gpukeeper") + " status" + folder);
+    if (installation.settings.get(Setting.DEMO_FAULTS)) {
       out.println(Simulator.SCRIPT);
     }
   }

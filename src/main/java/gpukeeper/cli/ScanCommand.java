@@ -1,15 +1,18 @@
 package gpukeeper.cli;
 
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.Report;
 import gpukeeper.config.Setting;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Reading;
-import gpukeeper.gpu.Table;
 import gpukeeper.health.Card;
 import gpukeeper.host.SavedKernelLog;
-import gpukeeper.node.GpuReport;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.OneShotScan;
 import gpukeeper.node.NodeSetup;
-import gpukeeper.node.Report;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.Failure;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Table;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -31,10 +34,12 @@ final class ScanCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
-    NodeSetup setup = site.nodeSetup(site.demoWanted(), true);
-    Path log = site.settings.given(Setting.KERNEL_LOG).filter(ScanCommand::isACopy).orElse(null);
-    Report node = Report.of(Look.at(log == null ? setup : setup.withKernelLog(log, read(log))));
+  int run(Installation installation, PrintWriter out) {
+    NodeSetup setup = installation.nodeSetup(installation.demoWanted(), true);
+    Path log =
+        installation.settings.given(Setting.KERNEL_LOG).filter(ScanCommand::isACopy).orElse(null);
+    Report node =
+        Report.of(OneShotScan.at(log == null ? setup : setup.withKernelLog(log, read(log))));
     StatusView.print(node, json, out);
     if (!json) {
       node.gpus().stream()

@@ -1,7 +1,10 @@
 package gpukeeper.cli;
 
 import gpukeeper.config.Setting;
-import gpukeeper.htcondor.StartdConfig;
+import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.htcondor.StartdConfig;
+import gpukeeper.scheduler.slurm.SlurmSetup;
+import gpukeeper.util.Failure;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,9 +44,9 @@ final class SetupCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
+  int run(Installation installation, PrintWriter out) {
     if (scheduler.equals("slurm")) {
-      out.print(SlurmSetup.text(site, config, excluded, this::warn));
+      out.print(SlurmSetup.text(installation, config, excluded, this::warn));
       return 0;
     }
     if (!scheduler.equals("htcondor")) {
@@ -52,9 +55,9 @@ final class SetupCommand extends Subcommand {
     }
     out.print(
         StartdConfig.of(
-            Site.home(),
-            site.runFolder,
-            site.settings.get(Setting.INTERVAL),
+            Installation.home(),
+            installation.runFolder,
+            installation.settings.get(Setting.INTERVAL),
             startClause,
             updateAd));
     return 0;

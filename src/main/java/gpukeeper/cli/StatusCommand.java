@@ -1,5 +1,7 @@
 package gpukeeper.cli;
 
+import gpukeeper.api.DaemonClient;
+import gpukeeper.installation.Installation;
 import java.io.PrintWriter;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -21,8 +23,8 @@ final class StatusCommand extends Subcommand {
   }
 
   @Override
-  int run(Site site, PrintWriter out) {
-    StatusView.print(new DaemonView(site.runFolder).report(), json, out);
+  int run(Installation installation, PrintWriter out) {
+    StatusView.print(new DaemonClient(installation.runFolder).report(), json, out);
     return 0;
   }
 }

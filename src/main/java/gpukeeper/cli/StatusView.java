@@ -1,16 +1,17 @@
 package gpukeeper.cli;
 
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.Report;
 import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.SiteCheck;
-import gpukeeper.gpu.Table;
-import gpukeeper.gpu.Text;
 import gpukeeper.health.Card;
-import gpukeeper.health.Finding;
 import gpukeeper.health.Health;
-import gpukeeper.node.GpuReport;
-import gpukeeper.node.Report;
-import gpukeeper.store.Json;
+import gpukeeper.health.verdict.Finding;
+import gpukeeper.installation.SourceMode;
+import gpukeeper.util.Json;
+import gpukeeper.util.Table;
+import gpukeeper.util.Text;
 import java.io.PrintWriter;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +43,9 @@ final class StatusView {
     Table.printLine(
         out,
         "",
-        MadeUp.ofSource(node.source()).map(madeUp -> madeUp.label + " node: ").orElse("Node: ")
+        SourceMode.ofSource(node.source())
+                .map(sourceMode -> sourceMode.label + " node: ")
+                .orElse("Node: ")
             + Text.word(node.health())
             + ". "
             + counts(node)
@@ -127,7 +130,9 @@ final class StatusView {
         node.reasons().size() > 1
             ? " (" + (node.reasons().size() - 1) + " more in `gpukeeper status`)"
             : "";
-    return MadeUp.ofSource(node.source()).map(madeUp -> madeUp.label + " node. ").orElse("")
+    return SourceMode.ofSource(node.source())
+            .map(sourceMode -> sourceMode.label + " node. ")
+            .orElse("")
         + counts(node)
         + "."
         + reasons

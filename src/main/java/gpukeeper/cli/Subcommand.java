@@ -4,6 +4,7 @@ import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.config.Values;
+import gpukeeper.installation.Installation;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -48,7 +49,7 @@ abstract class Subcommand implements Callable<Integer> {
   }
 
   /** Returns the exit status. */
-  abstract int run(Site site, PrintWriter out);
+  abstract int run(Installation installation, PrintWriter out);
 
   /** Returns whether a {@link PlainCall} of this command takes {@code --json}. */
   boolean chooseJson() {
@@ -97,9 +98,9 @@ abstract class Subcommand implements Callable<Integer> {
   final int call(Map<Setting<?>, String> given) {
     Settings settings = new Settings(config, given, System.getenv());
     settings.misspeltVariables().forEach(this::warn);
-    Site site = new Site(settings);
-    site.makeChosenFolders();
-    return run(site, Main.OUT);
+    Installation installation = new Installation(settings);
+    installation.makeChosenFolders();
+    return run(installation, Main.OUT);
   }
 
   final List<Setting<?>> flags() {

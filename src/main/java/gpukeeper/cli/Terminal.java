@@ -1,6 +1,6 @@
 package gpukeeper.cli;
 
-import gpukeeper.sampling.Threads;
+import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;

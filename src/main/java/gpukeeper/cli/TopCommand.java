@@ -1,11 +1,14 @@
 package gpukeeper.cli;
 
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.LiveFeed;
+import gpukeeper.api.RecentHistory;
+import gpukeeper.api.Report;
+import gpukeeper.installation.Installation;
 import gpukeeper.jobs.JobFiles;
-import gpukeeper.node.LiveFeed;
-import gpukeeper.node.RecentHistory;
-import gpukeeper.node.Report;
-import gpukeeper.sampling.Threads;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.Failure;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.channels.FileChannel;
@@ -34,22 +37,22 @@ final class TopCommand extends Subcommand {
 
   @Override
   @SuppressWarnings("try") // The subscription is only held.
-  int run(Site site, PrintWriter out) {
-    DaemonView daemon = new DaemonView(site.runFolder);
+  int run(Installation installation, PrintWriter out) {
+    DaemonClient daemon = new DaemonClient(installation.runFolder);
     Report first = daemon.report();
     if (json) {
       StatusView.print(first, true, out);
       return 0;
     }
-    Path records = site.recordsFolder(site.inDemo());
-    LiveFeed feed = new LiveFeed(site.runFolder);
+    Path records = installation.recordsFolder(installation.inDemo());
+    LiveFeed feed = new LiveFeed(installation.runFolder);
     TopView view =
         new TopView(
             daemon,
             feed,
             new JobFiles(records),
             new RecentHistory(records),
-            site.labels(site.inDemo()));
+            installation.labels(installation.inDemo()));
     try (FileChannel subscription = feed.subscribe()) {
       if (once || !Terminal.isOutput()) {
         daemon.await(unused -> feed.read().isPresent(), FIRST_SAMPLES);

@@ -1,16 +1,18 @@
 package gpukeeper.cli;
 
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.LiveFeed;
+import gpukeeper.api.RecentHistory;
+import gpukeeper.api.Report;
+import gpukeeper.api.Samples;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
-import gpukeeper.gpu.Table;
 import gpukeeper.health.Card;
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.jobs.JobFiles;
-import gpukeeper.node.GpuReport;
-import gpukeeper.node.LiveFeed;
-import gpukeeper.node.RecentHistory;
-import gpukeeper.node.Report;
-import gpukeeper.node.Samples;
+import gpukeeper.util.Failure;
+import gpukeeper.util.Table;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.ArrayList;
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One screen of {@code top}: the status table, the plots, the running jobs and the last faults. */
 record TopView(
-    DaemonView daemon,
+    DaemonClient daemon,
     LiveFeed feed,
     JobFiles jobs,
     RecentHistory history,
@@ -48,7 +50,7 @@ record TopView(
       out.println();
       JobsCommand.print(jobs.read(0, unused -> {}), out);
       out.println();
-      List<Entry> latest =
+      List<LedgerRecord> latest =
           new ArrayList<>(history.latest().entries().stream().limit(FAULTS).toList());
       Collections.reverse(latest);
       new HistoryView(out, labels).printEntries(latest, FAULTS);

@@ -4,11 +4,11 @@ import static gpukeeper.config.YamlFile.isEmpty;
 import static gpukeeper.config.YamlFile.line;
 
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.gpu.Text;
 import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
-import gpukeeper.health.Rule;
-import gpukeeper.health.Rules;
+import gpukeeper.health.detect.Rule;
+import gpukeeper.health.detect.Rules;
+import gpukeeper.util.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,6 +1,6 @@
 package gpukeeper.config;
 
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.util.function.Function;
 
 /** A value that a user gave, and where: a file and line, a variable or a flag. */

@@ -3,8 +3,9 @@ package gpukeeper.config;
 import static gpukeeper.config.Values.duration;
 
 import gpukeeper.gpu.SiteCheck;
-import gpukeeper.health.Dossier;
-import gpukeeper.health.Policy.FenceScope;
+import gpukeeper.health.GpuHistory;
+import gpukeeper.health.detect.Policy.FenceScope;
+import gpukeeper.scheduler.slurm.SlurmSettings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -126,7 +127,7 @@ public record Setting<T>(
           "fence.loss-limit",
           "N",
           "3",
-          Values.integer(1, Dossier.LOSSES_KEPT),
+          Values.integer(1, GpuHistory.LOSSES_KEPT),
           "So many losses within the window fence a card until it is released.");
   public static final Setting<Duration> LOSS_WINDOW =
       row(

@@ -2,7 +2,7 @@ package gpukeeper.config;
 
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.SiteCheck;
-import gpukeeper.health.Policy;
+import gpukeeper.health.detect.Policy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

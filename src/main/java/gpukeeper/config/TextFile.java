@@ -1,6 +1,6 @@
 package gpukeeper.config;
 
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

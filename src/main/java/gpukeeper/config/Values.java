@@ -1,6 +1,6 @@
 package gpukeeper.config;
 
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.math.BigDecimal;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -19,7 +19,7 @@ public final class Values {
 
   private Values() {}
 
-  static boolean bool(String text) {
+  public static boolean bool(String text) {
     return switch (text.toLowerCase(Locale.ROOT)) {
       case "true", "yes", "on", "1" -> true;
       case "false", "no", "off", "0" -> false;
@@ -31,7 +31,7 @@ public final class Values {
     };
   }
 
-  static Function<String, Integer> integer(int least, int most) {
+  public static Function<String, Integer> integer(int least, int most) {
     return text -> {
       int value = text.matches("\\d{1,9}") ? Integer.parseInt(text) : -1;
       if (value < least || value > most) {
@@ -98,7 +98,7 @@ public final class Values {
   }
 
   /** Split at spaces. No shell ever sees them, so quotes would be passed on as they are. */
-  static List<String> words(String text) {
+  public static List<String> words(String text) {
     if (text.contains("\"") || text.contains("'")) {
       throw new ConfigException(
           "Quotes are not understood here. Write a YAML list, such as [sudo, -n, ipmitool].");
@@ -106,7 +106,7 @@ public final class Values {
     return List.of(text.split("\\s+", -1));
   }
 
-  static <E extends Enum<E>> Function<String, E> oneOf(List<E> choices) {
+  public static <E extends Enum<E>> Function<String, E> oneOf(List<E> choices) {
     List<String> words = choices.stream().map(Text::word).toList();
     return text -> {
       int found = words.indexOf(text.toLowerCase(Locale.ROOT).replaceAll("[_ ]", "-"));
@@ -122,7 +122,7 @@ public final class Values {
     };
   }
 
-  static <E extends Enum<E>> Function<String, E> oneOf(Class<E> type) {
+  public static <E extends Enum<E>> Function<String, E> oneOf(Class<E> type) {
     return oneOf(Arrays.asList(type.getEnumConstants()));
   }
 }

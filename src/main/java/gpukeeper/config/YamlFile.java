@@ -2,7 +2,7 @@ package gpukeeper.config;
 
 import static gpukeeper.config.TextFile.lineAt;
 
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.snakeyaml.engine.v2.api.LoadSettings;

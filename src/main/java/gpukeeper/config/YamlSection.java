@@ -1,6 +1,6 @@
 package gpukeeper.config;
 
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -2,8 +2,8 @@ package gpukeeper.doctor;
 
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Reading;
-import gpukeeper.health.Rule;
-import gpukeeper.health.Rules;
+import gpukeeper.health.detect.Rule;
+import gpukeeper.health.detect.Rules;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;

@@ -1,12 +1,12 @@
 package gpukeeper.doctor;
 
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.Report;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Card;
-import gpukeeper.health.Finding;
 import gpukeeper.health.Health;
-import gpukeeper.node.GpuReport;
-import gpukeeper.node.Report;
+import gpukeeper.health.verdict.Finding;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,36 +17,36 @@ import java.util.Objects;
 public final class NodeDoctor {
   private NodeDoctor() {}
 
-  public static void examineDriver(Report node, Checkup checkup) {
+  public static void examineDriver(Report node, DoctorReport report) {
     DriverStatus driver = node.driver();
     if (driver.state() == DriverStatus.State.UP && driver.problem() == null) {
-      checkup.ok(
+      report.ok(
           "driver", "Version " + driver.version() + " answers, through " + node.source() + ".");
     } else if (driver.state() == DriverStatus.State.DETACHED) {
-      checkup.broken(
+      report.broken(
           "driver",
           "gpukeeper is detached from the driver, so it reads nothing.",
           "Run `gpukeeper attach`.");
     } else {
-      checkup.broken(
+      report.broken(
           "driver",
           Objects.requireNonNullElse(driver.problem(), "The driver has not answered yet."),
           "Make `nvidia-smi` work for the daemon's user. The daemon then recovers by itself.");
     }
   }
 
-  public static void examineGpus(Report node, Checkup checkup) {
+  public static void examineGpus(Report node, DoctorReport report) {
     if (node.driver().state() != DriverStatus.State.UP) {
       return;
     }
     for (Finding finding : node.findings()) {
       if (finding.health().works()) {
-        checkup.note("node", finding.sentence(), null);
+        report.note("node", finding.sentence(), null);
       } else {
-        checkup.broken("node", finding.sentence(), "`gpukeeper history` shows what led to it.");
+        report.broken("node", finding.sentence(), "`gpukeeper history` shows what led to it.");
       }
     }
-    PermissionChecks.examine(node.gpus(), checkup);
+    PermissionChecks.examine(node.gpus(), report);
     Map<String, List<String>> gpusByGap = new LinkedHashMap<>();
     int read = 0;
     for (GpuReport gpu : node.gpus()) {
@@ -66,19 +66,19 @@ public final class NodeDoctor {
       }
       String reasons = title + ": " + String.join(" ", gpu.reasons());
       if (gpu.readings().isEmpty() && !gpu.quarantined()) {
-        checkup.broken(
+        report.broken(
             "readings",
             "There are none from " + reasons,
             "See `gpukeeper history " + Card.shortId(gpu.id()) + "`.");
       } else {
-        checkup.note("gpus", reasons, null);
+        report.note("gpus", reasons, null);
       }
     }
     if (read > 0) {
-      checkup.ok("readings", read + " of " + node.gpus().size() + " GPUs are being read.");
+      report.ok("readings", read + " of " + node.gpus().size() + " GPUs are being read.");
     }
     gpusByGap.forEach(
-        (gap, gpus) -> checkup.ok("readings", "GPU " + String.join(", ", gpus) + ": " + gap));
+        (gap, gpus) -> report.ok("readings", "GPU " + String.join(", ", gpus) + ": " + gap));
   }
 
   /** Why the figures that matter most are absent or blunt, then which others are absent. */

@@ -1,8 +1,8 @@
 package gpukeeper.doctor;
 
+import gpukeeper.api.GpuReport;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Reading;
-import gpukeeper.node.GpuReport;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -49,7 +49,7 @@ final class PermissionChecks {
 
   private PermissionChecks() {}
 
-  static void examine(List<GpuReport> gpus, Checkup checkup) {
+  static void examine(List<GpuReport> gpus, DoctorReport report) {
     Map<Refusal, List<String>> indices = new LinkedHashMap<>();
     for (GpuReport gpu : gpus) {
       gpu.refused().stream()
@@ -67,9 +67,9 @@ final class PermissionChecks {
           String finding = "GPU " + String.join(", ", cards) + ": " + describe(refusal);
           // To stay unprivileged, and do without, is a sound choice.
           if (refusal.gate() == Gate.SRAM || refusal.gate() == Gate.OTHER) {
-            checkup.note(LINK, finding, refusal.gate().fix);
+            report.note(LINK, finding, refusal.gate().fix);
           } else {
-            checkup.broken(LINK, finding, refusal.gate().fix);
+            report.broken(LINK, finding, refusal.gate().fix);
           }
         });
   }

@@ -13,5 +13,5 @@ public interface SchedulerDoctor {
     return true;
   }
 
-  void examine(Patient patient, Checkup checkup);
+  void examine(DoctorContext context, DoctorReport report);
 }

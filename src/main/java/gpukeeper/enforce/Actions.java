@@ -1,8 +1,8 @@
 package gpukeeper.enforce;
 
-import gpukeeper.gpu.Text;
-import gpukeeper.host.Program;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.Program;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

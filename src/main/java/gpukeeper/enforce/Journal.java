@@ -1,17 +1,17 @@
 package gpukeeper.enforce;
 
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
 import java.util.List;
 
 /** The ledger as a pass uses it. The daemon can write there too, so its text is untrusted. */
 public interface Journal {
   /** Every record, oldest first, with those of this pass. */
-  List<Entry> entries();
+  List<LedgerRecord> entries();
 
   /**
    * Adds an action, which is on the disk when this returns. A dry run adds nothing.
    *
-   * @param card a card's id, or {@link Entry#NODE}
+   * @param card a card's id, or {@link LedgerRecord#NODE}
    * @throws EnforceException if the ledger cannot be written
    */
   void record(String card, String code, String text);

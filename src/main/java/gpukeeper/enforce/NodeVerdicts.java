@@ -1,11 +1,11 @@
 package gpukeeper.enforce;
 
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.Report;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.gpu.Text;
-import gpukeeper.health.Finding;
-import gpukeeper.node.GpuReport;
-import gpukeeper.node.Location;
-import gpukeeper.node.Report;
+import gpukeeper.health.inventory.Location;
+import gpukeeper.health.verdict.Finding;
+import gpukeeper.util.Text;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;

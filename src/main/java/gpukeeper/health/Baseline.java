@@ -19,17 +19,17 @@ public record Baseline(Map<String, Integer> levels, Map<String, String> names) {
   /** The operator's action that drops the baseline, and ends the comparison with other cards. */
   public static final String ACCEPTED = "accept";
 
-  static final Baseline NONE = new Baseline(Map.of(), Map.of());
+  public static final Baseline NONE = new Baseline(Map.of(), Map.of());
 
-  static final String LANES = "pcie-lanes";
-  static final String GENERATION = "pcie-generation";
-  static final String LINKS = "nvlinks";
+  public static final String LANES = "pcie-lanes";
+  public static final String GENERATION = "pcie-generation";
+  public static final String LINKS = "nvlinks";
 
   // Each of these is followed by an address or a key.
-  static final String LINKS_TO = "nvlinks:";
-  static final String PORT = "port:";
-  static final String SENSOR = "sensor:";
-  static final String SOURCE = "source:";
+  public static final String LINKS_TO = "nvlinks:";
+  public static final String PORT = "port:";
+  public static final String SENSOR = "sensor:";
+  public static final String SOURCE = "source:";
 
   /** Keeps a record within the ledger's longest line. */
   private static final int MOST = 160;
@@ -39,20 +39,20 @@ public record Baseline(Map<String, Integer> levels, Map<String, String> names) {
     names = Collections.unmodifiableMap(new TreeMap<>(Map.copyOf(names)));
   }
 
-  static boolean isConcerned(Entry action) {
+  static boolean isConcerned(LedgerRecord action) {
     return NOTED.equals(action.code()) || ACCEPTED.equals(action.code());
   }
 
-  int level(String key) {
+  public int level(String key) {
     return levels.getOrDefault(key, 0);
   }
 
-  String name(String key) {
+  public String name(String key) {
     return names.getOrDefault(key, key);
   }
 
   /** What follows the prefix in each key that has it. */
-  List<String> under(String prefix) {
+  public List<String> under(String prefix) {
     return levels.keySet().stream()
         .filter(key -> key.startsWith(prefix))
         .map(key -> key.substring(prefix.length()))
@@ -60,7 +60,7 @@ public record Baseline(Map<String, Integer> levels, Map<String, String> names) {
   }
 
   /** A level never falls, and NaN changes nothing. */
-  Baseline raised(String key, double level) {
+  public Baseline raised(String key, double level) {
     if (!(Math.floor(level) > level(key)) || (levels.size() >= MOST && level(key) == 0)) {
       return this;
     }
@@ -69,7 +69,7 @@ public record Baseline(Map<String, Integer> levels, Map<String, String> names) {
     return new Baseline(raised, names);
   }
 
-  Baseline named(String key, String name) {
+  public Baseline named(String key, String name) {
     if (level(key) == 0 || name.equals(names.get(key))) {
       return this;
     }
@@ -78,7 +78,7 @@ public record Baseline(Map<String, Integer> levels, Map<String, String> names) {
     return new Baseline(levels, named);
   }
 
-  Baseline without(String key) {
+  public Baseline without(String key) {
     Map<String, Integer> fewer = new HashMap<>(levels);
     Map<String, String> fewerNames = new HashMap<>(names);
     fewer.remove(key);

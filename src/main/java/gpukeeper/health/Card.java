@@ -19,14 +19,15 @@ import org.jspecify.annotations.Nullable;
  */
 public record Card(String id, CardFacts facts, @Nullable Observation observation) {
   /** Bears the faults that are no card's. */
-  static final Card NODE = new Card(Entry.NODE, CardFacts.of(GpuIdentity.bare(null, null)), null);
+  public static final Card NODE =
+      new Card(LedgerRecord.NODE, CardFacts.of(GpuIdentity.bare(null, null)), null);
 
-  static Card unlisted(@Nullable String uuid, PciAddress address) {
+  public static Card unlisted(@Nullable String uuid, PciAddress address) {
     return new Card(
         uuid != null ? uuid : idAt(address), CardFacts.of(GpuIdentity.bare(uuid, address)), null);
   }
 
-  static String idAt(PciAddress address) {
+  public static String idAt(PciAddress address) {
     return "PCI-" + address;
   }
 
@@ -43,42 +44,42 @@ public record Card(String id, CardFacts facts, @Nullable Observation observation
     return facts.identity().address();
   }
 
-  Readings readings() {
+  public Readings readings() {
     return observation == null ? Readings.NONE : observation.readings();
   }
 
-  Parts parts() {
+  public Parts parts() {
     return observation == null ? Parts.NONE : observation.parts();
   }
 
-  List<NvLink> links() {
+  public List<NvLink> links() {
     return parts().links();
   }
 
-  int linksUp() {
+  public int linksUp() {
     return (int) links().stream().filter(NvLink::up).count();
   }
 
   /** Whether it has readings now, so that what they lack, it lacks. */
-  boolean isRead() {
+  public boolean isRead() {
     return isIn(Contact.ANSWERING) && readings() != Readings.NONE;
   }
 
-  boolean hasUuid() {
+  public boolean hasUuid() {
     return facts.identity().uuid() != null;
   }
 
   /** Otherwise its id was worked out from its address or index. */
-  boolean toldItsUuid() {
+  public boolean toldItsUuid() {
     GpuIdentity told = observation == null ? null : observation.identity();
     return told != null && told.uuid() != null;
   }
 
-  boolean isKnownByIndexAlone() {
+  public boolean isKnownByIndexAlone() {
     return observation != null && observation.identity() == null;
   }
 
-  boolean isIn(Contact contact) {
+  public boolean isIn(Contact contact) {
     return observation != null && observation.contact() == contact;
   }
 

@@ -12,8 +12,8 @@ public final class DrainRecords {
 
   private DrainRecords() {}
 
-  static boolean include(Entry entry) {
-    return entry.type() == Entry.Type.ACTION
+  static boolean include(LedgerRecord entry) {
+    return entry.type() == LedgerRecord.Type.ACTION
         && List.of(BEGUN, REFUSED, ENDED).contains(String.valueOf(entry.code()));
   }
 }

@@ -9,7 +9,7 @@ public enum Remedy {
   REPLACE;
 
   /** One step further for each time that the fault came back. */
-  Remedy after(int returns) {
+  public Remedy after(int returns) {
     return this == NOTHING ? this : values()[Math.min(ordinal() + returns, REPLACE.ordinal())];
   }
 }

@@ -2,7 +2,7 @@ package gpukeeper.host;
 
 import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;

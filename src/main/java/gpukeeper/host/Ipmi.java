@@ -1,7 +1,8 @@
 package gpukeeper.host;
 
 import gpukeeper.gpu.ChassisHealth;
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Program;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;

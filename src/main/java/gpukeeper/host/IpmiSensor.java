@@ -1,6 +1,6 @@
 package gpukeeper.host;
 
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -1,6 +1,7 @@
 package gpukeeper.host;
 
 import gpukeeper.gpu.KernelEvent;
+import gpukeeper.util.FileChanges;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

@@ -1,7 +1,7 @@
 package gpukeeper.host;
 
 import gpukeeper.gpu.KernelEvent;
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

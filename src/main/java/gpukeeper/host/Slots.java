@@ -1,7 +1,7 @@
 package gpukeeper.host;
 
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

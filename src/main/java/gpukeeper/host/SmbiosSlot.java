@@ -3,7 +3,7 @@ package gpukeeper.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -4,7 +4,7 @@ import gpukeeper.gpu.BusDevice;
 import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Placement;
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;

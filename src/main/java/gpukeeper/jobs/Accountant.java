@@ -1,10 +1,10 @@
 package gpukeeper.jobs;
 
-import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
 import gpukeeper.jobs.JobsState.Stray;
+import gpukeeper.util.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -45,7 +45,7 @@ public final class Accountant {
   private final Map<String, Account> accounts = new LinkedHashMap<>();
   private final Set<String> unclaimed = new HashSet<>();
   private final Set<String> closed = new HashSet<>();
-  private final Map<String, Tenancy> tenancies = new HashMap<>();
+  private final Map<String, ProcessAttribution> attributions = new HashMap<>();
   private final Deque<JobUsage> finished = new ArrayDeque<>();
   private final Charging charging;
   private final long startedAt;
@@ -60,7 +60,7 @@ public final class Accountant {
     this.clock = clock;
     this.idleAfter = idleAfter;
     this.processNames = processNames;
-    this.charging = new Charging(meters, interval, accounts.values(), tenancies);
+    this.charging = new Charging(meters, interval, accounts.values(), attributions);
     this.startedAt = clock.nanos();
   }
 
@@ -165,7 +165,7 @@ public final class Accountant {
   private synchronized List<JobUsage> book(Map<String, Parts> parts, Map<Long, String> owners) {
     long now = clock.nanos();
     Set<String> shared = new HashSet<>();
-    tenancies.keySet().retainAll(parts.keySet());
+    attributions.keySet().retainAll(parts.keySet());
     parts.forEach(
         (uuid, latest) -> {
           Set<String> holders =
@@ -173,8 +173,8 @@ public final class Accountant {
                   .filter(account -> account.holds(uuid))
                   .map(account -> account.job.key())
                   .collect(Collectors.toSet());
-          tenancies
-              .computeIfAbsent(uuid, Tenancy::new)
+          attributions
+              .computeIfAbsent(uuid, ProcessAttribution::new)
               .look(now, latest, owners, holders, processNames);
           if (holders.size() > 1 && latest.instances().isEmpty()) {
             shared.add(uuid);
@@ -276,8 +276,8 @@ public final class Accountant {
   }
 
   synchronized List<Stray> strays() {
-    return tenancies.values().stream()
-        .flatMap(tenancy -> tenancy.strays().stream())
+    return attributions.values().stream()
+        .flatMap(attribution -> attribution.strays().stream())
         .sorted(Comparator.comparing(Stray::gpu).thenComparing(Stray::pid))
         .toList();
   }

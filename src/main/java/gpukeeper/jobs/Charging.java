@@ -29,7 +29,7 @@ final class Charging {
 
   private final Meters meters;
   private final Collection<Account> accounts;
-  private final Map<String, Tenancy> tenancies;
+  private final Map<String, ProcessAttribution> attributions;
 
   /** The last sample stands for the time after it until the next one is overdue. */
   private final long longestHold;
@@ -38,10 +38,10 @@ final class Charging {
       Meters meters,
       Duration interval,
       Collection<Account> accounts,
-      Map<String, Tenancy> tenancies) {
+      Map<String, ProcessAttribution> attributions) {
     this.meters = meters;
     this.accounts = accounts;
-    this.tenancies = tenancies;
+    this.attributions = attributions;
     this.longestHold = interval.multipliedBy(2).plusMillis(300).toNanos();
   }
 
@@ -103,8 +103,8 @@ final class Charging {
     boolean corrected =
         at - account.start > FIRST_CORRECTION && tick.seconds() > 0 && !Double.isNaN(tick.joules());
     double meanWatts = corrected ? tick.joules() / tick.seconds() : tick.watts();
-    Tenancy tenancy = tenancies.get(holding.uuid());
-    Split split = tenancy == null ? Split.UNKNOWN : tenancy.splitAt(at);
+    ProcessAttribution attribution = attributions.get(holding.uuid());
+    Split split = attribution == null ? Split.UNKNOWN : attribution.splitAt(at);
     if (holding.migUuid() != null) {
       return ofInstance(split, split.instance(holding.migUuid()), meanWatts, tick.watts());
     }

@@ -1,6 +1,6 @@
 package gpukeeper.jobs;
 
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;

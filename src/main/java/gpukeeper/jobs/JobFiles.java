@@ -4,8 +4,8 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.APPEND;
 
 import gpukeeper.jobs.JobsState.Stray;
-import gpukeeper.store.Json;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.Json;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;

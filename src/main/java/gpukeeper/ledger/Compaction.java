@@ -1,7 +1,7 @@
 package gpukeeper.ledger;
 
-import gpukeeper.health.Entry;
-import gpukeeper.health.Memory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -16,19 +16,19 @@ final class Compaction {
 
   private Compaction() {}
 
-  static List<Entry> keep(List<Entry> entries) {
+  static List<LedgerRecord> keep(List<LedgerRecord> entries) {
     return keep(entries, NEWEST);
   }
 
   /** Every record that still counts, the latest losses, and the {@code newest} of the rest. */
-  static List<Entry> keep(List<Entry> entries, int newest) {
-    Memory memory = new Memory();
-    entries.forEach(memory::apply);
-    Set<Long> counting = memory.placesThatCount();
-    List<Entry> kept = new ArrayList<>();
+  static List<LedgerRecord> keep(List<LedgerRecord> entries, int newest) {
+    LedgerState state = new LedgerState();
+    entries.forEach(state::apply);
+    Set<Long> counting = state.placesThatCount();
+    List<LedgerRecord> kept = new ArrayList<>();
     int losses = 0;
     for (int place = entries.size() - 1; place >= 0; place--) {
-      Entry entry = entries.get(place);
+      LedgerRecord entry = entries.get(place);
       boolean recentLoss = entry.isLoss() && losses++ < LOSSES;
       if (place >= entries.size() - newest || recentLoss || counting.contains((long) place)) {
         kept.add(entry);

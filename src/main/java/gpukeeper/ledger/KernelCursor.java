@@ -1,7 +1,7 @@
 package gpukeeper.ledger;
 
-import gpukeeper.store.Json;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.Json;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;

@@ -1,10 +1,10 @@
 package gpukeeper.ledger;
 
-import gpukeeper.health.Entry;
-import gpukeeper.health.Memory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import gpukeeper.ledger.LedgerFormat.Contents;
-import gpukeeper.store.FolderLock;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.FolderLock;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,8 +23,8 @@ public final class Ledger {
   private static final int MOST_UNSAVED = 4000;
 
   private final LedgerFile file;
-  private List<Entry> unsaved = new ArrayList<>();
-  private Memory memory = new Memory();
+  private List<LedgerRecord> unsaved = new ArrayList<>();
+  private LedgerState state = new LedgerState();
   private @Nullable List<Object> fingerprint;
   private long wholeBytes;
   private long compactedBytes;
@@ -41,8 +41,8 @@ public final class Ledger {
   }
 
   /** As of the last {@link #refresh}, with what was added since. */
-  public Memory memory() {
-    return memory;
+  public LedgerState memory() {
+    return state;
   }
 
   /** Reads the file again if someone else has written to it. */
@@ -57,22 +57,22 @@ public final class Ledger {
   }
 
   /** Every readable record, oldest first. */
-  public List<Entry> load() throws IOException {
+  public List<LedgerRecord> load() throws IOException {
     List<Object> before = file.fingerprint();
     Contents contents = file.read();
     fingerprint = before;
     wholeBytes = contents.wholeBytes();
     damagedLines = contents.damagedLines();
     setAside = file.setAsideEarlier();
-    List<Entry> all = new ArrayList<>(contents.entries());
+    List<LedgerRecord> all = new ArrayList<>(contents.entries());
     all.addAll(unsaved);
-    memory = new Memory();
-    all.forEach(memory::apply);
+    state = new LedgerState();
+    all.forEach(state::apply);
     return all;
   }
 
   /** Queues records that are already part of {@link #memory}. */
-  public void add(List<Entry> entries) {
+  public void add(List<LedgerRecord> entries) {
     unsaved.addAll(entries);
     if (unsaved.size() > MOST_UNSAVED) {
       unsaved = Compaction.keep(unsaved);
@@ -80,16 +80,16 @@ public final class Ledger {
   }
 
   /** For a command: the record is on the disk when this returns. */
-  public void commit(Entry entry) throws IOException {
-    memory.apply(entry);
+  public void commit(LedgerRecord entry) throws IOException {
+    state.apply(entry);
     add(List.of(entry));
-    save(new Entry.Stamp(entry.time(), entry.boot()), Duration.ofSeconds(10));
+    save(new LedgerRecord.Stamp(entry.time(), entry.boot()), Duration.ofSeconds(10));
     sync();
   }
 
   /** Writes what is queued, so that it outlives the process. Mends a damaged or full file. */
   @SuppressWarnings("try") // The lock is only held.
-  public void save(Entry.Stamp now, Duration patience) throws IOException {
+  public void save(LedgerRecord.Stamp now, Duration patience) throws IOException {
     if (unsaved.isEmpty() && damagedLines == 0) {
       return;
     }
@@ -108,12 +108,19 @@ public final class Ledger {
     }
   }
 
-  private void rewrite(Entry.Stamp now) throws IOException {
-    List<Entry> all = load();
+  private void rewrite(LedgerRecord.Stamp now) throws IOException {
+    List<LedgerRecord> all = load();
     if (damagedLines > 0) {
       String text = damagedLines + " unreadable line(s); the file as it was is " + file.setAside();
       all.add(
-          Entry.about(now, Entry.Type.ACTION, Entry.NODE, null, "ledger-set-aside", text, null));
+          LedgerRecord.about(
+              now,
+              LedgerRecord.Type.ACTION,
+              LedgerRecord.NODE,
+              null,
+              "ledger-set-aside",
+              text,
+              null));
     }
     wholeBytes = file.rewrite(wholeBytes > FULL_BYTES ? Compaction.keep(all) : all);
     compactedBytes = wholeBytes;

@@ -3,10 +3,10 @@ package gpukeeper.ledger;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.ledger.LedgerFormat.Contents;
-import gpukeeper.store.FolderLock;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.FolderLock;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.FileChannel;
@@ -71,7 +71,7 @@ final class LedgerFile {
   }
 
   /** Writes after the last whole line, and returns the new length. A failure leaves no trace. */
-  long append(long wholeBytes, List<Entry> entries) throws IOException {
+  long append(long wholeBytes, List<LedgerRecord> entries) throws IOException {
     try (FileChannel channel = FileChannel.open(file, WRITE, NOFOLLOW_LINKS)) {
       channel.truncate(wholeBytes).position(wholeBytes);
       try {
@@ -91,7 +91,7 @@ final class LedgerFile {
   }
 
   /** Returns the new length. */
-  long rewrite(List<Entry> entries) throws IOException {
+  long rewrite(List<LedgerRecord> entries) throws IOException {
     SafeFiles.replaceDurably(file, LedgerFormat.HEADER + LedgerFormat.lines(entries));
     return Files.size(file);
   }

@@ -1,7 +1,7 @@
 package gpukeeper.ledger;
 
-import gpukeeper.health.Entry;
-import gpukeeper.store.Json;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.util.Json;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -37,15 +37,15 @@ final class LedgerFormat {
    * @param damagedLines whole lines that make no sense, a missing header among them
    * @param wholeBytes the length without a torn last line, which was never acknowledged
    */
-  record Contents(int version, List<Entry> entries, int damagedLines, long wholeBytes) {
+  record Contents(int version, List<LedgerRecord> entries, int damagedLines, long wholeBytes) {
     static final Contents EMPTY = new Contents(VERSION, List.of(), 0, 0);
   }
 
   private LedgerFormat() {}
 
-  static String lines(List<Entry> entries) {
+  static String lines(List<LedgerRecord> entries) {
     StringBuilder text = new StringBuilder();
-    for (Entry entry : entries) {
+    for (LedgerRecord entry : entries) {
       String json = Json.compact(entry);
       text.append(sealed(json.substring(0, json.length() - 1))).append('\n');
     }
@@ -60,7 +60,7 @@ final class LedgerFormat {
 
   static Contents read(InputStream file) throws IOException {
     InputStream in = new BufferedInputStream(file);
-    List<Entry> entries = new ArrayList<>();
+    List<LedgerRecord> entries = new ArrayList<>();
     ByteArrayOutputStream line = new ByteArrayOutputStream();
     int damaged = 0;
     long position = 0;
@@ -74,7 +74,7 @@ final class LedgerFormat {
         continue;
       }
       String text = line.toString(StandardCharsets.UTF_8).strip();
-      Optional<Entry> entry = entry(text);
+      Optional<LedgerRecord> entry = entry(text);
       entries.addAll(entry.map(List::of).orElseGet(() -> salvage(text)));
       if (wholeBytes == 0) {
         int version = version(text);
@@ -100,7 +100,7 @@ final class LedgerFormat {
   }
 
   /** The whole records within a damaged line, such as two that have lost the newline between. */
-  private static List<Entry> salvage(String line) {
+  private static List<LedgerRecord> salvage(String line) {
     return START
         .splitAsStream(line)
         .flatMap(
@@ -122,13 +122,13 @@ final class LedgerFormat {
     }
   }
 
-  private static Optional<Entry> entry(String line) {
+  private static Optional<LedgerRecord> entry(String line) {
     int seal = line.lastIndexOf(CHECKSUM);
     if (seal < 0 || !sealed(line.substring(0, seal)).equals(line)) {
       return Optional.empty();
     }
     try {
-      return Optional.of(Json.parse(line, Entry.class));
+      return Optional.of(Json.parse(line, LedgerRecord.class));
     } catch (IOException notARecord) {
       return Optional.empty();
     }

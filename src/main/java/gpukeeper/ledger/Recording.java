@@ -2,7 +2,7 @@ package gpukeeper.ledger;
 
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Trace;
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -44,7 +44,7 @@ public record Recording(
     }
   }
 
-  public static Recording of(Entry fault, List<Trace.Point> points, List<Holder> processes) {
+  public static Recording of(LedgerRecord fault, List<Trace.Point> points, List<Holder> processes) {
     Map<String, List<@Nullable Double>> samples = new LinkedHashMap<>();
     for (int i = 0; i < Trace.READINGS.size(); i++) {
       Reading reading = Trace.READINGS.get(i);

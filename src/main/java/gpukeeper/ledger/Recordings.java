@@ -1,9 +1,9 @@
 package gpukeeper.ledger;
 
-import gpukeeper.health.Entry;
 import gpukeeper.health.Health;
-import gpukeeper.store.Json;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.util.Json;
+import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ public final class Recordings {
     folder = stateFolder.resolve("recordings");
   }
 
-  public void save(Entry fault, Recording recording) throws IOException {
+  public void save(LedgerRecord fault, Recording recording) throws IOException {
     SafeFiles.makeFolder(folder);
     // A daemon that died while it wrote left a draft, under a name that never comes again.
     keepNewest(0, SafeFiles.DRAFT_ENDING);
@@ -45,16 +45,16 @@ public final class Recordings {
     }
   }
 
-  public Recording read(Entry fault) throws IOException {
+  public Recording read(LedgerRecord fault) throws IOException {
     return Json.read(fileOf(fault), Recording.VERSION, Recording.class);
   }
 
-  public Path fileOf(Entry fault) {
+  public Path fileOf(LedgerRecord fault) {
     String card = fault.card().replaceAll("[^A-Za-z0-9-]", "_");
     return folder.resolve(fault.time().toEpochMilli() + "-" + card + ending(fault));
   }
 
-  private static String ending(Entry fault) {
+  private static String ending(LedgerRecord fault) {
     boolean failed = fault.severity() != null && fault.severity().health() == Health.FAILED;
     return failed ? ".failed.json" : ".degraded.json";
   }

@@ -2,8 +2,8 @@ package gpukeeper.node;
 
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Trace;
-import gpukeeper.health.Entry;
 import gpukeeper.health.Health;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.host.SystemFiles;
 import gpukeeper.ledger.Recording;
 import gpukeeper.ledger.Recordings;
@@ -30,7 +30,7 @@ final class FlightRecorder {
   /** Bounds what waits in memory while the state folder cannot be written. */
   private static final int MOST_UNSAVED = 32;
 
-  private record Take(Entry fault, Recording recording, long nanos, boolean saved) {}
+  private record Take(LedgerRecord fault, Recording recording, long nanos, boolean saved) {}
 
   private final Sampler sampler;
   private final KernelFeed kernel;
@@ -46,9 +46,9 @@ final class FlightRecorder {
     this.recordings = recordings;
   }
 
-  void capture(List<Entry> entries, long nanos) {
-    for (Entry entry : entries) {
-      if (entry.type() == Entry.Type.FAULT && open.size() < MOST_UNSAVED) {
+  void capture(List<LedgerRecord> entries, long nanos) {
+    for (LedgerRecord entry : entries) {
+      if (entry.type() == LedgerRecord.Type.FAULT && open.size() < MOST_UNSAVED) {
         Health health = Objects.requireNonNull(entry.severity()).health();
         String incident = entry.card() + health;
         Long last = lastTaken.get(incident);
@@ -62,7 +62,7 @@ final class FlightRecorder {
     }
   }
 
-  private Recording record(Entry fault) {
+  private Recording record(LedgerRecord fault) {
     Trace trace = sampler.trace(fault.card()).orElse(new Trace(List.of(), List.of()));
     return Recording.of(
         fault,

@@ -1,8 +1,8 @@
 package gpukeeper.node;
 
 import gpukeeper.gpu.KernelEvent;
-import gpukeeper.gpu.Text;
 import gpukeeper.host.KernelLog;
+import gpukeeper.util.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

@@ -1,13 +1,14 @@
 package gpukeeper.node;
 
 import gpukeeper.gpu.CallTally;
-import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Meters;
-import gpukeeper.health.Occupancy;
+import gpukeeper.health.detect.Occupancy;
 import gpukeeper.host.KernelLog;
 import gpukeeper.sampling.Sampler;
-import gpukeeper.sampling.Threads;
+import gpukeeper.util.Clock;
+import gpukeeper.util.Signal;
+import gpukeeper.util.Threads;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -27,8 +28,8 @@ public final class Node {
   private final Signal news = new Signal();
   private final Sampler sampler;
   private final KernelFeed kernel = new KernelFeed(news::raise);
-  private final HostWatch host;
-  private final Rounds rounds;
+  private final HostMonitor host;
+  private final HealthLoop loop;
 
   /** A {@code readOnly} node counts what the ledger holds and adds nothing to it. */
   public Node(NodeSetup setup, boolean readOnly) {
@@ -36,8 +37,8 @@ public final class Node {
     this.readOnly = readOnly;
     Duration toStart = Sampler.timeToStart(setup.system().gpusOnBus().size());
     sampler = new Sampler(setup.source(), setup.interval(), Clock.SYSTEM, news::raise, toStart);
-    host = new HostWatch(setup, Clock.SYSTEM, kernel, news::raise);
-    rounds = new Rounds(setup, Clock.SYSTEM, sampler, kernel, host, readOnly);
+    host = new HostMonitor(setup, Clock.SYSTEM, kernel, news::raise);
+    loop = new HealthLoop(setup, Clock.SYSTEM, sampler, kernel, host, readOnly);
   }
 
   /** {@code onChange} gets each state whose verdicts differ from the last. It must not block. */
@@ -51,16 +52,16 @@ public final class Node {
     } else if (saved != null) {
       Threads.start("kernel-log", () -> feed(saved));
     } else if (readOnly) {
-      KernelLog.forOneLook(log, rounds.kernelSequence(), kernel).start();
+      KernelLog.forOneLook(log, loop.kernelSequence(), kernel).start();
     } else {
-      new KernelLog(log, rounds.kernelSequence(), kernel).start();
+      new KernelLog(log, loop.kernelSequence(), kernel).start();
     }
-    host.pollers().forEach(Poller::start);
+    host.pollers().forEach(HostPoller::start);
     Threads.start(
         "judge",
         () -> {
           while (true) {
-            rounds.round(onChange);
+            loop.round(onChange);
             Threads.pause(BREATH);
             awaitCause();
           }
@@ -69,7 +70,7 @@ public final class Node {
 
   /** The last verdicts with the latest samples. It never waits for the driver or the disk. */
   public NodeState state() {
-    return rounds.state();
+    return loop.state();
   }
 
   public Meters meters() {
@@ -82,12 +83,12 @@ public final class Node {
 
   /** Whether the daemon itself works, whatever the GPUs do. */
   public boolean alive() {
-    return System.nanoTime() - rounds.judgedAt() < STALLED;
+    return System.nanoTime() - loop.judgedAt() < STALLED;
   }
 
   /** Whether the state holds the answer or the failure of the BMC, the ports and every check. */
   public boolean hostAsked() {
-    return rounds.hostJudged();
+    return loop.hostJudged();
   }
 
   /** Until this is called, memory that nobody seems to hold is no fault. */
@@ -96,13 +97,13 @@ public final class Node {
   }
 
   private void feed(List<KernelEvent> saved) {
-    rounds.newsIn(saved).forEach(kernel::event);
+    loop.newsIn(saved).forEach(kernel::event);
     kernel.caughtUp();
   }
 
   private void awaitCause() {
     int waited = 1;
-    while (!news.await(ROUND.minus(BREATH)) && !rounds.isDue(waited)) {
+    while (!news.await(ROUND.minus(BREATH)) && !loop.isDue(waited)) {
       waited++;
     }
   }

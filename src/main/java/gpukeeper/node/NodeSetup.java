@@ -1,9 +1,10 @@
 package gpukeeper.node;
 
+import gpukeeper.api.RunFolder;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.health.Policy;
+import gpukeeper.health.detect.Policy;
 import gpukeeper.host.SystemFiles;
 import java.nio.file.Path;
 import java.time.Duration;

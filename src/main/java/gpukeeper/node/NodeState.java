@@ -2,11 +2,11 @@ package gpukeeper.node;
 
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.InfinibandPort;
+import gpukeeper.gpu.SamplerSnapshot;
 import gpukeeper.gpu.SiteCheck;
-import gpukeeper.gpu.Survey;
-import gpukeeper.health.Finding;
 import gpukeeper.health.Health;
-import gpukeeper.health.Verdict;
+import gpukeeper.health.verdict.Finding;
+import gpukeeper.health.verdict.Verdict;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -74,8 +74,8 @@ public record NodeState(
   }
 
   /** The same verdicts with the latest samples. */
-  NodeState refreshed(Instant now, Survey survey) {
-    List<GpuState> fresh = gpus.stream().map(gpu -> gpu.refreshed(survey.gpus())).toList();
+  NodeState refreshed(Instant now, SamplerSnapshot snapshot) {
+    List<GpuState> fresh = gpus.stream().map(gpu -> gpu.refreshed(snapshot.gpus())).toList();
     return new NodeState(
         now,
         boot,
@@ -84,8 +84,8 @@ public record NodeState(
         driver,
         verdict,
         fresh,
-        survey.lastSample(),
-        survey.overruns(),
+        snapshot.lastSample(),
+        snapshot.overruns(),
         powerOrCoolingFault,
         ports,
         checks,

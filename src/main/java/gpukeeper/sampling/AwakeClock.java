@@ -1,6 +1,6 @@
 package gpukeeper.sampling;
 
-import gpukeeper.gpu.Clock;
+import gpukeeper.util.Clock;
 import java.time.Duration;
 
 /**

@@ -1,5 +1,6 @@
 package gpukeeper.sampling;
 
+import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

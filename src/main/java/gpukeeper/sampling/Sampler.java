@@ -1,7 +1,6 @@
 package gpukeeper.sampling;
 
-import gpukeeper.gpu.Clock;
-import gpukeeper.gpu.Complaint;
+import gpukeeper.gpu.DriverError;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.DriverStatus.State;
@@ -10,8 +9,10 @@ import gpukeeper.gpu.GpuSource.XidReport;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.Reading;
-import gpukeeper.gpu.Survey;
+import gpukeeper.gpu.SamplerSnapshot;
 import gpukeeper.gpu.Trace;
+import gpukeeper.util.Clock;
+import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -35,7 +36,7 @@ public final class Sampler {
   private static final long REVIEW_PERIOD = Duration.ofSeconds(5).toNanos();
 
   /** The driver's state together with the run that it belongs to. */
-  private record Phase(DriverStatus driver, @Nullable Run run, long since) {}
+  private record Phase(DriverStatus driver, @Nullable SamplingSession run, long since) {}
 
   private final GpuSource source;
   private final Duration interval;
@@ -43,7 +44,7 @@ public final class Sampler {
   private final AwakeClock awake;
   private final Runnable onChange;
   private final long slowestHandover;
-  private final Tracks tracks;
+  private final GpuSeriesStore store;
   private final AtomicLong overruns = new AtomicLong();
   private final AtomicLong lastSampleMillis = new AtomicLong();
   private final BlockingQueue<XidReport> xids = new ArrayBlockingQueue<>(1024);
@@ -68,7 +69,7 @@ public final class Sampler {
     this.source = source;
     this.interval = interval;
     this.onChange = onChange;
-    this.tracks = new Tracks(interval, clock);
+    this.store = new GpuSeriesStore(interval, clock);
     this.clock = clock;
     this.awake = new AwakeClock(clock);
     this.phase = new Phase(starting(), null, awake.nanos());
@@ -88,11 +89,11 @@ public final class Sampler {
     detachWanted = detached;
   }
 
-  public Survey survey() {
+  public SamplerSnapshot snapshot() {
     Phase now = phase;
     List<Observation> gpus = new ArrayList<>();
     if (now.run() != null) {
-      now.run().watches().forEach(watch -> gpus.add(watch.observe()));
+      now.run().pollers().forEach(poller -> gpus.add(poller.observe()));
     }
     DriverStatus driver = now.driver();
     if (driver.state() == State.STARTING && awake.nanos() - now.since() > slowestHandover) {
@@ -103,18 +104,18 @@ public final class Sampler {
               "The NVIDIA driver does not answer. If it stays so, reboot the node.");
     }
     long millis = lastSampleMillis.get();
-    return new Survey(
+    return new SamplerSnapshot(
         driver, gpus, millis == 0 ? null : Instant.ofEpochMilli(millis), overruns.get());
   }
 
   /** Whether every card answers on time, and none has one of these readings set. */
   public boolean isQuiet(List<Reading> alarms) {
-    Run run = phase.run();
+    SamplingSession run = phase.run();
     if (run == null) {
       return false;
     }
-    for (Watch watch : run.watches()) {
-      if (!watch.isQuiet(alarms)) {
+    for (DevicePoller poller : run.pollers()) {
+      if (!poller.isQuiet(alarms)) {
         return false;
       }
     }
@@ -123,22 +124,22 @@ public final class Sampler {
 
   /** Changes when one of these readings does, or the state of an NVLink. */
   public long fingerprint(List<Reading> readings) {
-    Run run = phase.run();
+    SamplingSession run = phase.run();
     long print = 0;
-    for (Watch watch : run == null ? List.<Watch>of() : run.watches()) {
-      print = 1_000_003 * print + watch.fingerprint(readings);
+    for (DevicePoller poller : run == null ? List.<DevicePoller>of() : run.pollers()) {
+      print = 1_000_003 * print + poller.fingerprint(readings);
     }
     return print;
   }
 
   /** What the driver has said against its cards since this was last asked. */
-  public List<Complaint> takeComplaints() {
-    List<Complaint> complaints = new ArrayList<>();
-    Run run = phase.run();
+  public List<DriverError> takeErrors() {
+    List<DriverError> errors = new ArrayList<>();
+    SamplingSession run = phase.run();
     if (run != null) {
-      run.watches().forEach(watch -> watch.drainComplaints(complaints));
+      run.pollers().forEach(poller -> poller.drainErrors(errors));
     }
-    return complaints;
+    return errors;
   }
 
   public List<XidReport> takeXids() {
@@ -148,15 +149,15 @@ public final class Sampler {
   }
 
   public Meters meters() {
-    return tracks;
+    return store;
   }
 
   public Optional<Trace> trace(String uuid) {
-    return Optional.ofNullable(tracks.find(uuid)).map(track -> track.trace(clock.nanos()));
+    return Optional.ofNullable(store.find(uuid)).map(track -> track.trace(clock.nanos()));
   }
 
   private void holdDriver() {
-    Consumer<Run> startLanes = Run::start;
+    Consumer<SamplingSession> startLanes = SamplingSession::start;
     while (true) {
       Threads.pause(tend(startLanes));
     }
@@ -167,8 +168,8 @@ public final class Sampler {
    *
    * @param startLanes sets the visits of a new run going
    */
-  Duration tend(Consumer<Run> startLanes) {
-    Run run = phase.run();
+  Duration tend(Consumer<SamplingSession> startLanes) {
+    SamplingSession run = phase.run();
     if (run == null) {
       return takeHold(startLanes);
     }
@@ -184,7 +185,7 @@ public final class Sampler {
     return rest;
   }
 
-  private Duration takeHold(Consumer<Run> startLanes) {
+  private Duration takeHold(Consumer<SamplingSession> startLanes) {
     if (detachWanted) {
       enter(new DriverStatus(State.DETACHED, null, null), null);
       return SHORT_REST;
@@ -194,8 +195,9 @@ public final class Sampler {
     }
     try {
       GpuSource.Session session = source.open();
-      Run run =
-          new Run(session, tracks, interval, clock, awake, overruns, lastSampleMillis, onChange);
+      SamplingSession run =
+          new SamplingSession(
+              session, store, interval, clock, awake, overruns, lastSampleMillis, onChange);
       startLanes.accept(run);
       enter(new DriverStatus(State.UP, session.driverVersion(), null), run);
       reviewedAt = clock.nanos();
@@ -207,7 +209,7 @@ public final class Sampler {
     }
   }
 
-  private void review(Run run) {
+  private void review(SamplingSession run) {
     GpuSource.Session session = run.session();
     reviewedAt = clock.nanos();
     renew = !run.anyStuck() && (run.driverGone() || session.countChanged());
@@ -215,7 +217,7 @@ public final class Sampler {
         new DriverStatus(State.UP, session.driverVersion(), session.outdated().orElse(null)), run);
   }
 
-  private void letGo(Run run) {
+  private void letGo(SamplingSession run) {
     enter(starting(), null);
     run.stop();
     // Their indices mean nothing in the next session.
@@ -234,7 +236,7 @@ public final class Sampler {
     return clock.nanos() - start < SHORT_REST.toNanos() ? SHORT_REST : Duration.ZERO;
   }
 
-  private void enter(DriverStatus driver, @Nullable Run run) {
+  private void enter(DriverStatus driver, @Nullable SamplingSession run) {
     if (!driver.equals(phase.driver())) {
       phase = new Phase(driver, run, awake.nanos());
       onChange.run();

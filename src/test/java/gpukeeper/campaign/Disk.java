@@ -2,7 +2,7 @@ package gpukeeper.campaign;
 
 import static gpukeeper.testing.Unchecked.io;
 
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.testing.Folders;
 import java.io.IOException;
@@ -18,7 +18,7 @@ final class Disk {
 
   final Path folder;
   private final Ledger reader;
-  private List<Entry> records = List.of();
+  private List<LedgerRecord> records = List.of();
   private boolean full;
 
   Disk(Path folder) {
@@ -58,7 +58,7 @@ final class Disk {
     }
   }
 
-  List<Entry> records() {
+  List<LedgerRecord> records() {
     if (reader.changedOnDisk()) {
       records = io(reader::load);
     }
@@ -66,7 +66,7 @@ final class Disk {
   }
 
   /** As a command does. Returns whether the record was acknowledged. */
-  boolean commit(Entry entry) {
+  boolean commit(LedgerRecord entry) {
     try {
       new Ledger(folder).commit(entry);
       return true;

@@ -1,7 +1,7 @@
 package gpukeeper.campaign;
 
 import gpukeeper.health.Health;
-import gpukeeper.health.Verdict;
+import gpukeeper.health.verdict.Verdict;
 import gpukeeper.node.NodeState;
 import java.util.HashMap;
 import java.util.HashSet;

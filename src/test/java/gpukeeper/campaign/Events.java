@@ -3,8 +3,8 @@ package gpukeeper.campaign;
 import gpukeeper.campaign.Board.State;
 import gpukeeper.campaign.TotalChecks.Span;
 import gpukeeper.health.CardFacts;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Memory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -68,8 +68,8 @@ record Events(
         story.accept("disk fills: " + (ledgerToo ? "wholly" : "but for the ledger"));
         machine.disk.fill(ledgerToo);
       }
-      case 15 -> command(Entry.Type.QUARANTINE, board);
-      case 16, 17 -> command(Entry.Type.RELEASE, board);
+      case 15 -> command(LedgerRecord.Type.QUARANTINE, board);
+      case 16, 17 -> command(LedgerRecord.Type.RELEASE, board);
       case 18 -> forgetTheGone();
       case 19 -> {
         story.accept("detach:");
@@ -258,9 +258,9 @@ record Events(
     }
   }
 
-  private void command(Entry.Type type, Board board) {
+  private void command(LedgerRecord.Type type, Board board) {
     if (command(type, board.uuid)) {
-      if (type == Entry.Type.QUARANTINE) {
+      if (type == LedgerRecord.Type.QUARANTINE) {
         truth.quarantined(board);
       } else {
         truth.released(board);
@@ -279,7 +279,7 @@ record Events(
       Board board =
           machine.boards().stream().filter(it -> it.uuid.equals(card)).findAny().orElse(null);
       boolean gone = board == null ? card.startsWith("GPU-") : board.state == State.ABSENT;
-      if (gone && command(Entry.Type.FORGET, card)) {
+      if (gone && command(LedgerRecord.Type.FORGET, card)) {
         totals.forget(card);
         if (board != null) {
           truth.forgotten(board);
@@ -290,17 +290,18 @@ record Events(
   }
 
   /** Returns whether it succeeded. A card that the ledger does not know cannot be named. */
-  private boolean command(Entry.Type type, String card) {
+  private boolean command(LedgerRecord.Type type, String card) {
     CardFacts facts = remembered().cards().get(card);
     boolean done =
         facts != null
-            && records.commit(Entry.about(machine.stamp(), type, card, facts, null, "why", "root"));
+            && records.commit(
+                LedgerRecord.about(machine.stamp(), type, card, facts, null, "why", "root"));
     story.accept((done ? "command: " : "refused command: ") + type + " " + card);
     return done;
   }
 
-  private Memory remembered() {
-    Memory memory = new Memory();
+  private LedgerState remembered() {
+    LedgerState memory = new LedgerState();
     machine.disk.records().forEach(memory::apply);
     return memory;
   }

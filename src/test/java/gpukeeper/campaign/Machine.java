@@ -2,16 +2,16 @@ package gpukeeper.campaign;
 
 import static gpukeeper.testing.Unchecked.io;
 
+import gpukeeper.api.RunFolder;
 import gpukeeper.gpu.KernelEvent;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Policy;
-import gpukeeper.health.Rules;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.detect.Policy;
+import gpukeeper.health.detect.Rules;
 import gpukeeper.host.KernelMessages;
 import gpukeeper.host.SystemFiles;
 import gpukeeper.node.HostSources;
 import gpukeeper.node.NodeSetup;
 import gpukeeper.node.NodeState;
-import gpukeeper.node.RunFolder;
 import gpukeeper.node.SteppedNode;
 import gpukeeper.testing.FakeHost;
 import gpukeeper.testing.SimulatedClock;
@@ -83,8 +83,8 @@ final class Machine implements AutoCloseable {
     boots++;
   }
 
-  Entry.Stamp stamp() {
-    return new Entry.Stamp(clock.now(), "boot-" + boots);
+  LedgerRecord.Stamp stamp() {
+    return new LedgerRecord.Stamp(clock.now(), "boot-" + boots);
   }
 
   /** The driver names a card before its first Xid. */

@@ -1,8 +1,8 @@
 package gpukeeper.campaign;
 
-import gpukeeper.health.Entry;
-import gpukeeper.health.Finding;
 import gpukeeper.health.Health;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.verdict.Finding;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
 import java.util.List;
@@ -10,14 +10,14 @@ import java.util.List;
 /** A record is acknowledged when its command succeeds, or when a verdict shows its fault. */
 final class RecordChecks {
   private final Disk disk;
-  private List<Entry> before = List.of();
+  private List<LedgerRecord> before = List.of();
 
   RecordChecks(Disk disk) {
     this.disk = disk;
   }
 
   /** Writes a command's record. Returns whether it was acknowledged. */
-  boolean commit(Entry entry) {
+  boolean commit(LedgerRecord entry) {
     boolean acknowledged = disk.commit(entry);
     Promise.NO_RECORD_IS_LOST.holds(
         !acknowledged || disk.records().contains(entry), () -> entry + " was not written");
@@ -26,8 +26,8 @@ final class RecordChecks {
 
   /** {@code node} is null while no daemon runs. */
   void check(NodeState node) {
-    List<Entry> earlier = before;
-    List<Entry> now = disk.records();
+    List<LedgerRecord> earlier = before;
+    List<LedgerRecord> now = disk.records();
     before = now;
     Promise.NO_RECORD_IS_LOST.holds(
         now.size() >= earlier.size() && now.subList(0, earlier.size()).equals(earlier),
@@ -41,7 +41,7 @@ final class RecordChecks {
     return node.verdict().findings().stream().anyMatch(it -> it.code().equals("state-folder"));
   }
 
-  private static void checkFaults(GpuState gpu, List<Entry> records) {
+  private static void checkFaults(GpuState gpu, List<LedgerRecord> records) {
     for (Finding finding : gpu.verdict().findings()) {
       if (finding.health() == Health.FAILED || finding.health() == Health.DEGRADED) {
         Promise.NO_RECORD_IS_LOST.holds(

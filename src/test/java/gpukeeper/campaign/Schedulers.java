@@ -1,13 +1,13 @@
 package gpukeeper.campaign;
 
+import gpukeeper.api.Report;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
-import gpukeeper.health.Entry;
-import gpukeeper.htcondor.fence.SimulatedStartd;
-import gpukeeper.node.Report;
-import gpukeeper.slurm.fence.SimulatedSite;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.scheduler.htcondor.fence.SimulatedStartd;
+import gpukeeper.scheduler.slurm.fence.SimulatedSite;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -160,14 +160,15 @@ final class Schedulers implements Journal {
   }
 
   @Override
-  public List<Entry> entries() {
+  public List<LedgerRecord> entries() {
     return machine.disk.records();
   }
 
   @Override
   public void record(String card, String code, String text) {
     if (!records.commit(
-        Entry.about(machine.stamp(), Entry.Type.ACTION, card, null, code, text, "root"))) {
+        LedgerRecord.about(
+            machine.stamp(), LedgerRecord.Type.ACTION, card, null, code, text, "root"))) {
       throw new EnforceException(DISK_FULL);
     }
   }

@@ -1,7 +1,7 @@
 package gpukeeper.campaign;
 
-import gpukeeper.health.Finding;
 import gpukeeper.health.Health;
+import gpukeeper.health.verdict.Finding;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
 import java.util.List;

@@ -2,8 +2,8 @@ package gpukeeper.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.api.Report;
 import gpukeeper.health.Health;
-import gpukeeper.node.Report;
 import gpukeeper.testing.Nodes;
 import java.io.PrintWriter;
 import java.io.StringWriter;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpukeeper.gpu.SiteCheck;
-import gpukeeper.store.Json;
+import gpukeeper.util.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

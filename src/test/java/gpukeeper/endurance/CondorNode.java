@@ -3,7 +3,7 @@ package gpukeeper.endurance;
 import static gpukeeper.testing.Unchecked.io;
 
 import gpukeeper.endurance.LiveProc.Task;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.util.SafeFiles;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;

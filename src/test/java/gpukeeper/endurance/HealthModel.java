@@ -4,7 +4,7 @@ import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.StandInGpu;
@@ -46,7 +46,7 @@ final class HealthModel {
   private final List<StandInGpu> gpus;
   private final Map<StandInGpu, Card> cards = new HashMap<>();
   private final List<String> records = new ArrayList<>();
-  private List<Entry> ledgerBefore = List.of();
+  private List<LedgerRecord> ledgerBefore = List.of();
   private int step;
 
   HealthModel(Daemon daemon, List<StandInGpu> gpus) {
@@ -59,7 +59,7 @@ final class HealthModel {
     Card card = cards.get(gpu);
     card.xids.merge(Integer.toString(xid), 1L, Long::sum);
     if ((FAILING.contains(xid) || DEGRADING.contains(xid)) && card.openXids.add(xid)) {
-      expectRecord(gpu, Entry.Type.FAULT, "xid-" + xid);
+      expectRecord(gpu, LedgerRecord.Type.FAULT, "xid-" + xid);
       if (FAILING.contains(xid)) {
         card.causes.put("xid-" + xid, ++step);
       }
@@ -76,7 +76,7 @@ final class HealthModel {
 
   void quarantined(StandInGpu gpu, String reason) {
     cards.get(gpu).causes.put(QUARANTINED, ++step);
-    expectRecord(gpu, Entry.Type.QUARANTINE, reason);
+    expectRecord(gpu, LedgerRecord.Type.QUARANTINE, reason);
   }
 
   void released(StandInGpu gpu, String reason) {
@@ -84,7 +84,7 @@ final class HealthModel {
     card.causes.clear();
     card.openXids.clear();
     card.releasedAt = ++step;
-    expectRecord(gpu, Entry.Type.RELEASE, reason);
+    expectRecord(gpu, LedgerRecord.Type.RELEASE, reason);
   }
 
   void reboot() {
@@ -96,8 +96,8 @@ final class HealthModel {
   }
 
   /** A command stamps its record with the boot of this machine, so only a fault's is compared. */
-  private void expectRecord(StandInGpu gpu, Entry.Type type, String what) {
-    String boot = type == Entry.Type.FAULT ? " in " + daemon.host().bootId() : "";
+  private void expectRecord(StandInGpu gpu, LedgerRecord.Type type, String what) {
+    String boot = type == LedgerRecord.Type.FAULT ? " in " + daemon.host().bootId() : "";
     records.add(type + " " + gpu.uuid() + " " + what + boot);
   }
 
@@ -162,7 +162,7 @@ final class HealthModel {
   /** For when the verdicts are right: each was written before it was shown. */
   void checkLedger() {
     Ledger ledger = new Ledger(daemon.stateDir());
-    List<Entry> entries = io(ledger::load);
+    List<LedgerRecord> entries = io(ledger::load);
     assertThat(ledger.damage()).isEmpty();
     assertThat(entries.stream().limit(ledgerBefore.size()))
         .as("the ledger's earlier records")
@@ -170,7 +170,7 @@ final class HealthModel {
     ledgerBefore = entries;
     List<String> found = new ArrayList<>();
     List<String> signsOfLoss = new ArrayList<>();
-    for (Entry entry : entries) {
+    for (LedgerRecord entry : entries) {
       String head = entry.type() + " " + entry.card() + " ";
       switch (entry.type()) {
         case QUARANTINE, RELEASE -> found.add(head + entry.text());

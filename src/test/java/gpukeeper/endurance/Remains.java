@@ -4,10 +4,10 @@ import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonParser;
-import gpukeeper.node.RunFolder;
-import gpukeeper.store.FolderLock;
-import gpukeeper.store.SafeFiles;
+import gpukeeper.api.RunFolder;
 import gpukeeper.testing.Daemon;
+import gpukeeper.util.FolderLock;
+import gpukeeper.util.SafeFiles;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -4,7 +4,7 @@ import static gpukeeper.testing.Unchecked.io;
 import static org.awaitility.Awaitility.await;
 
 import gpukeeper.endurance.LiveProc.Task;
-import gpukeeper.slurm.jobs.JobHooksConfig;
+import gpukeeper.scheduler.slurm.jobs.JobHooksConfig;
 import gpukeeper.testing.Cli;
 import gpukeeper.testing.HookWorkers;
 import gpukeeper.testing.Launcher;

@@ -1,6 +1,6 @@
 package gpukeeper.endurance;
 
-import static gpukeeper.faults.Checks.eventually;
+import static gpukeeper.daemon.faults.Checks.eventually;
 import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 

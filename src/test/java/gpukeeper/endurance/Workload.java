@@ -3,10 +3,10 @@ package gpukeeper.endurance;
 import static gpukeeper.testing.Unchecked.io;
 
 import gpukeeper.jobs.JobUsage;
-import gpukeeper.store.Json;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.StandInGpu;
 import gpukeeper.testing.StandInProcess;
+import gpukeeper.util.Json;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;

@@ -3,11 +3,11 @@ package gpukeeper.enforce;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.api.Report;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
-import gpukeeper.node.Report;
-import gpukeeper.store.Json;
+import gpukeeper.util.Json;
 import java.io.IOException;
 import java.util.List;
 import net.jqwik.api.ForAll;

@@ -2,8 +2,8 @@ package gpukeeper.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.gpu.Text;
-import gpukeeper.store.Json;
+import gpukeeper.util.Json;
+import gpukeeper.util.Text;
 import java.io.IOException;
 
 /** What the fuzz targets ask of many parsers. */

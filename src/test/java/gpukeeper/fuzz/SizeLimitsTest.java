@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpukeeper.host.SavedKernelLog;
 import gpukeeper.ledger.Ledger;
-import gpukeeper.simulator.Capture;
-import gpukeeper.slurm.GresConf;
-import gpukeeper.slurm.HostList;
+import gpukeeper.scheduler.slurm.GresConf;
+import gpukeeper.scheduler.slurm.HostList;
+import gpukeeper.source.replay.Capture;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;

@@ -6,8 +6,8 @@ import static gpukeeper.grafana.Shipped.text;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
-import gpukeeper.health.Rule;
-import gpukeeper.health.Rules;
+import gpukeeper.health.detect.Rule;
+import gpukeeper.health.detect.Rules;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -3,7 +3,7 @@ package gpukeeper.health;
 import gpukeeper.gpu.Answer;
 import gpukeeper.gpu.BusDevice;
 import gpukeeper.gpu.ChassisHealth;
-import gpukeeper.gpu.Complaint;
+import gpukeeper.gpu.DriverError;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuProcess;
@@ -18,9 +18,19 @@ import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Placement;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
+import gpukeeper.gpu.SamplerSnapshot;
 import gpukeeper.gpu.SiteCheck;
-import gpukeeper.gpu.Survey;
-import gpukeeper.health.Policy.FenceScope;
+import gpukeeper.health.detect.Evidence;
+import gpukeeper.health.detect.FaultDetector;
+import gpukeeper.health.detect.HostEvidence;
+import gpukeeper.health.detect.Occupancy;
+import gpukeeper.health.detect.Policy;
+import gpukeeper.health.detect.Policy.FenceScope;
+import gpukeeper.health.detect.Rules;
+import gpukeeper.health.detect.XidCounter;
+import gpukeeper.health.verdict.Finding;
+import gpukeeper.health.verdict.Verdict;
+import gpukeeper.health.verdict.Verdicts;
 import gpukeeper.host.KernelMessages;
 import java.time.Duration;
 import java.time.Instant;
@@ -40,19 +50,19 @@ public final class Scenario {
   /** One card, as sampling would report it. */
   public static final class Gpu {
     public String id;
-    PciAddress address;
-    Contact contact = Contact.ANSWERING;
-    boolean listed = true;
-    boolean onBus = true;
-    boolean opens = true;
-    boolean hangs;
-    String kernelDriver = "nvidia";
-    String model = "NVIDIA H100";
-    @Nullable Integer slotLanes;
-    @Nullable Integer socket;
-    Set<Parts.Kind> refused = Set.of();
-    @Nullable List<GpuProcess> processes = List.of();
-    final List<NvLink> links = new ArrayList<>();
+    public PciAddress address;
+    public Contact contact = Contact.ANSWERING;
+    public boolean listed = true;
+    public boolean onBus = true;
+    public boolean opens = true;
+    public boolean hangs;
+    public String kernelDriver = "nvidia";
+    public String model = "NVIDIA H100";
+    public @Nullable Integer slotLanes;
+    public @Nullable Integer socket;
+    public Set<Parts.Kind> refused = Set.of();
+    public @Nullable List<GpuProcess> processes = List.of();
+    public final List<NvLink> links = new ArrayList<>();
     private final Map<Reading, Double> readings = new EnumMap<>(Reading.class);
     private long answeredAt;
 
@@ -78,7 +88,7 @@ public final class Scenario {
       opens = true;
     }
 
-    void takenOut() {
+    public void takenOut() {
       listed = false;
       onBus = false;
     }
@@ -86,23 +96,23 @@ public final class Scenario {
 
   private static final Instant START = Instant.parse("2026-01-01T00:00:00Z");
 
-  public final List<Entry> ledger = new ArrayList<>();
-  final List<Gpu> gpus = new ArrayList<>();
-  DriverStatus driver = new DriverStatus(DriverStatus.State.UP, "580", null);
-  @Nullable ChassisHealth chassis;
-  @Nullable Duration uptime;
-  @Nullable String kernelLogProblem;
-  @Nullable List<InfinibandPort> ports = new ArrayList<>();
-  final List<SiteCheck.Result> checks = new ArrayList<>();
-  Occupancy occupancy = Occupancy.NO_SCHEDULER;
+  public final List<LedgerRecord> ledger = new ArrayList<>();
+  public final List<Gpu> gpus = new ArrayList<>();
+  public DriverStatus driver = new DriverStatus(DriverStatus.State.UP, "580", null);
+  public @Nullable ChassisHealth chassis;
+  public @Nullable Duration uptime;
+  public @Nullable String kernelLogProblem;
+  public @Nullable List<InfinibandPort> ports = new ArrayList<>();
+  public final List<SiteCheck.Result> checks = new ArrayList<>();
+  public Occupancy occupancy = Occupancy.NO_SCHEDULER;
 
   private final Policy policy;
   private final List<KernelEvent> kernel = new ArrayList<>();
   private final List<XidReport> events = new ArrayList<>();
-  private final List<Complaint> complaints = new ArrayList<>();
-  private Memory memory = new Memory();
+  private final List<DriverError> errors = new ArrayList<>();
+  private LedgerState state = new LedgerState();
   private XidCounter xids = new XidCounter(Map.of());
-  private Judge judge;
+  private FaultDetector detector;
   private int boot;
   private long nanos;
   private long sequence;
@@ -111,11 +121,11 @@ public final class Scenario {
     this(count, Rules.DEFAULTS, FenceScope.PAIR);
   }
 
-  Scenario(int count, Policy.Expected expected) {
+  public Scenario(int count, Policy.Expected expected) {
     this(count, Rules.DEFAULTS, FenceScope.PAIR, expected);
   }
 
-  Scenario(int count, Rules rules, FenceScope scope) {
+  public Scenario(int count, Rules rules, FenceScope scope) {
     this(count, rules, scope, new Policy.Expected(0, 0, Duration.ofSeconds(30), List.of()));
   }
 
@@ -131,7 +141,7 @@ public final class Scenario {
             Duration.ofDays(30),
             scope,
             expected);
-    judge = new Judge(policy, xids, false);
+    detector = new FaultDetector(policy, xids, false);
     IntStream.range(0, count).forEach(place -> gpus.add(new Gpu(place)));
   }
 
@@ -153,19 +163,19 @@ public final class Scenario {
   }
 
   /** Gives the card 18 links to switches, of which so many are up. */
-  Scenario switched(int place, int up) {
+  public Scenario switched(int place, int up) {
     gpu(place).links.clear();
     IntStream.range(0, 18)
         .forEach(link -> gpu(place).links.add(new NvLink(link, link < up, null, link < up)));
     return this;
   }
 
-  Scenario linksDown(int place) {
+  public Scenario linksDown(int place) {
     gpu(place).links.replaceAll(link -> new NvLink(link.number(), false, null, false));
     return this;
   }
 
-  Scenario kernelSays(String... messages) {
+  public Scenario kernelSays(String... messages) {
     for (String message : messages) {
       KernelMessages.parse(sequence++, nanos / 1000, message).ifPresent(kernel::add);
     }
@@ -178,51 +188,52 @@ public final class Scenario {
             .formatted(gpu(place).address.toString().replace(".0", ""), xid, text));
   }
 
-  Scenario nvmlXid(int index, int xid) {
+  public Scenario nvmlXid(int index, int xid) {
     events.add(new XidReport(index, xid));
     return this;
   }
 
-  Scenario complains(int index, Answer answer) {
-    complaints.add(new Complaint(index, answer, "a call"));
+  public Scenario complains(int index, Answer answer) {
+    errors.add(new DriverError(index, answer, "a call"));
     return this;
   }
 
-  public Scenario operator(Entry.Type type, String id) {
+  public Scenario operator(LedgerRecord.Type type, String id) {
     return operator(type, id, null);
   }
 
-  private Scenario operator(Entry.Type type, String id, @Nullable String code) {
-    Entry entry =
-        Entry.about(stamp(), type, id, memory.of(id).facts().orElse(null), code, "why", "ann");
+  private Scenario operator(LedgerRecord.Type type, String id, @Nullable String code) {
+    LedgerRecord entry =
+        LedgerRecord.about(
+            stamp(), type, id, state.of(id).facts().orElse(null), code, "why", "ann");
     ledger.add(entry);
-    memory.apply(entry);
+    state.apply(entry);
     return this;
   }
 
   /** The daemon knows nothing but the ledger afterwards. */
   public Scenario restart() {
-    memory = remember(ledger);
-    judge = new Judge(policy, xids, false);
+    state = remember(ledger);
+    detector = new FaultDetector(policy, xids, false);
     return this;
   }
 
   /** As {@code scan} does. */
-  Scenario looksOnce() {
-    judge = new Judge(policy, xids, true);
+  public Scenario looksOnce() {
+    detector = new FaultDetector(policy, xids, true);
     return seconds(1);
   }
 
   /** The daemon lets go of the driver, and takes it up again. */
-  Scenario detachAndAttach() {
+  public Scenario detachAndAttach() {
     DriverStatus before = driver;
     driver = new DriverStatus(DriverStatus.State.DETACHED, null, null);
     seconds(3).driver = before;
     return this;
   }
 
-  Scenario accept(String id) {
-    return operator(Entry.Type.ACTION, id, Baseline.ACCEPTED);
+  public Scenario accept(String id) {
+    return operator(LedgerRecord.Type.ACTION, id, Baseline.ACCEPTED);
   }
 
   /** Every card works again. */
@@ -235,7 +246,7 @@ public final class Scenario {
   }
 
   /** The kernel's records come again from the first, as after a crash. */
-  Scenario rewindLog() {
+  public Scenario rewindLog() {
     sequence = 0;
     return this;
   }
@@ -257,76 +268,77 @@ public final class Scenario {
         gpu.answeredAt = nanos;
       }
     }
-    ledger.addAll(judge.judge(evidence(), memory));
-    List.of(kernel, events, complaints).forEach(List::clear);
+    ledger.addAll(detector.judge(evidence(), state));
+    List.of(kernel, events, errors).forEach(List::clear);
     return this;
   }
 
-  List<Card> cards() {
-    return Judge.roster(evidence(), policy, memory);
+  public List<Card> cards() {
+    return FaultDetector.inventory(evidence(), policy, state);
   }
 
-  Verdict verdict(int place) {
+  public Verdict verdict(int place) {
     return verdict(gpu(place).id);
   }
 
-  Verdict verdict(String id) {
-    return Objects.requireNonNull(verdicts(memory).get(id), id);
+  public Verdict verdict(String id) {
+    return Objects.requireNonNull(verdicts(state).get(id), id);
   }
 
-  Health health(int place) {
+  public Health health(int place) {
     return verdict(place).health();
   }
 
   /** By card, with the node's own. */
-  public Map<String, Verdict> verdicts(Memory records) {
-    List<Card> cards = Judge.roster(evidence(), policy, records);
+  public Map<String, Verdict> verdicts(LedgerState records) {
+    List<Card> cards = FaultDetector.inventory(evidence(), policy, records);
     Verdicts verdicts = new Verdicts(policy, records, stamp(), driver, true, cards);
-    Map<String, Verdict> all = new HashMap<>(Map.of(Entry.NODE, verdicts.ofNode(List.of(), ports)));
+    Map<String, Verdict> all =
+        new HashMap<>(Map.of(LedgerRecord.NODE, verdicts.ofNode(List.of(), ports)));
     cards.forEach(card -> all.put(card.id(), verdicts.of(card)));
     return all;
   }
 
-  List<String> codes(int place) {
+  public List<String> codes(int place) {
     return verdict(place).findings().stream().map(Finding::code).toList();
   }
 
-  List<String> nodeCodes() {
-    return verdict(Entry.NODE).findings().stream().map(Finding::code).toList();
+  public List<String> nodeCodes() {
+    return verdict(LedgerRecord.NODE).findings().stream().map(Finding::code).toList();
   }
 
   /** All that is said of the card or the node. */
-  String words(String id) {
+  public String words(String id) {
     return verdict(id).findings().stream().map(Finding::sentence).collect(Collectors.joining(" "));
   }
 
-  List<Integer> fenced() {
+  public List<Integer> fenced() {
     return IntStream.range(0, gpus.size())
         .filter(place -> verdict(place).fenced())
         .boxed()
         .toList();
   }
 
-  int losses(int place) {
-    return memory.of(gpu(place).id).lifetimeLosses();
+  public int losses(int place) {
+    return state.of(gpu(place).id).lifetimeLosses();
   }
 
-  Map<String, Long> xids(int place) {
+  public Map<String, Long> xids(int place) {
     return xids.counts().getOrDefault(gpu(place).id, Map.of());
   }
 
-  List<Entry> faults() {
-    return ledger.stream().filter(entry -> entry.type() == Entry.Type.FAULT).toList();
+  public List<LedgerRecord> faults() {
+    return ledger.stream().filter(entry -> entry.type() == LedgerRecord.Type.FAULT).toList();
   }
 
-  public static Memory remember(List<Entry> entries) {
-    Memory memory = new Memory();
-    entries.forEach(memory::apply);
-    return memory;
+  public static LedgerState remember(List<LedgerRecord> entries) {
+    LedgerState state = new LedgerState();
+    entries.forEach(state::apply);
+    return state;
   }
 
-  private Entry.Stamp stamp() {
-    return new Entry.Stamp(START.plusNanos(nanos), "boot-" + boot);
+  private LedgerRecord.Stamp stamp() {
+    return new LedgerRecord.Stamp(START.plusNanos(nanos), "boot-" + boot);
   }
 
   private List<Gpu> listed() {
@@ -341,7 +353,7 @@ public final class Scenario {
     return new Evidence(
         stamp(),
         nanos,
-        new Survey(driver, seen, null, 0),
+        new SamplerSnapshot(driver, seen, null, 0),
         gpus.stream()
             .filter(gpu -> gpu.onBus)
             .map(gpu -> new BusDevice(gpu.address, gpu.kernelDriver, gpu.slotLanes))
@@ -355,7 +367,7 @@ public final class Scenario {
                 null),
         new HostEvidence(
             uptime, kernelLogProblem == null, kernelLogProblem, chassis, ports, checks, occupancy),
-        complaints,
+        errors,
         events,
         kernel,
         true);

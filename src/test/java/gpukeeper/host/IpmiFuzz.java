@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.gpu.ChassisHealth;
+import gpukeeper.util.Program;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import gpukeeper.gpu.ChassisHealth;
+import gpukeeper.util.Program;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import gpukeeper.gpu.KernelEvent;
+import gpukeeper.util.Program;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.RandomAccessFile;

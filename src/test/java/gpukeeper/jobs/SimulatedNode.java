@@ -1,11 +1,11 @@
 package gpukeeper.jobs;
 
-import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
+import gpukeeper.util.Clock;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -53,7 +53,7 @@ final class SimulatedNode implements Meters, Clock {
   private final Path folder;
   private final Map<String, Gpu> gpus = new LinkedHashMap<>();
   private final Map<String, Job> jobs = new LinkedHashMap<>();
-  private Bookkeeper books;
+  private JobRecorder books;
   private long steps = 100_000;
   private long boots;
   private boolean up;
@@ -74,7 +74,7 @@ final class SimulatedNode implements Meters, Clock {
     gpus.values().forEach(gpu -> gpu.ticks.clear());
     accountant =
         new Accountant(this, INTERVAL, Duration.ofMinutes(1), this, pid -> Optional.of("miner"));
-    books = new Bookkeeper(accountant, new JobFiles(folder), "boot-" + boots);
+    books = new JobRecorder(accountant, new JobFiles(folder), "boot-" + boots);
     up = true;
   }
 

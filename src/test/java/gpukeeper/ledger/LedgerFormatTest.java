@@ -3,7 +3,7 @@ package gpukeeper.ledger;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.health.Entry;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.ledger.LedgerFormat.Contents;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -18,19 +18,20 @@ import net.jqwik.api.constraints.Size;
 import org.junit.jupiter.api.Test;
 
 class LedgerFormatTest {
-  static final Entry.Stamp NOW = new Entry.Stamp(Instant.parse("2026-01-01T00:00:00Z"), "boot");
+  static final LedgerRecord.Stamp NOW =
+      new LedgerRecord.Stamp(Instant.parse("2026-01-01T00:00:00Z"), "boot");
 
-  private static final List<Entry> ENTRIES =
+  private static final List<LedgerRecord> ENTRIES =
       IntStream.range(0, 5)
           .mapToObj(n -> note("né {\"time\":\"" + n + ",\"crc\":\"00000000\"}"))
           .toList();
   private static final byte[] FILE = fileOf(ENTRIES);
 
-  static Entry note(String text) {
-    return Entry.about(NOW, Entry.Type.QUARANTINE, "GPU-1", null, null, text, "ann");
+  static LedgerRecord note(String text) {
+    return LedgerRecord.about(NOW, LedgerRecord.Type.QUARANTINE, "GPU-1", null, null, text, "ann");
   }
 
-  static byte[] fileOf(List<Entry> entries) {
+  static byte[] fileOf(List<LedgerRecord> entries) {
     return (LedgerFormat.HEADER + LedgerFormat.lines(entries)).getBytes(UTF_8);
   }
 
@@ -46,7 +47,8 @@ class LedgerFormatTest {
   @Property(seed = "1")
   void anyTextMakesOneLineThatReadsBack(@ForAll String text, @ForAll String card, @ForAll String by)
       throws IOException {
-    Entry entry = Entry.about(NOW, Entry.Type.ACTION, card, null, by, text, by);
+    LedgerRecord entry =
+        LedgerRecord.about(NOW, LedgerRecord.Type.ACTION, card, null, by, text, by);
     byte[] file = fileOf(List.of(entry));
     assertThat(read(file)).isEqualTo(new Contents(1, List.of(entry), 0, file.length));
     assertThat(new String(file, UTF_8).lines()).hasSize(2);
@@ -72,7 +74,7 @@ class LedgerFormatTest {
     byte[] damaged = FILE.clone();
     System.arraycopy(junk, 0, damaged, from, to - from);
 
-    List<Entry> untouched =
+    List<LedgerRecord> untouched =
         IntStream.range(0, ENTRIES.size())
             .filter(n -> from >= endOf(n) || to <= endOf(n - 1) + 1)
             .mapToObj(ENTRIES::get)

@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.health.CardFacts;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Memory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import gpukeeper.ledger.LedgerFormat.Contents;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -39,8 +39,8 @@ public final class LedgerFuzz {
     Contents contents = read(file);
     int whole = (int) contents.wholeBytes();
     assertThat(whole == 0 || file[whole - 1] == '\n').isTrue();
-    List<Entry> entries = contents.entries();
-    entries.forEach(entry -> assertOneLine(entry.text(), Entry.LONGEST_TEXT));
+    List<LedgerRecord> entries = contents.entries();
+    entries.forEach(entry -> assertOneLine(entry.text(), LedgerRecord.LONGEST_TEXT));
 
     byte[] rewritten = LedgerFormatTest.fileOf(entries);
     Contents again = read(rewritten);
@@ -58,9 +58,9 @@ public final class LedgerFuzz {
     return LedgerFormat.read(new ByteArrayInputStream(file));
   }
 
-  private static Map<String, CardFacts> cards(List<Entry> entries) {
-    Memory memory = new Memory();
-    entries.forEach(memory::apply);
-    return memory.cards();
+  private static Map<String, CardFacts> cards(List<LedgerRecord> entries) {
+    LedgerState state = new LedgerState();
+    entries.forEach(state::apply);
+    return state.cards();
   }
 }

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpukeeper.gpu.Reading;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Memory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import gpukeeper.health.Scenario;
 import gpukeeper.health.Scenario.Gpu;
 import java.io.IOException;
@@ -23,9 +23,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class LedgerTest {
-  private static final Entry FIRST = LedgerFormatTest.note("first");
-  private static final Entry SECOND = LedgerFormatTest.note("second");
-  private static final Entry THIRD = LedgerFormatTest.note("third");
+  private static final LedgerRecord FIRST = LedgerFormatTest.note("first");
+  private static final LedgerRecord SECOND = LedgerFormatTest.note("second");
+  private static final LedgerRecord THIRD = LedgerFormatTest.note("third");
 
   @TempDir Path folder;
 
@@ -68,7 +68,7 @@ class LedgerTest {
       Files.write(file(), damaged);
 
       Ledger ledger = new Ledger(folder);
-      List<Entry> readable = ledger.load();
+      List<LedgerRecord> readable = ledger.load();
       assertThat(readable).hasSizeGreaterThanOrEqualTo(2).contains(THIRD);
       assertThat(ledger.damage().orElseThrow()).contains("is damaged");
       ledger.commit(FIRST);
@@ -103,9 +103,15 @@ class LedgerTest {
   void theFileStaysBoundedAndKeepsAnOldFence() throws IOException {
     Ledger ledger = opened();
     ledger.commit(FIRST);
-    Entry action =
-        Entry.about(
-            LedgerFormatTest.NOW, Entry.Type.ACTION, Entry.NODE, null, "x", "x".repeat(500), null);
+    LedgerRecord action =
+        LedgerRecord.about(
+            LedgerFormatTest.NOW,
+            LedgerRecord.Type.ACTION,
+            LedgerRecord.NODE,
+            null,
+            "x",
+            "x".repeat(500),
+            null);
     for (int batch = 0; batch < 40; batch++) {
       ledger.add(Collections.nCopies(100, action));
       ledger.save(LedgerFormatTest.NOW, Duration.ZERO);
@@ -124,19 +130,21 @@ class LedgerTest {
       switch (random.nextInt(14)) {
         case 0, 1 -> node.reboot();
         case 2 -> gpu.fallsOff();
-        case 3 -> node.operator(Entry.Type.QUARANTINE, gpu.id);
-        case 4, 5 -> node.operator(Entry.Type.RELEASE, gpu.id);
+        case 3 -> node.operator(LedgerRecord.Type.QUARANTINE, gpu.id);
+        case 4, 5 -> node.operator(LedgerRecord.Type.RELEASE, gpu.id);
         case 6 ->
-            node.operator(random.nextInt(4) == 0 ? Entry.Type.FORGET : Entry.Type.RELEASE, gpu.id);
+            node.operator(
+                random.nextInt(4) == 0 ? LedgerRecord.Type.FORGET : LedgerRecord.Type.RELEASE,
+                gpu.id);
         case 7 -> gpu.reads(Reading.RECOVERY_ACTION, random.nextInt(4));
         case 8 -> gpu.reads(Reading.REMAP_PENDING, random.nextInt(2));
         default -> node.logsXid(place, List.of(79, 48, 64, 92).get(random.nextInt(4)), "x");
       }
       node.after(Duration.ofHours(random.nextInt(30)));
     }
-    List<Entry> kept = Compaction.keep(node.ledger, random.nextInt(10));
-    Memory before = Scenario.remember(node.ledger);
-    Memory after = Scenario.remember(kept);
+    List<LedgerRecord> kept = Compaction.keep(node.ledger, random.nextInt(10));
+    LedgerState before = Scenario.remember(node.ledger);
+    LedgerState after = Scenario.remember(kept);
 
     assertThat(node.verdicts(after)).isEqualTo(node.verdicts(before));
     for (String card : before.cards().keySet()) {

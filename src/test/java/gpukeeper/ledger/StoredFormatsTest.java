@@ -3,9 +3,9 @@ package gpukeeper.ledger;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.health.Baseline;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Rules;
-import gpukeeper.store.Json;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.detect.Rules;
+import gpukeeper.util.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,10 +23,10 @@ class StoredFormatsTest {
   @Test
   void theLedgerOpensWithEveryFieldOfEveryKindOfRecord() throws IOException {
     Ledger ledger = new Ledger(FOLDER);
-    List<Entry> entries = ledger.load();
+    List<LedgerRecord> entries = ledger.load();
 
     assertThat(ledger.damage()).isEmpty();
-    assertThat(entries).extracting(Entry::type).contains(Entry.Type.values());
+    assertThat(entries).extracting(LedgerRecord::type).contains(LedgerRecord.Type.values());
     assertThat(ledger.path()).hasBinaryContent(LedgerFormatTest.fileOf(entries));
     assertThat(ledger.memory().cards()).hasSize(2);
     assertThat(ledger.memory().of(LOST).lifetimeLosses()).isOne();
@@ -35,14 +35,14 @@ class StoredFormatsTest {
   @Test
   void aLedgerWithBaselinesOpensAndItsDefectOutlastsTheBoot() throws IOException {
     Ledger ledger = new Ledger(FOLDER.resolveSibling("state-1-baselines"));
-    List<Entry> entries = ledger.load();
+    List<LedgerRecord> entries = ledger.load();
 
     assertThat(ledger.damage()).isEmpty();
     assertThat(ledger.path()).hasBinaryContent(LedgerFormatTest.fileOf(entries));
     assertThat(entries)
-        .extracting(Entry::baseline)
+        .extracting(LedgerRecord::baseline)
         .contains(new Baseline(Map.of("port:mlx5_0/1", 400), Map.of("port:mlx5_0/1", "mlx5_0/1")));
-    assertThat(ledger.memory().of(Entry.NODE).openFaults("next", Rules.DEFAULTS))
+    assertThat(ledger.memory().of(LedgerRecord.NODE).openFaults(Rules.DEFAULTS.countingIn("next")))
         .extracting(fault -> fault.entry().part())
         .containsExactly("mlx5_0/1");
   }
@@ -88,9 +88,9 @@ class StoredFormatsTest {
     recordings.save(loss(), recording);
     for (int second = 1; second <= 30; second++) {
       recordings.save(
-          Entry.about(
-              new Entry.Stamp(loss().time().plusSeconds(second), BOOT),
-              Entry.Type.CLEARED,
+          LedgerRecord.about(
+              new LedgerRecord.Stamp(loss().time().plusSeconds(second), BOOT),
+              LedgerRecord.Type.CLEARED,
               LOST,
               null,
               "x",
@@ -102,7 +102,8 @@ class StoredFormatsTest {
     assertThat(recordings.read(loss())).isEqualTo(recording);
   }
 
-  private static Entry loss() throws IOException {
-    return new Ledger(FOLDER).load().stream().filter(Entry::isLoss).findFirst().orElseThrow();
+  private static LedgerRecord loss() throws IOException {
+    return new Ledger(FOLDER)
+        .load().stream().filter(LedgerRecord::isLoss).findFirst().orElseThrow();
   }
 }

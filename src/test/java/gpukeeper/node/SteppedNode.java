@@ -1,9 +1,9 @@
 package gpukeeper.node;
 
-import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.sampling.Sampler;
 import gpukeeper.sampling.SteppedLanes;
+import gpukeeper.util.Clock;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntPredicate;
@@ -13,18 +13,18 @@ public final class SteppedNode implements AutoCloseable {
   private final AtomicBoolean news = new AtomicBoolean(true);
   private final KernelFeed kernel = new KernelFeed(() -> news.set(true));
   private final SteppedLanes lanes;
-  private final HostWatch host;
-  private final Rounds rounds;
+  private final HostMonitor host;
+  private final HealthLoop loop;
   private int kernelRecordsRead;
   private int waited;
 
   public SteppedNode(NodeSetup setup, Clock clock, IntPredicate hangs) {
     Sampler sampler = new Sampler(setup.source(), setup.interval(), clock, () -> news.set(true));
     lanes = new SteppedLanes(sampler, hangs);
-    host = new HostWatch(setup, clock, kernel, () -> news.set(true));
-    rounds = new Rounds(setup, clock, sampler, kernel, host, false);
+    host = new HostMonitor(setup, clock, kernel, () -> news.set(true));
+    loop = new HealthLoop(setup, clock, sampler, kernel, host, false);
     sampler.setDetached(setup.runFolder().detachWanted());
-    kernelRecordsRead = (int) rounds.kernelSequence() + 1;
+    kernelRecordsRead = (int) loop.kernelSequence() + 1;
     kernel.caughtUp();
   }
 
@@ -34,15 +34,15 @@ public final class SteppedNode implements AutoCloseable {
       kernel.event(kernelLog.get(kernelRecordsRead++));
     }
     lanes.step();
-    host.pollers().forEach(Poller::poll);
-    if (news.getAndSet(false) || rounds.isDue(++waited)) {
+    host.pollers().forEach(HostPoller::poll);
+    if (news.getAndSet(false) || loop.isDue(++waited)) {
       waited = 0;
-      rounds.round(changed -> {});
+      loop.round(changed -> {});
     }
   }
 
   public NodeState state() {
-    return rounds.state();
+    return loop.state();
   }
 
   @Override

@@ -12,7 +12,7 @@ import gpukeeper.gpu.Observation.BackOff;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Sample;
 import gpukeeper.gpu.Tier;
-import gpukeeper.simulator.Simulator;
+import gpukeeper.source.demo.Simulator;
 import gpukeeper.testing.SimulatedClock;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -27,7 +27,7 @@ class BackOffTest {
   private final SimulatedClock clock = new SimulatedClock();
   private final AwakeClock awake = new AwakeClock(clock);
   private final List<SlowCard> cards = new ArrayList<>();
-  private final List<Watch> watches = new ArrayList<>();
+  private final List<DevicePoller> pollers = new ArrayList<>();
   private final long origin = clock.nanos();
   private long inFastCalls;
   private long inSlowCalls;
@@ -35,17 +35,17 @@ class BackOffTest {
   @BeforeEach
   void open() throws DriverException {
     List<GpuSource.Device> devices = new Simulator(false).open().devices();
-    Tracks tracks = new Tracks(INTERVAL, clock);
+    GpuSeriesStore store = new GpuSeriesStore(INTERVAL, clock);
     DriverShare fast = DriverShare.ofFastLane(devices.size());
     DriverShare slow = DriverShare.ofSlowLane(devices.size());
     for (GpuSource.Device device : devices) {
       SlowCard card = new SlowCard(device);
       cards.add(card);
-      watches.add(
-          new Watch(
-              watches.size(),
+      pollers.add(
+          new DevicePoller(
+              pollers.size(),
               card,
-              tracks,
+              store,
               INTERVAL,
               clock,
               awake,
@@ -61,7 +61,7 @@ class BackOffTest {
   void quickCallsCostNoSample() {
     cards.forEach(card -> card.call = Duration.ofNanos(300_000));
     assertThat(samplesIn(60)).containsOnly(600L);
-    assertThat(watches).allMatch(watch -> watch.observe().backOff().equals(BackOff.NONE));
+    assertThat(pollers).allMatch(poller -> poller.observe().backOff().equals(BackOff.NONE));
   }
 
   @Test
@@ -72,8 +72,8 @@ class BackOffTest {
     inSlowCalls = 0;
     for (int second = 0; second < 600; second++) {
       runFor(1);
-      for (Watch watch : watches) {
-        Observation seen = watch.observe();
+      for (DevicePoller poller : pollers) {
+        Observation seen = poller.observe();
         assertThat(seen.silence().toSeconds()).isZero();
         assertThat(seen.readings().has(Reading.TEMPERATURE)).isTrue();
       }
@@ -81,7 +81,7 @@ class BackOffTest {
     double elapsed = (double) (clock.nanos() - origin) - 32e9;
     assertThat((double) inFastCalls / elapsed).isCloseTo(0.15, within(0.01));
     assertThat((double) inSlowCalls / elapsed).isCloseTo(0.10, within(0.01));
-    assertThat(watches).allMatch(watch -> watch.observe().backOff().slow() > 0);
+    assertThat(pollers).allMatch(poller -> poller.observe().backOff().slow() > 0);
   }
 
   @Test
@@ -90,9 +90,9 @@ class BackOffTest {
     runFor(30);
     List<Long> samples = samplesIn(60);
     assertThat(samples.get(7)).isBetween(200L, 310L);
-    assertThat(watches.get(7).observe().backOff().fast()).isPositive();
-    assertThat(watches.subList(0, 7))
-        .allMatch(watch -> watch.observe().backOff().equals(BackOff.NONE));
+    assertThat(pollers.get(7).observe().backOff().fast()).isPositive();
+    assertThat(pollers.subList(0, 7))
+        .allMatch(poller -> poller.observe().backOff().equals(BackOff.NONE));
 
     cards.get(7).call = Duration.ZERO;
     runFor(10);
@@ -103,7 +103,7 @@ class BackOffTest {
   void crawlingCardsRestNoLongerThanIsStated() {
     cards.forEach(card -> card.call = Duration.ofMillis(500));
     runFor(600);
-    assertThat(watches).allMatch(watch -> watch.observe().backOff().equals(new BackOff(2, 60)));
+    assertThat(pollers).allMatch(poller -> poller.observe().backOff().equals(new BackOff(2, 60)));
   }
 
   @Test
@@ -114,11 +114,11 @@ class BackOffTest {
   }
 
   private List<Long> samplesIn(int seconds) {
-    List<Long> before = watches.stream().map(watch -> watch.observe().samples()).toList();
+    List<Long> before = pollers.stream().map(poller -> poller.observe().samples()).toList();
     runFor(seconds);
     List<Long> taken = new ArrayList<>();
-    for (int gpu = 0; gpu < watches.size(); gpu++) {
-      taken.add(watches.get(gpu).observe().samples() - before.get(gpu));
+    for (int gpu = 0; gpu < pollers.size(); gpu++) {
+      taken.add(pollers.get(gpu).observe().samples() - before.get(gpu));
     }
     return taken;
   }
@@ -128,11 +128,11 @@ class BackOffTest {
     long end = clock.nanos() + Duration.ofSeconds(seconds).toNanos();
     long lastSecond = -1;
     while (clock.nanos() < end) {
-      watches.forEach(Watch::visitFast);
+      pollers.forEach(DevicePoller::visitFast);
       long second = (clock.nanos() - origin) / 1_000_000_000;
       if (second != lastSecond) {
         lastSecond = second;
-        watches.forEach(watch -> watch.visitInBackground(second));
+        pollers.forEach(poller -> poller.visitInBackground(second));
       }
       long step = INTERVAL.toNanos();
       clock.advance(Duration.ofNanos(step - (clock.nanos() - origin) % step));

@@ -3,6 +3,7 @@ package gpukeeper.sampling;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -9,7 +9,7 @@ import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Sample;
 import gpukeeper.gpu.Tier;
-import gpukeeper.simulator.Simulator;
+import gpukeeper.source.demo.Simulator;
 import gpukeeper.testing.SimulatedClock;
 import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
@@ -22,11 +22,11 @@ class OwnPauseTest implements GpuSource.Device {
 
   private final SimulatedClock clock = new SimulatedClock();
   private final AwakeClock awake = new AwakeClock(clock);
-  private final Watch watch =
-      new Watch(
+  private final DevicePoller poller =
+      new DevicePoller(
           0,
           this,
-          new Tracks(INTERVAL, clock),
+          new GpuSeriesStore(INTERVAL, clock),
           INTERVAL,
           clock,
           awake,
@@ -40,18 +40,18 @@ class OwnPauseTest implements GpuSource.Device {
   @BeforeEach
   void readOnce() throws DriverException {
     card = new Simulator(false).open().devices().get(0);
-    assertThat(watch.visitInBackground(0)).isTrue();
+    assertThat(poller.visitInBackground(0)).isTrue();
   }
 
   @Test
   void pauseBetweenVisitsWithholdsTheReadingsAndIsNoSilence() {
     clock.advance(Duration.ofMinutes(1));
-    Observation seen = watch.observe();
+    Observation seen = poller.observe();
     assertThat(seen.silence()).isLessThan(SECOND);
     assertThat(seen.age()).hasMinutes(1);
     assertThat(seen.readings().has(Reading.POWER)).isFalse();
-    watch.visitFast();
-    assertThat(watch.observe().readings().has(Reading.POWER)).isTrue();
+    poller.visitFast();
+    assertThat(poller.observe().readings().has(Reading.POWER)).isTrue();
   }
 
   @Test
@@ -59,10 +59,10 @@ class OwnPauseTest implements GpuSource.Device {
     duringCall =
         () -> {
           clock.advance(Duration.ofMinutes(1));
-          assertThat(watch.stuck()).isFalse();
-          assertThat(watch.observe().silence()).isLessThan(SECOND);
+          assertThat(poller.stuck()).isFalse();
+          assertThat(poller.observe().silence()).isLessThan(SECOND);
         };
-    assertThat(watch.visitFast()).isTrue();
+    assertThat(poller.visitFast()).isTrue();
   }
 
   @Test
@@ -73,10 +73,10 @@ class OwnPauseTest implements GpuSource.Device {
           clock.advance(Duration.ofMinutes(1));
           awake.keepAwake();
           runFor(4);
-          assertThat(watch.stuck()).isTrue();
-          assertThat(watch.observe().silence().toSeconds()).isEqualTo(8);
+          assertThat(poller.stuck()).isTrue();
+          assertThat(poller.observe().silence().toSeconds()).isEqualTo(8);
         };
-    assertThat(watch.visitFast()).isTrue();
+    assertThat(poller.visitFast()).isTrue();
   }
 
   private void runFor(int seconds) {

@@ -3,10 +3,10 @@ package gpukeeper.sampling;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import gpukeeper.gpu.Clock;
 import gpukeeper.gpu.DriverStatus.State;
-import gpukeeper.nvml.NvmlSource;
+import gpukeeper.source.nvml.NvmlSource;
 import gpukeeper.testing.StandIn;
+import gpukeeper.util.Clock;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -22,7 +22,7 @@ class SamplerTest {
         new Sampler(new NvmlSource(nvml.library()), brief, Clock.SYSTEM, () -> {}, brief);
     sampler.start();
     awaitState(sampler, State.DOWN);
-    assertThat(sampler.survey().driver().problem()).contains("does not answer");
+    assertThat(sampler.snapshot().driver().problem()).contains("does not answer");
 
     nvml.init().recovers();
     awaitState(sampler, State.UP);
@@ -35,6 +35,6 @@ class SamplerTest {
     await()
         .dontCatchUncaughtExceptions()
         .atMost(Duration.ofSeconds(30))
-        .until(() -> sampler.survey().driver().state() == state);
+        .until(() -> sampler.snapshot().driver().state() == state);
   }
 }

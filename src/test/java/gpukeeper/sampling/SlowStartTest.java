@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.Observation.Contact;
-import gpukeeper.simulator.Simulator;
+import gpukeeper.source.demo.Simulator;
 import gpukeeper.testing.SimulatedClock;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,19 +22,19 @@ class SlowStartTest {
 
   private final SimulatedClock clock = new SimulatedClock();
   private final AwakeClock awake = new AwakeClock(clock);
-  private final List<Watch> watches = new ArrayList<>();
+  private final List<DevicePoller> pollers = new ArrayList<>();
 
   @BeforeEach
   void takeUpTheDriver() throws DriverException {
     List<? extends GpuSource.Device> devices = new Simulator(false).open().devices();
-    Tracks tracks = new Tracks(INTERVAL, clock);
+    GpuSeriesStore store = new GpuSeriesStore(INTERVAL, clock);
     StartProgress start = new StartProgress(devices.size(), awake.nanos());
     for (GpuSource.Device device : devices) {
-      watches.add(
-          new Watch(
-              watches.size(),
+      pollers.add(
+          new DevicePoller(
+              pollers.size(),
               device,
-              tracks,
+              store,
               INTERVAL,
               clock,
               awake,
@@ -50,8 +50,8 @@ class SlowStartTest {
       clock.advance(Duration.ofSeconds(1));
       awake.keepAwake();
     }
-    return watches.stream()
-        .map(watch -> watch.observe().silence())
+    return pollers.stream()
+        .map(poller -> poller.observe().silence())
         .max(Comparator.naturalOrder())
         .orElseThrow();
   }
@@ -59,25 +59,25 @@ class SlowStartTest {
   @ParameterizedTest
   @CsvSource({"5, 5", "0, 9", "14, 14"})
   void noCardIsSilentWhileOthersComeUp(int first, int others) {
-    for (Watch watch : watches) {
-      assertThat(longestSilenceAfter(watch == watches.get(0) ? first : others))
+    for (DevicePoller poller : pollers) {
+      assertThat(longestSilenceAfter(poller == pollers.get(0) ? first : others))
           .isLessThan(Duration.ofSeconds(5));
-      watch.visitInBackground(0);
+      poller.visitInBackground(0);
     }
   }
 
   @Test
   void aCardThatNeverOpensIsSilentOnceNothingMoves() {
-    watches.subList(1, watches.size()).forEach(watch -> watch.visitInBackground(0));
+    pollers.subList(1, pollers.size()).forEach(poller -> poller.visitInBackground(0));
     assertThat(longestSilenceAfter(35)).hasSeconds(30);
-    watches.get(0).visitInBackground(0);
+    pollers.get(0).visitInBackground(0);
     assertThat(longestSilenceAfter(0)).as("when it opens at last").hasSeconds(30);
   }
 
   @Test
   void aCardThatIsHeldUpByTheOthersIsNotTakenToAnswer() {
-    watches.get(0).visitInBackground(0);
+    pollers.get(0).visitInBackground(0);
     longestSilenceAfter(4);
-    assertThat(watches.get(0).observe().contact()).isEqualTo(Contact.PENDING);
+    assertThat(pollers.get(0).observe().contact()).isEqualTo(Contact.PENDING);
   }
 }

@@ -2,6 +2,7 @@ package gpukeeper.sampling;
 
 import static gpukeeper.testing.Unchecked.io;
 
+import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +19,7 @@ public final class SteppedLanes implements AutoCloseable {
   private final Sampler sampler;
   private final IntPredicate hangs;
   private final List<Stuck> stuck = new ArrayList<>();
-  private Run run;
+  private SamplingSession sampling;
   private long round;
 
   public SteppedLanes(Sampler sampler, IntPredicate hangs) {
@@ -31,17 +32,17 @@ public final class SteppedLanes implements AutoCloseable {
     stuck.removeIf(visit -> !hangs.test(visit.gpu()) && finish(visit));
     Duration rest = Duration.ZERO;
     while (rest.toMillis() < 100) {
-      rest = sampler.tend(started -> run = started);
+      rest = sampler.tend(started -> sampling = started);
     }
     round++;
-    int gpus = run == null ? 0 : run.watches().size();
+    int gpus = sampling == null ? 0 : sampling.pollers().size();
     for (int index = 0; index < gpus; index++) {
       int gpu = index;
-      visit(gpu, false, () -> run.visitInBackground(gpu, round));
-      visit(gpu, true, () -> run.visitFast(gpu));
+      visit(gpu, false, () -> sampling.visitInBackground(gpu, round));
+      visit(gpu, true, () -> sampling.visitFast(gpu));
     }
-    if (run != null) {
-      run.visitInBackground(gpus, round);
+    if (sampling != null) {
+      sampling.visitInBackground(gpus, round);
     }
   }
 

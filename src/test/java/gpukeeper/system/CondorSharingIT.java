@@ -3,7 +3,7 @@ package gpukeeper.system;
 import static gpukeeper.system.FencedPool.id;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.htcondor.discovery.Sharing;
+import gpukeeper.scheduler.htcondor.discovery.Sharing;
 import gpukeeper.system.rig.CondorPool;
 import gpukeeper.system.rig.DebianRoot;
 import java.nio.file.Path;

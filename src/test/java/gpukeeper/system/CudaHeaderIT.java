@@ -2,7 +2,7 @@ package gpukeeper.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.cuda.CudaClaims;
+import gpukeeper.selftest.cuda.CudaClaims;
 import gpukeeper.system.rig.NvidiaFiles;
 import gpukeeper.testing.Cli;
 import java.io.IOException;

@@ -44,7 +44,7 @@ class DashboardsIT {
     dashboards.put("wrong-value", jobs.replace("\"stepAfter\"", "\"stairs\""));
     dashboards.put("wrong-override", jobs.replace("custom.cellOptions", "custom.cell"));
 
-    assertThat(GrafanaSchema.complaints(dir, dashboards))
+    assertThat(GrafanaSchema.errors(dir, dashboards))
         .map(line -> line.startsWith("wrong-") ? line.replaceAll("\\.ts.*", "") : line)
         .containsOnly("wrong-key", "wrong-value", "wrong-override");
   }

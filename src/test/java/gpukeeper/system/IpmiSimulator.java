@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import gpukeeper.host.Program;
+import gpukeeper.util.Program;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;

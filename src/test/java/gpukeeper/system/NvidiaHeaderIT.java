@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.jna.NativeLibrary;
 import gpukeeper.gpu.DriverException;
-import gpukeeper.nvml.BindingTables;
-import gpukeeper.nvml.BindingTables.Claim;
-import gpukeeper.nvml.FullCard;
+import gpukeeper.source.nvml.BindingTables;
+import gpukeeper.source.nvml.BindingTables.Claim;
+import gpukeeper.source.nvml.FullCard;
 import gpukeeper.system.rig.CondorPool;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.NvidiaFiles;

@@ -1,9 +1,9 @@
 package gpukeeper.system;
 
-import static gpukeeper.faults.Checks.eventually;
-import static gpukeeper.faults.Checks.fenced;
-import static gpukeeper.faults.Checks.healthOf;
-import static gpukeeper.faults.Checks.succeeds;
+import static gpukeeper.daemon.faults.Checks.eventually;
+import static gpukeeper.daemon.faults.Checks.fenced;
+import static gpukeeper.daemon.faults.Checks.healthOf;
+import static gpukeeper.daemon.faults.Checks.succeeds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.testing.Cli;

@@ -3,7 +3,7 @@ package gpukeeper.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.gpu.Reading;
-import gpukeeper.nvml.FullCard;
+import gpukeeper.source.nvml.FullCard;
 import gpukeeper.system.rig.Outcome;
 import gpukeeper.system.rig.Prometheus;
 import gpukeeper.testing.Daemon;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import gpukeeper.slurm.jobs.JobHooksConfig;
+import gpukeeper.scheduler.slurm.jobs.JobHooksConfig;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Sandbox;
 import gpukeeper.system.rig.SlurmCluster;

@@ -1,6 +1,6 @@
 package gpukeeper.system;
 
-import static gpukeeper.faults.Checks.eventually;
+import static gpukeeper.daemon.faults.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.HostPackages;

@@ -1,7 +1,7 @@
 package gpukeeper.system;
 
-import static gpukeeper.faults.Checks.eventually;
-import static gpukeeper.faults.Checks.succeeds;
+import static gpukeeper.daemon.faults.Checks.eventually;
+import static gpukeeper.daemon.faults.Checks.succeeds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.testing.Cli;

@@ -3,8 +3,8 @@ package gpukeeper.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.Gson;
-import gpukeeper.doctor.Checkup.State;
-import gpukeeper.doctor.Checkup.Step;
+import gpukeeper.doctor.DoctorReport.State;
+import gpukeeper.doctor.DoctorReport.Step;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;

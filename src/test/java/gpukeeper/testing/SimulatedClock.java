@@ -1,6 +1,6 @@
 package gpukeeper.testing;
 
-import gpukeeper.gpu.Clock;
+import gpukeeper.util.Clock;
 import java.time.Duration;
 import java.time.Instant;
 

@@ -8,10 +8,10 @@ import gpukeeper.gpu.DrainControl;
 import gpukeeper.gpu.DrainControl.Found;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.health.Card;
-import gpukeeper.health.Dossier;
 import gpukeeper.health.DrainRecords;
-import gpukeeper.health.Entry;
-import gpukeeper.health.Memory;
+import gpukeeper.health.GpuHistory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -29,7 +29,7 @@ public final class DriverFence {
 
   private final TimedDriver driver;
   private final DaemonHold daemon;
-  private final Entry.Stamp now;
+  private final LedgerRecord.Stamp now;
   private final Actions actions;
   private final Journal journal;
 
@@ -38,7 +38,7 @@ public final class DriverFence {
       DrainControl driver,
       Duration deadline,
       DaemonHold daemon,
-      Entry.Stamp now,
+      LedgerRecord.Stamp now,
       Actions actions,
       Journal journal) {
     this.driver = new TimedDriver(driver, deadline);
@@ -64,10 +64,10 @@ public final class DriverFence {
       // A quarantine or release that comes meanwhile starts no pass of its own.
       for (int before = -1; before != done.size(); ) {
         before = done.size();
-        Memory memory = new Memory();
-        journal.entries().forEach(memory::apply);
-        for (String id : memory.cards().keySet()) {
-          Dossier card = memory.of(id);
+        LedgerState state = new LedgerState();
+        journal.entries().forEach(state::apply);
+        for (String id : state.cards().keySet()) {
+          GpuHistory card = state.of(id);
           if (NodeVerdicts.ID.matcher(id).matches()
               && done.add(id + " " + card.quarantine().isPresent())) {
             settle(id, card, insist).ifPresent(problems::add);
@@ -84,9 +84,9 @@ public final class DriverFence {
     }
   }
 
-  private Optional<String> settle(String id, Dossier card, boolean insist) {
-    Optional<Entry> last = card.lastDrainRecord();
-    Optional<Entry> ofThisBoot = last.filter(entry -> entry.boot().equals(now.boot()));
+  private Optional<String> settle(String id, GpuHistory card, boolean insist) {
+    Optional<LedgerRecord> last = card.lastDrainRecord();
+    Optional<LedgerRecord> ofThisBoot = last.filter(entry -> entry.boot().equals(now.boot()));
     Optional<Before> ours =
         ofThisBoot.filter(DriverFence::isBegun).flatMap(entry -> Before.parse(entry.text()));
     boolean wanted = card.quarantine().isPresent();
@@ -108,11 +108,11 @@ public final class DriverFence {
     }
   }
 
-  private static boolean isBegun(Entry entry) {
+  private static boolean isBegun(LedgerRecord entry) {
     return DrainRecords.BEGUN.equals(entry.code());
   }
 
-  private void holdBack(Entry last, Dossier card) {
+  private void holdBack(LedgerRecord last, GpuHistory card) {
     if (DrainRecords.REFUSED.equals(last.code())
         && now.time().isBefore(last.time().plus(AFTER_REFUSAL))
         && card.quarantine().filter(filed -> filed.entry().time().isAfter(last.time())).isEmpty()) {

@@ -5,7 +5,7 @@ import gpukeeper.gpu.DrainControl;
 import gpukeeper.gpu.DrainControl.Found;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.gpu.Text;
+import gpukeeper.util.Text;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Callable;

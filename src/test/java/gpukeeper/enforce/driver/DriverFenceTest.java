@@ -9,9 +9,9 @@ import gpukeeper.enforce.Journal;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.CardFacts;
-import gpukeeper.health.Entry;
-import gpukeeper.nvml.Drain;
-import gpukeeper.nvml.NvmlSource;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.source.nvml.Drain;
+import gpukeeper.source.nvml.NvmlSource;
 import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInGpu;
 import java.nio.file.Path;
@@ -39,7 +39,7 @@ class DriverFenceTest {
     final StandIn nvml;
     final StandInGpu gpu;
     final Drain driver;
-    final List<Entry> ledger = new ArrayList<>();
+    final List<LedgerRecord> ledger = new ArrayList<>();
     final List<String> said = new ArrayList<>();
     String boot = "first";
     Duration deadline = Duration.ofMinutes(1);
@@ -51,18 +51,19 @@ class DriverFenceTest {
       nvml = StandIn.withGpus(dir, 3);
       gpu = nvml.gpu(1).persistent(true);
       driver = new Drain(new NvmlSource(nvml.library()));
-      nvml.gpus().forEach(each -> file(Entry.Type.SEEN, each.uuid(), null, ""));
-      operator(Entry.Type.QUARANTINE);
+      nvml.gpus().forEach(each -> file(LedgerRecord.Type.SEEN, each.uuid(), null, ""));
+      operator(LedgerRecord.Type.QUARANTINE);
     }
 
-    void operator(Entry.Type type) {
+    void operator(LedgerRecord.Type type) {
       file(type, gpu.uuid(), null, "");
     }
 
-    void file(Entry.Type type, String card, @Nullable String code, String text) {
+    void file(LedgerRecord.Type type, String card, @Nullable String code, String text) {
       CardFacts facts = CardFacts.of(GpuIdentity.bare(card, null));
       ledger.add(
-          Entry.about(new Entry.Stamp(Instant.EPOCH, boot), type, card, facts, code, text, null));
+          LedgerRecord.about(
+              new LedgerRecord.Stamp(Instant.EPOCH, boot), type, card, facts, code, text, null));
     }
 
     void enforce(boolean insist) {
@@ -73,7 +74,8 @@ class DriverFenceTest {
                 step();
                 said.add(step.text());
               });
-      new DriverFence(driver, deadline, this, new Entry.Stamp(Instant.EPOCH, boot), actions, this)
+      new DriverFence(
+              driver, deadline, this, new LedgerRecord.Stamp(Instant.EPOCH, boot), actions, this)
           .enforce(insist);
     }
 
@@ -97,7 +99,7 @@ class DriverFenceTest {
     }
 
     List<String> codes() {
-      return ledger.stream().filter(entry -> entry.code() != null).map(Entry::code).toList();
+      return ledger.stream().filter(entry -> entry.code() != null).map(LedgerRecord::code).toList();
     }
 
     void assertDrained(boolean drained) {
@@ -107,14 +109,14 @@ class DriverFenceTest {
     }
 
     @Override
-    public List<Entry> entries() {
+    public List<LedgerRecord> entries() {
       return List.copyOf(ledger);
     }
 
     @Override
     public void record(String card, String code, String text) {
       step();
-      file(Entry.Type.ACTION, card, code, text);
+      file(LedgerRecord.Type.ACTION, card, code, text);
     }
 
     @Override
@@ -148,7 +150,7 @@ class DriverFenceTest {
     node.enforce(false);
     node.enforce(false);
     node.assertDrained(true);
-    node.operator(Entry.Type.RELEASE);
+    node.operator(LedgerRecord.Type.RELEASE);
     node.enforce(false);
     node.enforce(false);
     node.assertDrained(false);
@@ -162,13 +164,13 @@ class DriverFenceTest {
     int kills = 0;
     for (int steps = 0; steps < 6; steps++) {
       for (boolean finishedFirst : List.of(true, false)) {
-        node.operator(Entry.Type.QUARANTINE);
+        node.operator(LedgerRecord.Type.QUARANTINE);
         kills += node.enforceKilledAfter(steps) ? 1 : 0;
         if (finishedFirst) {
           node.enforce(false);
           node.assertDrained(true);
         }
-        node.operator(Entry.Type.RELEASE);
+        node.operator(LedgerRecord.Type.RELEASE);
         kills += node.enforceKilledAfter(steps) ? 1 : 0;
         node.enforce(false);
         node.assertDrained(false);
@@ -207,7 +209,7 @@ class DriverFenceTest {
     node.enforce(false);
     node.boot = "second";
     node.enforce(false);
-    node.operator(Entry.Type.RELEASE);
+    node.operator(LedgerRecord.Type.RELEASE);
     node.enforce(false);
     node.assertDrained(true);
   }

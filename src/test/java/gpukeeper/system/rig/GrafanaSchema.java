@@ -11,7 +11,7 @@ public final class GrafanaSchema {
   private GrafanaSchema() {}
 
   /** The compiler's complaints about dashboards by name. Each starts with {@code NAME.ts}. */
-  public static List<String> complaints(Path folder, Map<String, String> dashboards) {
+  public static List<String> errors(Path folder, Map<String, String> dashboards) {
     Path modules = Host.cached("grafana-schema.sh").resolve("node_modules");
     List<String> command =
         new ArrayList<>(List.of("node", modules.resolve("typescript/bin/tsc").toString()));

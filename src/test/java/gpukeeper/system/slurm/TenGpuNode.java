@@ -2,8 +2,8 @@ package gpukeeper.system.slurm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.node.GpuReport;
-import gpukeeper.node.RunFolder;
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.RunFolder;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Outcome;
 import gpukeeper.system.rig.SlurmCluster;

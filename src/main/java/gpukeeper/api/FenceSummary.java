@@ -1,0 +1,52 @@
+package gpukeeper.api;
+
+import gpukeeper.health.Health;
+import gpukeeper.health.verdict.Finding;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of a {@link Report} whose change calls for a pass of {@code enforce}. Readings, times
+ * and passing degradations are left out. The names of the components are part of the stored format.
+ *
+ * @param faults the codes of the node's own failures
+ */
+public record FenceSummary(int version, String boot, List<String> faults, List<Gpu> gpus) {
+  private static final int VERSION = 1;
+
+  /** One GPU, with the codes of its failures. */
+  public record Gpu(
+      String id,
+      @Nullable Integer index,
+      boolean works,
+      boolean fenced,
+      boolean quarantined,
+      List<String> faults,
+      List<String> migUuids) {}
+
+  public static FenceSummary of(Report node) {
+    return new FenceSummary(
+        VERSION,
+        node.boot(),
+        failures(node.findings()),
+        node.gpus().stream().map(FenceSummary::gpu).toList());
+  }
+
+  private static Gpu gpu(GpuReport gpu) {
+    return new Gpu(
+        gpu.id(),
+        gpu.index(),
+        gpu.health().works(),
+        gpu.fenced(),
+        gpu.quarantined(),
+        failures(gpu.findings()),
+        gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList());
+  }
+
+  private static List<String> failures(List<Finding> findings) {
+    return findings.stream()
+        .filter(finding -> finding.health() == Health.FAILED)
+        .map(Finding::code)
+        .toList();
+  }
+}

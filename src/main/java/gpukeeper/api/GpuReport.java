@@ -1,0 +1,127 @@
+package gpukeeper.api;
+
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.MigInstance;
+import gpukeeper.gpu.NvLink;
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Readings;
+import gpukeeper.health.Health;
+import gpukeeper.health.inventory.Location;
+import gpukeeper.health.verdict.Finding;
+import gpukeeper.node.GpuState;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One GPU in a {@link Report}. The names of the components are part of the API.
+ *
+ * @param id the UUID, or what stands in for one that was never known
+ * @param index null if the driver does not list the card
+ * @param refused the readings and parts that the driver will not give to the daemon, or {@link
+ *     #WHOLE_CARD}
+ */
+public record GpuReport(
+    String id,
+    @Nullable Integer index,
+    @Nullable String uuid,
+    @Nullable String pciBusId,
+    @Nullable String name,
+    Health health,
+    boolean fenced,
+    boolean quarantined,
+    List<String> reasons,
+    List<Finding> findings,
+    Location location,
+    int losses,
+    Map<String, Long> xids,
+    Map<String, Number> readings,
+    List<NvLink> nvlinks,
+    List<Mig> migInstances,
+    List<String> refused) {
+  public static final String WHOLE_CARD = "device";
+
+  public GpuReport {
+    // The report of a daemon that has not been restarted since an upgrade lacks it.
+    refused = Objects.requireNonNullElse(refused, List.of());
+  }
+
+  /** One MIG instance. */
+  public record Mig(
+      String uuid,
+      String name,
+      int gpuInstance,
+      int computeInstance,
+      Map<String, Number> readings) {
+    static Mig of(MigInstance mig) {
+      return new Mig(
+          mig.uuid(),
+          mig.name(),
+          mig.gpuInstance(),
+          mig.computeInstance(),
+          present(mig.readings()));
+    }
+  }
+
+  static GpuReport of(GpuState gpu) {
+    GpuIdentity identity = gpu.card().facts().identity();
+    PciAddress address = identity.address();
+    List<Finding> findings = gpu.verdict().findings();
+    return new GpuReport(
+        gpu.card().id(),
+        gpu.card().index(),
+        identity.uuid(),
+        address == null ? null : address.nvmlSpelling(),
+        identity.name(),
+        gpu.verdict().health(),
+        gpu.verdict().fenced(),
+        gpu.verdict().quarantined(),
+        findings.stream().map(Finding::sentence).toList(),
+        findings,
+        gpu.location(),
+        gpu.losses(),
+        gpu.xids(),
+        present(gpu.readings()),
+        gpu.parts().links(),
+        gpu.parts().instances().stream().map(Mig::of).toList(),
+        refusedOf(gpu));
+  }
+
+  private static List<String> refusedOf(GpuState gpu) {
+    Observation seen = gpu.card().observation();
+    if (seen != null && seen.contact() == Observation.Contact.DENIED) {
+      return List.of(WHOLE_CARD);
+    }
+    return gpu.readings().refusedFields(gpu.parts());
+  }
+
+  /** NaN if absent. */
+  public double reading(Reading reading) {
+    Number value = readings.get(reading.field());
+    return value == null ? Double.NaN : value.doubleValue();
+  }
+
+  private static Map<String, Number> present(Readings readings) {
+    Map<String, Number> byField = new LinkedHashMap<>();
+    for (Reading reading : Reading.ALL) {
+      if (readings.has(reading)) {
+        byField.put(reading.field(), plain(readings.get(reading)));
+      }
+    }
+    return byField;
+  }
+
+  /** Without an exponent, and without digits that no sensor has. */
+  private static Number plain(double value) {
+    if (value == Math.rint(value) && value < Long.MAX_VALUE) {
+      return (long) value;
+    }
+    return new BigDecimal(value).setScale(3, RoundingMode.HALF_EVEN);
+  }
+}

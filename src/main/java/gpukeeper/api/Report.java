@@ -1,0 +1,78 @@
+package gpukeeper.api;
+
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.InfinibandPort;
+import gpukeeper.gpu.SiteCheck;
+import gpukeeper.health.Health;
+import gpukeeper.health.verdict.Finding;
+import gpukeeper.node.NodeState;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The node as {@code /api/v1/gpus} and {@code status --json} give it. The names of the components
+ * are part of the API.
+ *
+ * @param findings those of the node itself; each GPU has its own
+ */
+public record Report(
+    int version,
+    Instant time,
+    String boot,
+    String source,
+    boolean ready,
+    Health health,
+    List<String> reasons,
+    List<String> notices,
+    List<Finding> findings,
+    DriverStatus driver,
+    @Nullable Boolean powerOrCoolingFault,
+    List<InfinibandPort> infinibandPorts,
+    List<SiteCheck.Result> checks,
+    List<GpuReport> gpus) {
+  public static final int VERSION = 1;
+
+  public Report {
+    Objects.requireNonNull(time);
+    Objects.requireNonNull(health);
+    Objects.requireNonNull(driver);
+    reasons = List.copyOf(reasons);
+    notices = List.copyOf(notices);
+    findings = List.copyOf(findings);
+    gpus = List.copyOf(gpus);
+    // Between an upgrade and the restart, the running daemon's report lacks these.
+    infinibandPorts = Objects.requireNonNullElse(infinibandPorts, List.of());
+    checks = Objects.requireNonNullElse(checks, List.of());
+  }
+
+  public static Report of(NodeState node) {
+    return new Report(
+        VERSION,
+        node.time(),
+        node.boot(),
+        node.source(),
+        node.ready(),
+        node.health(),
+        node.reasons(),
+        node.notices(),
+        node.verdict().findings(),
+        node.driver(),
+        node.powerOrCoolingFault(),
+        node.ports(),
+        node.checks(),
+        node.gpus().stream().map(GpuReport::of).toList());
+  }
+
+  public boolean isDetached() {
+    return driver.state() == DriverStatus.State.DETACHED;
+  }
+
+  /** Whether the driver has failed to start, or every card has been read. */
+  public boolean hasTriedTheDriver() {
+    return driver.state() == DriverStatus.State.DOWN
+        || (driver.state() == DriverStatus.State.UP
+            && gpus.stream().noneMatch(gpu -> gpu.findings().contains(Finding.NOT_READ_YET)));
+  }
+}

@@ -1,0 +1,65 @@
+package gpukeeper.enforce;
+
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.health.CardFacts;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.KnownCard;
+import gpukeeper.installation.LedgerClient;
+import gpukeeper.util.Failure;
+import java.util.List;
+import java.util.Optional;
+
+/** Opens the ledger only when asked, so that a broken one cannot keep a fence from going up. */
+public final class LedgerJournal implements Journal {
+  private final Installation installation;
+  private final NodeVerdicts verdicts;
+  private final boolean dryRun;
+
+  public LedgerJournal(Installation installation, NodeVerdicts verdicts, boolean dryRun) {
+    this.installation = installation;
+    this.verdicts = verdicts;
+    this.dryRun = dryRun;
+  }
+
+  @Override
+  public List<LedgerRecord> entries() {
+    try {
+      return records().entries;
+    } catch (Failure e) {
+      throw new EnforceException(String.valueOf(e.getMessage()));
+    }
+  }
+
+  @Override
+  public void record(String card, String code, String text) {
+    if (dryRun) {
+      return;
+    }
+    try {
+      LedgerClient ledger = records();
+      ledger.add(
+          LedgerRecord.Type.ACTION,
+          card.equals(LedgerRecord.NODE) ? null : known(ledger, card),
+          code,
+          text);
+    } catch (Failure e) {
+      throw new EnforceException(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private KnownCard known(LedgerClient ledger, String id) {
+    Optional<GpuVerdict> gpu = verdicts.gpu(id);
+    GpuIdentity bare =
+        gpu.map(it -> GpuIdentity.bare(it.uuid(), it.address()))
+            .orElseGet(() -> GpuIdentity.bare(null, null));
+    return new KnownCard(
+        id,
+        gpu.map(GpuVerdict::index).orElse(null),
+        ledger.history(id).facts().orElseGet(() -> CardFacts.of(bare)));
+  }
+
+  private LedgerClient records() {
+    return new LedgerClient(installation, toldByOtherCommands -> {});
+  }
+}

@@ -1,0 +1,50 @@
+package gpukeeper.export.http;
+
+import gpukeeper.export.http.secure.Security;
+import io.javalin.http.Context;
+import io.javalin.http.HttpStatus;
+import java.util.Set;
+
+/** What every request passes before its route. */
+final class RequestFilter {
+  /** They tell nothing about the node, and the kubelet has no password. */
+  private static final Set<String> PROBES = Set.of("/livez", "/readyz");
+
+  private final Security security;
+
+  RequestFilter(Security security) {
+    this.security = security;
+  }
+
+  void admit(Context context) {
+    context.header("X-Content-Type-Options", "nosniff");
+    context.header(
+        "Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'");
+    security.headers().forEach(context::header);
+    if (context.req().getContentLengthLong() > 0 || context.header("Transfer-Encoding") != null) {
+      boolean reads = Set.of("GET", "HEAD").contains(context.req().getMethod());
+      refuse(
+          context.header("Connection", "close"),
+          reads ? HttpStatus.CONTENT_TOO_LARGE : HttpStatus.METHOD_NOT_ALLOWED,
+          "gpukeeper is read-only, and takes no request body.");
+    } else if (!PROBES.contains(context.path())) {
+      switch (security.passwords().check(context.header("Authorization"))) {
+        case ADMIT -> {}
+        case REFUSE ->
+            refuse(
+                context.header("WWW-Authenticate", "Basic realm=\"gpukeeper\", charset=\"UTF-8\""),
+                HttpStatus.UNAUTHORIZED,
+                "A user name and password are needed.");
+        case BUSY ->
+            refuse(
+                context.header("Retry-After", "1"),
+                HttpStatus.TOO_MANY_REQUESTS,
+                "Too many passwords are being checked. Try again.");
+      }
+    }
+  }
+
+  private static void refuse(Context context, HttpStatus status, String why) {
+    context.status(status).contentType(WebServer.TEXT).result(why + "\n").skipRemainingHandlers();
+  }
+}

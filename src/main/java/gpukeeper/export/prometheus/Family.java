@@ -1,0 +1,62 @@
+package gpukeeper.export.prometheus;
+
+/** The metrics that are not a reading's. A counter's name ends in {@code _total}. */
+enum Family {
+  HEALTH("health", "1 for the GPU's state, 0 for the other three."),
+  FENCED("fenced", "1 if the GPU must take no work."),
+  QUARANTINED("quarantined", "1 if an operator has quarantined the GPU."),
+  FAULT("fault", "1 for each open fault or fence of the GPU."),
+  XID("xid_total", "Xids in this boot, each counted once."),
+  LOSSES("losses_total", "Times that the card was lost, across reboots."),
+  RECENT_LOSSES("recent_losses", "Times that the card was lost within fence.loss-window."),
+  GPU_INFO("gpu_info", "The card's name, address, serial and place."),
+  NVLINK_UP("nvlink_up", "1 if the link is active."),
+  MIG_INFO("mig_info", "A MIG instance's UUID and profile."),
+  PROCESSES("processes", "Processes that hold the GPU."),
+  POD_INFO("pod_info", "A pod's container that has a process on the GPU."),
+  SAMPLES("samples_total", "Completed fast samples."),
+  SAMPLE_AGE("sample_age_seconds", "Time since the GPU last answered."),
+  BACK_OFF(
+      "sample_backoff_seconds",
+      "The rest between two visits to the GPU that slow driver calls impose. 0 at the full rate."),
+  NODE_HEALTH("node_health", "1 for the state that `check` reports, 0 for the other three."),
+  NODE_FAULT(
+      "node_fault",
+      "1 for each fault of the node and each thing that the daemon cannot see or do."),
+  DRIVER_UP("driver_up", "1 if the daemon has hold of the driver."),
+  DRIVER_DETACHED("driver_detached", "1 between `detach` and `attach`."),
+  DRIVER_INFO("driver_info", "The driver's version."),
+  POWER_OR_COOLING(
+      "power_or_cooling_fault",
+      "1 if the BMC reports a failed supply or fan. Absent if it cannot be read and has reported"
+          + " none."),
+  PORT_INFO(
+      "infiniband_port_info", "An InfiniBand or RoCE port's link layer, state and PCI address."),
+  PORT_UP("infiniband_port_up", "1 if the port is active."),
+  PORT_RATE("infiniband_port_rate_bytes_per_second", "The rate of a port that is active."),
+  PORT_DOWNED("infiniband_port_link_downed_total", "Times that the port's link went down."),
+  PORT_ERRORS("infiniband_port_errors_total", "The port's errors, by the counter's name in sysfs."),
+  CHECK_STATUS(
+      "check_status", "The last result of a site's check: 0 OK, 1 warning, 2 critical, 3 unknown."),
+  CHECK_SECONDS("check_duration_seconds", "How long the check's last run took."),
+  KERNEL_LOG_READABLE("kernel_log_readable", "1 if the kernel log is being read."),
+  KERNEL_LOG_OVERWRITTEN(
+      "kernel_log_overwritten_total",
+      "Kernel records that were overwritten before they were read."),
+  OVERRUNS(
+      "sample_overruns_total",
+      "Rounds of fast samples that were skipped because the loop ran late."),
+  CALLS("nvml_calls_total", "Calls into NVML."),
+  CALL_SECONDS("nvml_call_seconds_total", "Time spent in NVML calls that have returned."),
+  CALL_ERRORS(
+      "nvml_errors_total", "NVML calls that failed. A reading that is not supported is no error."),
+  BUILD_INFO("build_info", "The version of gpukeeper, and where its readings come from.");
+
+  final String metric;
+  final String help;
+
+  Family(String metric, String help) {
+    this.metric = metric;
+    this.help = help;
+  }
+}

@@ -1,0 +1,33 @@
+package gpukeeper.export.prometheus;
+
+import gpukeeper.node.GpuState;
+import gpukeeper.node.NodeState;
+import gpukeeper.scheduler.kubernetes.Pod;
+import gpukeeper.scheduler.kubernetes.Pods;
+import java.util.function.Supplier;
+
+/** One series to join on for each container on a GPU, so that no other series changes with it. */
+final class PodCollector {
+  private final Supplier<NodeState> node;
+  private final Pods pods;
+
+  PodCollector(Supplier<NodeState> node, Pods pods) {
+    this.node = node;
+    this.pods = pods;
+  }
+
+  void collect(Series series) {
+    for (GpuState gpu : node.get().gpus()) {
+      for (Pod pod : pods.on(gpu.card().id())) {
+        Labels labels =
+            Labels.of(gpu.card())
+                .add(
+                    "pod_uid", pod.uid(),
+                    "namespace", pod.namespace(),
+                    "pod", pod.name(),
+                    "container", pod.container());
+        series.add(Family.POD_INFO, labels, 1);
+      }
+    }
+  }
+}

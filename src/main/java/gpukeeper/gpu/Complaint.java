@@ -1,4 +1,0 @@
-package gpukeeper.gpu;
-
-/** An answer that speaks against the card at an index, and the call that gave it. */
-public record Complaint(int index, Answer answer, String call) {}

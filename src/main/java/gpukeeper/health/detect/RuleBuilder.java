@@ -1,0 +1,104 @@
+package gpukeeper.health.detect;
+
+import gpukeeper.gpu.Reading;
+import gpukeeper.health.Health;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.Remedy;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Spells a {@link Rule} as one row. */
+final class RuleBuilder {
+  private final String code;
+  private final Rule.Kind kind;
+  private final Health health;
+  private final Remedy remedy;
+  private final String meaning;
+  private String advice = "";
+  private List<Reading> alarms = List.of();
+  private List<Reading> watched = List.of();
+  private List<Reading> context = List.of();
+  private Duration mustLast = Duration.ZERO;
+
+  private RuleBuilder(String code, Rule.Kind kind, Health health, Remedy remedy, String meaning) {
+    this.code = code;
+    this.kind = kind;
+    this.health = health;
+    this.remedy = remedy;
+    this.meaning = meaning;
+  }
+
+  static Rule event(String code, Health health, Remedy remedy, String meaning) {
+    return event(code, health, remedy, meaning, "");
+  }
+
+  static Rule event(String code, Health health, Remedy remedy, String meaning, String advice) {
+    return new Rule(code, Rule.Kind.EVENT, health, remedy, meaning, advice, null);
+  }
+
+  static Rule loss(String code, String meaning) {
+    String advice = "If it recurs, check the card's seating, riser, power cables and cooling";
+    return new Rule(code, Rule.Kind.LOSS, Health.FAILED, Remedy.REBOOT, meaning, advice, null);
+  }
+
+  static RuleBuilder condition(String code, Health health, Remedy remedy, String meaning) {
+    return new RuleBuilder(code, Rule.Kind.CONDITION, health, remedy, meaning);
+  }
+
+  static RuleBuilder defect(String code, Health health, Remedy remedy, String meaning) {
+    return new RuleBuilder(code, Rule.Kind.DEFECT, health, remedy, meaning);
+  }
+
+  RuleBuilder advice(String words) {
+    advice = words;
+    return this;
+  }
+
+  RuleBuilder alarms(Reading... readings) {
+    alarms = List.of(readings);
+    return this;
+  }
+
+  RuleBuilder pollers(Reading... readings) {
+    watched = List.of(readings);
+    return this;
+  }
+
+  RuleBuilder reads(Reading... readings) {
+    context = List.of(readings);
+    return this;
+  }
+
+  RuleBuilder lasting(Duration time) {
+    mustLast = time;
+    return this;
+  }
+
+  Rule ofCard(Function<CardContext, CheckResult> function) {
+    return build(function, node -> List.of(), null);
+  }
+
+  Rule ofNode(Function<NodeContext, CheckResult> function) {
+    return ofParts(node -> List.of(LedgerRecord.WHOLE), (node, whole) -> function.apply(node));
+  }
+
+  /** {@code function} is also asked about a part that has an open fault and is not listed. */
+  Rule ofParts(
+      Function<NodeContext, Collection<String>> parts,
+      BiFunction<NodeContext, String, CheckResult> function) {
+    return build(null, parts, function);
+  }
+
+  private Rule build(
+      @Nullable Function<CardContext, CheckResult> ofCard,
+      Function<NodeContext, Collection<String>> parts,
+      @Nullable BiFunction<NodeContext, String, CheckResult> ofPart) {
+    Rule.Condition condition =
+        new Rule.Condition(alarms, watched, context, mustLast, ofCard, parts, ofPart);
+    return new Rule(code, kind, health, remedy, meaning, advice, condition);
+  }
+}

@@ -1,0 +1,129 @@
+package gpukeeper.health.verdict;
+
+import gpukeeper.gpu.Observation.Contact;
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.Card;
+import gpukeeper.health.CardFacts;
+import gpukeeper.health.GpuHistory;
+import gpukeeper.health.GpuHistory.Filed;
+import gpukeeper.health.Health;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.Remedy;
+import gpukeeper.health.detect.LedgerTransaction;
+import gpukeeper.health.inventory.GpuInventory;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/** Why a GPU must take no work, other than for having failed. */
+final class Fences {
+  private final LedgerTransaction view;
+  private final List<Card> cards;
+
+  /** For each card that is fenced on its own account, the ledger place of the latest cause. */
+  private final Map<String, Long> ownCause = new HashMap<>();
+
+  Fences(LedgerTransaction view, List<Card> cards) {
+    this.view = view;
+    this.cards = cards;
+    for (Card card : cards) {
+      GpuHistory history = view.memory.of(card.id());
+      Stream<Filed> failures =
+          history.openFaults(view.policy.rules().countingIn(view.stamp.boot())).stream()
+              .filter(fault -> view.ruleOf(fault.entry()).health() == Health.FAILED);
+      Stream.concat(
+              failures,
+              Stream.concat(history.quarantine().stream(), history.repeatOffence().stream()))
+          .forEach(cause -> ownCause.merge(card.id(), cause.place(), Math::max));
+    }
+  }
+
+  List<Finding> on(Card card) {
+    GpuHistory history = view.memory.of(card.id());
+    String id = Card.shortId(card.id());
+    String release = "`gpukeeper release " + id + "`";
+    List<Finding> findings = new ArrayList<>();
+    history
+        .quarantine()
+        .map(Filed::entry)
+        .ifPresent(
+            entry ->
+                findings.add(
+                    fence(
+                        "quarantined",
+                        "Quarantined by " + entry.by(),
+                        entry,
+                        Remedy.NOTHING,
+                        "End it with " + release + ".")));
+    history
+        .repeatOffence()
+        .map(Filed::entry)
+        .ifPresent(
+            entry ->
+                findings.add(
+                    fence(
+                        "repeat-offender",
+                        "Fenced as a repeat offender",
+                        entry,
+                        Remedy.REPLACE,
+                        "Next: see `gpukeeper history "
+                            + id
+                            + "`, replace the card or mend its slot, then "
+                            + release
+                            + ".")));
+    if (view.isDrained(card)) {
+      String until = history.quarantine().isPresent() ? "" : " until `gpukeeper enforce` runs";
+      findings.add(Finding.plain("drained", Health.HEALTHY, "Drained in the driver" + until));
+    }
+    for (Card other : cards) {
+      // A release ends this fence too, until the other card gives new cause.
+      if (!other.id().equals(card.id())
+          && ownCause.getOrDefault(other.id(), -1L) > history.releasedAt()
+          && goesWith(card, other)) {
+        String tie = card.facts().peers().contains(other.id()) ? "its NVLink peer " : "";
+        findings.add(
+            Finding.plain(
+                "fenced-with-peer", Health.HEALTHY, "Fenced together with " + tie + other.title()));
+      } else if (mayBe(card, other)) {
+        findings.add(
+            Finding.plain(
+                "fenced-with-peer",
+                Health.HEALTHY,
+                "Fenced until it answers, since it cannot be told from the lost " + other.title()));
+      }
+    }
+    return findings;
+  }
+
+  /** While a slot is empty, an index does not say which of the nameless cards is the lost one. */
+  private boolean mayBe(Card card, Card lost) {
+    return lost.isIn(Contact.REFUSED)
+        && !card.isIn(Contact.REFUSED)
+        && lost.isKnownByIndexAlone()
+        && card.isKnownByIndexAlone()
+        && cards.stream().map(Card::address).filter(Objects::nonNull).anyMatch(this::isEmptySlot);
+  }
+
+  private boolean isEmptySlot(PciAddress address) {
+    return GpuInventory.at(cards, address).orElseThrow().observation() == null;
+  }
+
+  private static Finding fence(
+      String code, String meaning, LedgerRecord entry, Remedy remedy, String nextStep) {
+    return new Finding(code, Health.HEALTHY, meaning, entry.text(), remedy, nextStep, entry.time());
+  }
+
+  private boolean goesWith(Card card, Card fenced) {
+    CardFacts facts = card.facts();
+    return switch (view.policy.fenceScope()) {
+      case NONE -> false;
+      case PAIR -> !facts.switched() && facts.peers().equals(List.of(fenced.id()));
+      case LINKED ->
+          facts.peers().contains(fenced.id()) || (facts.switched() && fenced.facts().switched());
+      case NODE -> true;
+    };
+  }
+}

@@ -1,0 +1,36 @@
+package gpukeeper.health.verdict;
+
+import gpukeeper.health.Health;
+import gpukeeper.health.Remedy;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One reason behind a verdict.
+ *
+ * @param health what it alone would make of the GPU; {@code HEALTHY} for a fence or a notice
+ * @param evidence what was seen; may be empty
+ * @param nextStep the remedy in words, with the commands for it; may be empty
+ */
+public record Finding(
+    String code,
+    Health health,
+    String meaning,
+    String evidence,
+    Remedy remedy,
+    String nextStep,
+    @Nullable Instant since) {
+
+  public static final Finding NOT_READ_YET = plain("unknown", Health.UNKNOWN, "Not read yet");
+
+  /** A state of affairs that is in no ledger and whose words hold their own remedy. */
+  public static Finding plain(String code, Health health, String meaning) {
+    return new Finding(code, health, meaning, "", Remedy.NOTHING, "", null);
+  }
+
+  /** All of it in plain words. */
+  public String sentence() {
+    String what = evidence.isEmpty() ? meaning : meaning + " (" + evidence + ")";
+    return (what.endsWith(".") ? what : what + ".") + (nextStep.isEmpty() ? "" : " " + nextStep);
+  }
+}

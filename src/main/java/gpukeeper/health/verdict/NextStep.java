@@ -1,0 +1,47 @@
+package gpukeeper.health.verdict;
+
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.Card;
+import gpukeeper.health.Remedy;
+import gpukeeper.health.detect.Rule;
+
+/** Puts a remedy into words, with the commands that go with it. */
+final class NextStep {
+  private NextStep() {}
+
+  static String words(Card card, Rule rule, Remedy remedy) {
+    String id = Card.shortId(card.id());
+    boolean node = card.equals(Card.NODE);
+    String next =
+        switch (remedy) {
+          case NOTHING -> "";
+          case RESET ->
+              node ? "Next: reset all of the node's GPUs, or reboot it." : reset(card, rule);
+          case REBOOT -> "Next: reboot the node.";
+          case POWER_CYCLE -> "Next: power cycle the node.";
+          case REPLACE ->
+              node
+                  ? "Next: replace the part."
+                  : "Next: replace the card (`gpukeeper locate %s`), then `gpukeeper forget %s`."
+                      .formatted(id, id);
+        };
+    return rule.advice().isEmpty()
+        ? next
+        : (next + " " + rule.advice().replace("{}", id) + ".").strip();
+  }
+
+  /** Without -i, nvidia-smi resets every GPU. It takes only a whole UUID. */
+  private static String reset(Card card, Rule rule) {
+    PciAddress address = card.address();
+    String name =
+        card.hasUuid()
+            ? card.id()
+            : address != null ? address.nvmlSpelling() : String.valueOf(card.index());
+    String release = rule.isEvent() ? ", `gpukeeper release " + Card.shortId(card.id()) + "`" : "";
+    return "Next: reset the GPU (`gpukeeper detach`, `nvidia-smi -r -i "
+        + name
+        + "`, `gpukeeper attach`"
+        + release
+        + ").";
+  }
+}

@@ -1,0 +1,166 @@
+package gpukeeper.installation;
+
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.Report;
+import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.CardFacts;
+import gpukeeper.health.GpuHistory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.ledger.Ledger;
+import gpukeeper.node.NodeState;
+import gpukeeper.util.Failure;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The ledger as an operator's command uses it, whether or not the daemon runs. */
+public final class LedgerClient {
+  public final boolean demo;
+  public final Path folder;
+  public final List<LedgerRecord> entries;
+  public final DaemonClient daemon;
+
+  private final Installation installation;
+  private final Ledger ledger;
+  private final Consumer<String> warn;
+  private @Nullable List<KnownCard> live;
+
+  public LedgerClient(Installation installation, Consumer<String> warn) {
+    this.installation = installation;
+    this.warn = warn;
+    demo = installation.inDemo();
+    folder = installation.recordsFolder(demo);
+    ledger = new Ledger(folder);
+    daemon = new DaemonClient(installation.runFolder);
+    try {
+      entries = ledger.load();
+    } catch (IOException e) {
+      throw new Failure(ledger.explain(e));
+    }
+    installation
+        .sourceMode()
+        .ifPresent(
+            node ->
+                warn.accept(
+                    "This is about the "
+                        + node.label
+                        + " node, which the last daemon on these folders watched."));
+    ledger.damage().ifPresent(warn);
+  }
+
+  public GpuHistory history(String card) {
+    return ledger.memory().of(card);
+  }
+
+  public Map<String, CardFacts> remembered() {
+    return ledger.memory().cards();
+  }
+
+  public KnownCard find(String argument) {
+    return KnownCard.theOne(argument, cards(argument));
+  }
+
+  /** Indices shift, so they come from the driver if it can be asked, and else from the ledger. */
+  public List<KnownCard> cards(String argument) {
+    List<KnownCard> remembered = lastSeen();
+    boolean index = argument.strip().matches("\\d{1,3}");
+    boolean certain =
+        !index
+            && PciAddress.parse(argument).isEmpty()
+            && KnownCard.named(argument, remembered).size() == 1;
+    if (certain && daemon.ifRunning().isEmpty()) {
+      return remembered;
+    }
+    if (live().isEmpty() && index && !remembered.isEmpty()) {
+      warn.accept("The driver cannot be asked, so indices are as the daemon last saw them.");
+    }
+    return live().isEmpty() ? remembered : live();
+  }
+
+  /** Whether the driver is known to list the card right now. */
+  public boolean isListed(KnownCard card) {
+    return live().stream().anyMatch(now -> now.id().equals(card.id()) && now.index() != null);
+  }
+
+  /** The cards by the daemon, or else by a look of our own. None without a working driver. */
+  private List<KnownCard> live() {
+    if (live == null) {
+      Optional<Report> report = daemon.await(Report::ready, Duration.ofSeconds(10));
+      live =
+          report.isPresent()
+              ? liveIn(report.get())
+              : liveIn(OneShotScan.at(installation.nodeSetup(demo, false)));
+    }
+    return live;
+  }
+
+  private List<KnownCard> liveIn(Report node) {
+    return node.driver().state() != DriverStatus.State.UP
+        ? List.of()
+        : node.gpus().stream().map(this::known).toList();
+  }
+
+  private static List<KnownCard> liveIn(NodeState node) {
+    return node.driver().state() != DriverStatus.State.UP
+        ? List.of()
+        : node.gpus().stream()
+            .map(gpu -> new KnownCard(gpu.card().id(), gpu.card().index(), gpu.card().facts()))
+            .toList();
+  }
+
+  private KnownCard known(GpuReport gpu) {
+    PciAddress address =
+        gpu.pciBusId() == null ? null : PciAddress.parse(gpu.pciBusId()).orElse(null);
+    return new KnownCard(
+        gpu.id(),
+        gpu.index(),
+        history(gpu.id())
+            .facts()
+            .orElseGet(() -> CardFacts.of(GpuIdentity.bare(gpu.uuid(), address))));
+  }
+
+  /** Of the cards that have had an index, the latest keeps it. */
+  private List<KnownCard> lastSeen() {
+    Map<String, CardFacts> cards = remembered();
+    Map<Integer, String> holders = new HashMap<>();
+    for (LedgerRecord entry : entries) {
+      CardFacts facts = entry.facts();
+      if (facts != null && facts.index() != null && facts.equals(cards.get(entry.card()))) {
+        holders.put(facts.index(), entry.card());
+      }
+    }
+    List<KnownCard> known = new ArrayList<>();
+    cards.forEach(
+        (id, facts) ->
+            known.add(
+                new KnownCard(
+                    id, id.equals(holders.get(facts.index())) ? facts.index() : null, facts)));
+    return known;
+  }
+
+  /** On the disk when it returns. A card that only this command has seen is written down first. */
+  public void add(
+      LedgerRecord.Type type, @Nullable KnownCard card, @Nullable String code, String text) {
+    LedgerRecord.Stamp now = installation.now();
+    String id = card == null ? LedgerRecord.NODE : card.id();
+    CardFacts facts = card == null ? null : card.facts();
+    try {
+      if (facts != null && history(id).facts().isEmpty() && facts.identity().address() != null) {
+        ledger.commit(LedgerRecord.about(now, LedgerRecord.Type.SEEN, id, facts, null, "", null));
+      }
+      ledger.commit(LedgerRecord.about(now, type, id, facts, code, text, Installation.operator()));
+    } catch (IOException e) {
+      throw new Failure(ledger.explain(e));
+    }
+  }
+}

@@ -1,0 +1,110 @@
+package gpukeeper.jobs;
+
+import gpukeeper.jobs.JobFiles.Open;
+import gpukeeper.jobs.JobsState.Stray;
+import gpukeeper.util.SafeFiles;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Drives the accountant, keeps its books on disk, and logs what it flags. One thread uses it. */
+public final class JobRecorder {
+  private static final Logger LOG = LoggerFactory.getLogger(JobRecorder.class);
+
+  private static final int ROUNDS_BETWEEN_SAVES = 2;
+  private static final int MOST_UNSAVED = 2000;
+
+  private final Accountant accountant;
+  private final JobFiles files;
+  private final String boot;
+  private final List<JobUsage> unsaved = new ArrayList<>();
+  private Set<String> flags = Set.of();
+  private Open saved;
+  private boolean failing;
+  private long rounds;
+
+  /** Goes on from what an earlier daemon left in the files. */
+  public JobRecorder(Accountant accountant, JobFiles files, String boot) {
+    this.accountant = accountant;
+    this.files = files;
+    this.boot = boot;
+    Optional<Open> open = files.readOpen(LOG::warn);
+    saved = open.orElse(Open.of(boot, List.of(), List.of()));
+    accountant.restore(
+        files.readFinished(Accountant.FINISHED_KEPT, LOG::warn),
+        saved.accounts(),
+        saved.boot().equals(boot));
+  }
+
+  /** Call this once a second with the UUIDs of the node's GPUs. */
+  public void round(Supplier<List<String>> gpus) {
+    unsaved.addAll(accountant.advance(gpus));
+    unsaved.subList(0, Math.max(0, unsaved.size() - MOST_UNSAVED)).clear();
+    if (++rounds % ROUNDS_BETWEEN_SAVES == 0 || !unsaved.isEmpty()) {
+      Open open = Open.of(boot, accountant.save(), accountant.strays());
+      logFlags(open);
+      save(open);
+    }
+  }
+
+  /** The finished jobs go first, so that a crash in between loses none. */
+  private void save(Open open) {
+    try {
+      if (!unsaved.isEmpty()) {
+        files.append(unsaved);
+        unsaved.clear();
+      }
+      if (!open.equals(saved)) {
+        files.writeOpen(open);
+        saved = open;
+      }
+      failing = false;
+    } catch (IOException e) {
+      if (!failing) {
+        LOG.error(
+            "Cannot write the job records in {}: {}. Accounting goes on in memory. Free space or"
+                + " grant access there.",
+            files.folder(),
+            SafeFiles.explain(e));
+      }
+      failing = true;
+    }
+  }
+
+  private void logFlags(Open open) {
+    Set<String> now = new HashSet<>();
+    for (SavedAccount account : open.accounts()) {
+      JobUsage job = account.usage();
+      job.idleGpus()
+          .forEach(
+              gpu ->
+                  now.add(
+                      "Job "
+                          + job.id()
+                          + " of "
+                          + job.owner()
+                          + " holds "
+                          + gpu
+                          + " and leaves it idle"));
+    }
+    for (Stray stray : open.strayProcesses()) {
+      now.add(
+          "Process "
+              + stray.pid()
+              + " is on "
+              + stray.gpu()
+              + ", and no job that holds this GPU owns it");
+    }
+    now.stream()
+        .filter(flag -> !flags.contains(flag))
+        .sorted()
+        .forEach(flag -> LOG.warn("{}", flag));
+    flags = now;
+  }
+}

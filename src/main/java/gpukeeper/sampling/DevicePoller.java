@@ -1,0 +1,313 @@
+package gpukeeper.sampling;
+
+import gpukeeper.gpu.Answer;
+import gpukeeper.gpu.DriverError;
+import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuProcess;
+import gpukeeper.gpu.GpuSource;
+import gpukeeper.gpu.Observation;
+import gpukeeper.gpu.Observation.BackOff;
+import gpukeeper.gpu.Observation.Contact;
+import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Readings;
+import gpukeeper.gpu.Sample;
+import gpukeeper.gpu.Tier;
+import gpukeeper.util.Clock;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The card at one index for one session: both lanes' visits to it, and how it answers them. */
+final class DevicePoller {
+  private static final Answer[] ANSWERS = Answer.values();
+
+  /** Readings are withheld once they are this much overdue. */
+  private static final long STALE = Duration.ofSeconds(1).toNanos();
+
+  /** Errors from every call for this long mean a lost card. */
+  private static final long LASTING_ERRORS = Duration.ofMillis(400).toNanos();
+
+  private static final int ROUNDS_BETWEEN_SLOW_VISITS = 5;
+
+  private final int index;
+  private final GpuSource.Device device;
+  private final GpuSeriesStore store;
+  private final long interval;
+  private final Runnable onChange;
+  private final Clock clock;
+  private final AwakeClock awake;
+  private final StartProgress start;
+  private final CallTimer fast;
+  private final CallTimer background;
+  private final Map<Answer, String> errors = new EnumMap<>(Answer.class);
+  private volatile GpuSeries series;
+  private volatile @Nullable GpuIdentity identity;
+  private volatile boolean readInFull;
+  private boolean triedToOpen;
+  private boolean identityHasGaps;
+  private long nextSlowRound;
+  private Contact contact = Contact.PENDING;
+  private long answeredAt;
+  private long answeredAtAwake;
+  private long failingSince;
+  private boolean failing;
+  private boolean sampled;
+  private boolean driverGone;
+
+  DevicePoller(
+      int index,
+      GpuSource.Device device,
+      GpuSeriesStore store,
+      Duration interval,
+      Clock clock,
+      AwakeClock awake,
+      StartProgress start,
+      DriverShare fastShare,
+      DriverShare slowShare,
+      Runnable onChange) {
+    this.index = index;
+    this.device = device;
+    this.store = store;
+    this.series = store.unnamed();
+    this.interval = interval.toNanos();
+    this.onChange = onChange;
+    this.clock = clock;
+    this.awake = awake;
+    this.start = start;
+    this.fast = new CallTimer(awake, fastShare);
+    this.background = new CallTimer(awake, slowShare);
+    this.answeredAt = clock.nanos();
+    this.answeredAtAwake = awake.nanos();
+  }
+
+  /** Returns whether a sample was completed. */
+  boolean visitFast() {
+    return readInFull && !background.stuck() && !fast.rests() && sampleFast();
+  }
+
+  private boolean sampleFast() {
+    Sample sample = fast.begin();
+    device.read(Tier.FAST, sample);
+    boolean answered = answered(sample);
+    if (!answered) {
+      device.ping(sample);
+      answered = answered(sample);
+    }
+    fast.end();
+    long now = clock.nanos();
+    boolean completed = answered && !sample.saw(Answer.LOST);
+    if (completed) {
+      series.add(Tier.FAST, now, sample);
+    }
+    noteErrors(sample);
+    noteContact(sample, now, completed);
+    return completed;
+  }
+
+  /** Returns whether a sample was completed, as the first full visit ends with one. */
+  boolean visitInBackground(long round) {
+    GpuIdentity known = identity;
+    if (fast.stuck() || background.rests() || (known != null && readInFull && refused())) {
+      return false;
+    }
+    boolean slowIsDue = round >= nextSlowRound;
+    if (known == null || (identityHasGaps && slowIsDue)) {
+      identify();
+    }
+    if (identity == null) {
+      return false;
+    }
+    read(Tier.SECOND);
+    if (slowIsDue) {
+      read(Tier.SLOW);
+      // The cards take turns, so that no second carries all the slow calls.
+      nextSlowRound =
+          round + ROUNDS_BETWEEN_SLOW_VISITS - (round + index) % ROUNDS_BETWEEN_SLOW_VISITS;
+    }
+    if (series.readsProcessesClosely()) {
+      Sample sample = background.begin();
+      List<GpuProcess> processes = device.readProcessLoads(sample);
+      background.end();
+      series.setProcesses(processes);
+    }
+    // The fast lane's next round may be a whole interval away.
+    boolean completed = !readInFull && sampleFast();
+    if (!readInFull) {
+      start.step(awake.nanos());
+    }
+    readInFull = true;
+    return completed;
+  }
+
+  private void identify() {
+    Sample sample = background.begin();
+    GpuIdentity read = device.identify(sample);
+    background.end();
+    if (!triedToOpen) {
+      triedToOpen = true;
+      start.step(awake.nanos());
+    }
+    noteErrors(sample);
+    if (read == null) {
+      noteContact(sample, clock.nanos(), false);
+      return;
+    }
+    GpuIdentity before = identity;
+    GpuIdentity now = before != null && before.uuid() != null ? read : claimed(read);
+    now = before == null ? now : before.orElse(now);
+    identity = now;
+    // One failed call must not leave a card without its address or serial for good.
+    identityHasGaps =
+        now.uuid() == null
+            || now.address() == null
+            || sample.saw(Answer.ERROR)
+            || sample.saw(Answer.NO_DATA);
+    if (before != null && !before.equals(now)) {
+      onChange.run();
+    }
+  }
+
+  /** Takes up the track of this UUID. One that another card gave first is no UUID. */
+  private GpuIdentity claimed(GpuIdentity read) {
+    String uuid = read.uuid();
+    GpuSeries own = uuid == null ? null : store.claim(uuid, series);
+    if (own == null) {
+      return read.withoutUuid();
+    }
+    series = own;
+    return read;
+  }
+
+  private void read(Tier tier) {
+    Sample sample = background.begin();
+    device.read(tier, sample);
+    background.end();
+    series.add(tier, clock.nanos(), sample);
+    noteErrors(sample);
+  }
+
+  /** A card that supports none of the calls has answered them all the same. */
+  private static boolean answered(Sample sample) {
+    for (Answer answer : ANSWERS) {
+      if (answer != Answer.UNSUPPORTED && answer != Answer.BAD_INFOROM && sample.saw(answer)) {
+        return answer == Answer.OK;
+      }
+    }
+    return true;
+  }
+
+  private synchronized void noteErrors(Sample sample) {
+    for (Answer answer : ANSWERS) {
+      String call = sample.callThatSaid(answer);
+      if (call != null && answer.blamesCard()) {
+        complain(answer, call);
+      }
+    }
+  }
+
+  private void complain(Answer answer, String call) {
+    boolean news = errors.put(answer, call) == null;
+    // A card that is known to be gone would wake the judge with every visit.
+    if (news && contact == Contact.ANSWERING && answer != Answer.BAD_INFOROM) {
+      onChange.run();
+    }
+  }
+
+  private synchronized void noteContact(Sample sample, long now, boolean completed) {
+    Contact before = contact;
+    long nowAwake = awake.nanos();
+    if (!failing) {
+      failingSince = nowAwake;
+    }
+    failing = !completed;
+    driverGone = failing && sample.saw(Answer.DRIVER_GONE);
+    String erring = sample.callThatSaid(Answer.ERROR);
+    if (completed) {
+      contact = Contact.ANSWERING;
+      answeredAt = now;
+      answeredAtAwake = nowAwake;
+      sampled = true;
+    } else if (blamesCard(sample)) {
+      contact = Contact.REFUSED;
+    } else if (sample.saw(Answer.DENIED)) {
+      contact = Contact.DENIED;
+    } else if (driverGone || erring != null) {
+      boolean lasting = nowAwake - failingSince >= LASTING_ERRORS;
+      contact = lasting ? Contact.ERRORS : contact;
+      if (lasting && erring != null && !driverGone) {
+        complain(Answer.ERROR, erring);
+      }
+    }
+    if (contact != before) {
+      onChange.run();
+    }
+  }
+
+  private static boolean blamesCard(Sample sample) {
+    for (Answer answer : ANSWERS) {
+      if (answer.blamesCard() && answer != Answer.BAD_INFOROM && sample.saw(answer)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  synchronized boolean refused() {
+    return contact == Contact.REFUSED;
+  }
+
+  synchronized boolean erring() {
+    return contact == Contact.ERRORS;
+  }
+
+  synchronized boolean driverGone() {
+    return erring() && driverGone;
+  }
+
+  boolean stuck() {
+    return fast.stuck() || background.stuck();
+  }
+
+  synchronized void drainErrors(List<DriverError> into) {
+    errors.forEach((answer, call) -> into.add(new DriverError(index, answer, call)));
+    errors.clear();
+  }
+
+  synchronized Observation observe() {
+    long now = clock.nanos();
+    // Readings grow old during the daemon's own pause, but the card was not asked.
+    long due = interval + fast.rest();
+    boolean stale = now - answeredAt - due > STALE;
+    long nowAwake = awake.nanos();
+    long own = Math.max(0, nowAwake - answeredAtAwake - due);
+    long overdue = Math.min(own, start.overdue(nowAwake));
+    // Held up by the start of the others, it is neither silent nor known to work.
+    boolean heldUp = contact == Contact.ANSWERING && own > STALE && overdue < own;
+    boolean fresh = sampled && contact == Contact.ANSWERING && !stale && !stuck();
+    return new Observation(
+        index,
+        identity,
+        heldUp ? Contact.PENDING : contact,
+        failing,
+        Duration.ofNanos(now - answeredAt),
+        Duration.ofNanos(overdue),
+        fresh ? series.readings(now, background.rest()) : Readings.NONE,
+        fresh ? series.parts() : Parts.NONE,
+        series.samples(),
+        new BackOff(fast.rest() / 1e9, background.rest() / 1e9));
+  }
+
+  long fingerprint(List<Reading> readings) {
+    return series.fingerprint(readings);
+  }
+
+  /** Whether it answers on time and none of these readings is set. Cheaper than to observe it. */
+  synchronized boolean isQuiet(List<Reading> alarms) {
+    return contact == Contact.ANSWERING
+        && awake.nanos() - answeredAtAwake - interval - fast.rest() < STALE
+        && !series.anySet(alarms);
+  }
+}

@@ -1,0 +1,62 @@
+package gpukeeper.sampling;
+
+import gpukeeper.gpu.Meters;
+import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Tick;
+import gpukeeper.util.Clock;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Every card's track by UUID, so that totals go on when the driver is taken up again. */
+final class GpuSeriesStore implements Meters {
+  private final Duration interval;
+  private final Clock clock;
+  private final Map<String, GpuSeries> byUuid = new HashMap<>();
+  private final Set<String> claimed = new HashSet<>();
+
+  GpuSeriesStore(Duration interval, Clock clock) {
+    this.clock = clock;
+    this.interval = interval;
+  }
+
+  GpuSeries unnamed() {
+    return new GpuSeries(interval);
+  }
+
+  /**
+   * The card's track, which is {@code soFar} if it had none. Null if another card gave the UUID.
+   */
+  synchronized @Nullable GpuSeries claim(String uuid, GpuSeries soFar) {
+    return claimed.add(uuid) ? byUuid.computeIfAbsent(uuid, unused -> soFar) : null;
+  }
+
+  @Override
+  public List<Tick> ticksAfter(String uuid, long nanos) {
+    GpuSeries series = find(uuid);
+    return series == null ? List.of() : series.ticksAfter(nanos);
+  }
+
+  @Override
+  public Parts parts(String uuid) {
+    GpuSeries series = find(uuid);
+    return series == null ? Parts.NONE : series.partsIfFresh(clock.nanos());
+  }
+
+  @Override
+  public synchronized void readProcessesClosely(Set<String> uuids) {
+    byUuid.forEach((uuid, series) -> series.readProcessesClosely(uuids.contains(uuid)));
+  }
+
+  synchronized void releaseAll() {
+    claimed.clear();
+  }
+
+  synchronized @Nullable GpuSeries find(String uuid) {
+    return byUuid.get(uuid);
+  }
+}

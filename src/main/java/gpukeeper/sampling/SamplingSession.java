@@ -1,0 +1,145 @@
+package gpukeeper.sampling;
+
+import gpukeeper.gpu.GpuSource;
+import gpukeeper.util.Clock;
+import gpukeeper.util.Threads;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The sampling of one driver session: a watch on each card, and the two lanes that visit them. */
+final class SamplingSession {
+  private static final Duration LEAST_PATIENCE = Duration.ofMillis(50);
+  private static final Duration LONGEST_PAUSE = Duration.ofMillis(1200);
+  private static final Duration SECOND = Duration.ofSeconds(1);
+
+  private final List<DevicePoller> pollers = new ArrayList<>();
+  private final AtomicInteger visits = new AtomicInteger();
+  private final GpuSource.Session session;
+  private final Clock clock;
+  private final AwakeClock awake;
+  private final AtomicLong lastSampleMillis;
+  private volatile boolean paused;
+  private final Lane fast;
+  private final Lane background;
+
+  SamplingSession(
+      GpuSource.Session session,
+      GpuSeriesStore store,
+      Duration interval,
+      Clock clock,
+      AwakeClock awake,
+      AtomicLong overruns,
+      AtomicLong lastSampleMillis,
+      Runnable onChange) {
+    store.releaseAll();
+    List<? extends GpuSource.Device> devices = session.devices();
+    DriverShare fastShare = DriverShare.ofFastLane(devices.size());
+    DriverShare slowShare = DriverShare.ofSlowLane(devices.size());
+    StartProgress start = new StartProgress(devices.size(), awake.nanos());
+    for (GpuSource.Device device : devices) {
+      pollers.add(
+          new DevicePoller(
+              pollers.size(),
+              device,
+              store,
+              interval,
+              clock,
+              awake,
+              start,
+              fastShare,
+              slowShare,
+              onChange));
+    }
+    Duration half = interval.dividedBy(2);
+    Duration patience = half.compareTo(LEAST_PATIENCE) > 0 ? half : LEAST_PATIENCE;
+    this.session = session;
+    this.clock = clock;
+    this.awake = awake;
+    this.lastSampleMillis = lastSampleMillis;
+    fast =
+        new Lane(
+            "sample-fast",
+            pollers.size(),
+            interval,
+            patience,
+            overruns,
+            (gpu, round) -> visitFast(gpu));
+    // The seat after the last card's is visited even while every card hangs.
+    background =
+        new Lane(
+            "sample-slow",
+            pollers.size() + 1,
+            SECOND,
+            SECOND.dividedBy(2),
+            new AtomicLong(),
+            this::visitInBackground);
+    fast.alsoWatch(background);
+    background.alsoWatch(fast);
+  }
+
+  void visitFast(int gpu) {
+    visits.incrementAndGet();
+    noteSample(!paused && pollers.get(gpu).visitFast());
+    visits.decrementAndGet();
+  }
+
+  void visitInBackground(int gpu, long round) {
+    awake.keepAwake();
+    visits.incrementAndGet();
+    noteSample(!paused && gpu < pollers.size() && pollers.get(gpu).visitInBackground(round));
+    visits.decrementAndGet();
+  }
+
+  private void noteSample(boolean completed) {
+    if (completed) {
+      lastSampleMillis.set(clock.millis());
+    }
+  }
+
+  void start() {
+    background.start();
+    fast.start();
+  }
+
+  GpuSource.Session session() {
+    return session;
+  }
+
+  List<DevicePoller> pollers() {
+    return pollers;
+  }
+
+  boolean anyStuck() {
+    return pollers.stream().anyMatch(DevicePoller::stuck);
+  }
+
+  /** Whether the handles seem dead: the driver says so, or several cards err and none answers. */
+  boolean driverGone() {
+    List<DevicePoller> left = pollers.stream().filter(watch -> !watch.refused()).toList();
+    return left.stream().allMatch(DevicePoller::erring)
+        && (left.size() > 1 || left.stream().anyMatch(DevicePoller::driverGone));
+  }
+
+  /** Whether all visits end soon once no new one starts. If one does not, sampling goes on. */
+  boolean pause() {
+    paused = true;
+    long deadline = System.nanoTime() + LONGEST_PAUSE.toNanos();
+    while (visits.get() > 0 && System.nanoTime() - deadline < 0) {
+      Threads.pause(Duration.ofMillis(5));
+    }
+    paused = visits.get() == 0;
+    return paused;
+  }
+
+  /** Follows a {@link #pause} that succeeded, so no thread is in the driver. */
+  void stop() {
+    fast.stop();
+    background.stop();
+    while (!fast.ended() || !background.ended()) {
+      Threads.pause(Duration.ofMillis(20));
+    }
+  }
+}

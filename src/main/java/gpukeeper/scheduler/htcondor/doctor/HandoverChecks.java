@@ -1,0 +1,94 @@
+package gpukeeper.scheduler.htcondor.doctor;
+
+import gpukeeper.doctor.DoctorContext;
+import gpukeeper.doctor.DoctorReport;
+import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
+import gpukeeper.util.Text;
+import java.nio.file.Path;
+import java.time.Duration;
+
+/** How gpukeeper's figures get to the startd, and a job's last ones to its starter. */
+record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport report) {
+  static final String SNAPSHOT = "snapshot";
+  static final String HOOK = "hook";
+
+  private static final Duration STALE = Duration.ofSeconds(30);
+
+  void examineSnapshot() {
+    Handover files = facts.handover();
+    Path file = context.runFolder().machineAd();
+    AccessProblem obstacle = files.obstacle();
+    String daemonFix =
+        context.daemonRuns()
+            ? "See the daemon's log, and whether that folder is full."
+            : "Run `systemctl restart gpukeeper`.";
+    if (!files.strayFolders().isEmpty()) {
+      String stray = files.strayFolders().get(0);
+      report.broken(
+          SNAPSHOT,
+          "The startd's cron jobs read the run folder %s, and gpukeeper's is %s."
+              .formatted(stray, context.runFolder().path()),
+          context.daemonRuns()
+              ? Advice.setUp(context)
+              : "Give the daemon and doctor `--run-dir " + Advice.word(Path.of(stray)) + "`.");
+    } else if (obstacle != null && obstacle.mode() == null) {
+      report.broken(SNAPSHOT, file + " is missing.", daemonFix);
+    } else if (obstacle != null && (obstacle.certain() || !slotsHaveSnapshot(facts))) {
+      report.broken(SNAPSHOT, "The condor user cannot read " + file + ".", obstacle.chmod());
+    } else if (files.snapshot() == null) {
+      report.note(SNAPSHOT, "This user cannot read " + file + ".", "Run doctor as root.");
+    } else if (files.snapshotAge().compareTo(STALE) > 0) {
+      report.broken(SNAPSHOT, file + " is " + Text.span(files.snapshotAge()) + " old.", daemonFix);
+    } else {
+      report.ok(SNAPSHOT, file + " is fresh, and the condor user can read it.");
+    }
+  }
+
+  /** The startd keeps old attributes when its cron job prints none. */
+  static boolean slotsHaveSnapshot(StartdFacts facts) {
+    Ad file = facts.handover().snapshot();
+    Ad slot = facts.firstSlot();
+    return slot.hasNumber("GpuStatsFormatVersion")
+        && (file == null
+            || !file.hasNumber("GpuStatsLastRun")
+            || file.number("GpuStatsLastRun") - slot.number("GpuStatsLastRun")
+                <= (double) STALE.toSeconds());
+  }
+
+  void examineHook() {
+    String knob = StartdFacts.exitHookKnob(facts.starterKnobs());
+    String hook = facts.starterKnobs().raw(knob);
+    String late = " A job's figures are then as old as its slot's last update of the collector.";
+    if (facts.majorVersion() >= 25 && facts.route().equals("hook")) {
+      report.broken(
+          HOOK,
+          "On HTCondor 25 an exit hook keeps a job with file transfer from finishing.",
+          "Set `GPUKEEPER_UPDATE_AD = sandbox` in gpukeeper's file, then " + Advice.RECONFIG);
+    } else if (facts.route().equals("hook") && hook.isEmpty()) {
+      report.broken(
+          HOOK,
+          "The starter has no exit hook: a later line changed its hook keyword." + late,
+          "Move gpukeeper's file behind that line, then "
+              + Advice.RECONFIG
+              + Advice.where("STARTER_JOB_HOOK_KEYWORD STARTER_DEFAULT_JOB_HOOK_KEYWORD"));
+    } else if (facts.route().equals("hook") && !facts.handover().exitHookIsOurs()) {
+      report.broken(
+          HOOK,
+          knob + " = " + hook + " displaces gpukeeper's exit hook." + late,
+          "To have both, " + Advice.callOurHook(context));
+    } else if (facts.route().equals("sandbox")
+        && facts.starterKnobs().raw("STARTER_NESTED_SCRATCH").equalsIgnoreCase("false")) {
+      report.broken(
+          HOOK,
+          "Without STARTER_NESTED_SCRATCH, gpukeeper cannot write a job's .update.ad." + late,
+          "Set `STARTER_NESTED_SCRATCH = true`, then " + Advice.RECONFIG);
+    } else if (facts.route().matches("hook|sandbox")) {
+      report.ok(HOOK, "A job's last figures take the " + facts.route() + " route.");
+    } else {
+      report.note(
+          HOOK,
+          "GPUKEEPER_UPDATE_AD is off." + late,
+          "For exact figures, try `gpukeeper setup htcondor --update-ad on` on one node.");
+    }
+  }
+}

@@ -1,0 +1,118 @@
+package gpukeeper.scheduler.htcondor.doctor;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one look at a running startd found. The checks read nothing else.
+ *
+ * @param now Unix time
+ * @param uptime of the startd
+ * @param knobs the configuration that the startd runs with
+ * @param files the configuration on disk, as a startd would read it
+ * @param starterKnobs the same, as the next job's starter will
+ * @param cron by the job's name
+ */
+record StartdFacts(
+    long now,
+    Duration uptime,
+    Ad knobs,
+    Ad files,
+    Ad starterKnobs,
+    List<Ad> slots,
+    Answer collector,
+    Map<String, CronState> cron,
+    Handover handover) {
+
+  /** A monitor gets this long for its first report, and a startd for its first update. */
+  static final Duration WARM_UP = Duration.ofSeconds(20);
+
+  private static final Pattern VERSION = Pattern.compile("(\\d{1,4})\\.\\d+\\.\\d+");
+
+  /** What a program printed, or why it gave no answer. */
+  record Answer(String text, @Nullable String problem) {}
+
+  /**
+   * A cron job on this machine.
+   *
+   * @param obstacle why the condor user cannot run its program
+   * @param condition what its {@code CONDITION} comes to
+   * @param age of its process, if it has one
+   */
+  record CronState(
+      @Nullable AccessProblem obstacle, String condition, Life life, @Nullable Duration age) {}
+
+  enum Life {
+    RUNS,
+    /** The stock program's answer to any error. */
+    SLEEPS_FOR_GOOD,
+    ABSENT,
+    /** This user cannot see the startd's processes. */
+    HIDDEN
+  }
+
+  /**
+   * The files through which the daemon and the cron jobs talk.
+   *
+   * @param snapshot null if there is no file that can be read
+   * @param obstacle why the condor user cannot read it
+   * @param strayFolders run folders of the cron jobs that are not the daemon's
+   * @param slotsError why the watcher cannot name the jobs
+   * @param daemonFollows whether the daemon has found the watcher
+   * @param exitHookIsOurs whether the starter's exit hook is ours, or calls it
+   */
+  record Handover(
+      @Nullable Ad snapshot,
+      Duration snapshotAge,
+      @Nullable AccessProblem obstacle,
+      List<String> strayFolders,
+      @Nullable String slotsError,
+      boolean daemonFollows,
+      boolean exitHookIsOurs) {}
+
+  boolean setUp() {
+    return CronJob.isSetUp(knobs);
+  }
+
+  CronState state(CronJob job) {
+    return cron.getOrDefault(job.name(), new CronState(null, "true", Life.HIDDEN, null));
+  }
+
+  Ad firstSlot() {
+    return slots.get(0);
+  }
+
+  String version() {
+    return versionMatch().map(Matcher::group).orElse("0.0.0");
+  }
+
+  int majorVersion() {
+    return versionMatch().map(found -> Integer.parseInt(found.group(1))).orElse(0);
+  }
+
+  private Optional<Matcher> versionMatch() {
+    return Optional.of(VERSION.matcher(firstSlot().raw("CondorVersion"))).filter(Matcher::find);
+  }
+
+  /** In seconds. */
+  long updateInterval() {
+    return knobs.hasNumber("UPDATE_INTERVAL") ? (long) knobs.number("UPDATE_INTERVAL") : 300;
+  }
+
+  /** {@code hook}, {@code sandbox} or {@code off}. */
+  String route() {
+    return knobs.raw("GPUKEEPER_UPDATE_AD");
+  }
+
+  /** The knob that names the exit hook of a job that has no hook keyword of its own. */
+  static String exitHookKnob(Ad starterKnobs) {
+    String keyword = starterKnobs.raw("STARTER_JOB_HOOK_KEYWORD");
+    return (keyword.isEmpty() ? starterKnobs.raw("STARTER_DEFAULT_JOB_HOOK_KEYWORD") : keyword)
+        + "_HOOK_JOB_EXIT";
+  }
+}

@@ -1,0 +1,128 @@
+package gpukeeper.scheduler.htcondor.fence;
+
+import gpukeeper.enforce.EnforceException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The configuration file that is the fence, and the only memory of it.
+ *
+ * @param cards each held card with the UUIDs by which any startd may know it
+ * @param binding null if no startd runs, or its ids cannot be matched to the cards
+ */
+record FenceFile(NavigableMap<String, NavigableSet<String>> cards, @Nullable Binding binding) {
+  /** What one run of the startd calls the held cards. */
+  record Binding(long pid, NavigableSet<String> ids) {}
+
+  /** Leads the list in a slot's {@code Start}, to say whose clause it is. */
+  static final String MARK = "gpukeeper-fence";
+
+  static final String START = "START";
+  static final String OFFLINE = "OFFLINE_MACHINE_RESOURCE_GPUs";
+
+  private static final Pattern ID = Pattern.compile("[A-Za-z][\\w:./-]{0,95}");
+  private static final String CARD = "# card: ";
+
+  private static final String HEAD =
+      """
+      # Written by `gpukeeper enforce`, which undoes any edit. To end a fence: gpukeeper release GPU
+      """;
+
+  private static final String BOUND =
+      """
+
+      # For the startd with this process id only. A GPU that is offline when a startd starts could
+      # not come back without a restart, and the next startd may number the GPUs otherwise.
+      GPUKEEPER_OFFLINE_%1$s = %2$s
+      GPUKEEPER_FIT_%1$s = !stringListsIntersect(AssignedGPUs, "%3$s")
+      """;
+
+  private static final String ANY =
+      """
+
+      # Any other startd refuses these UUIDs, and every id like CUDA0, until enforce has seen it.
+      GPUKEEPER_FIT_ANY = !stringListsIntersect(AssignedGPUs, "%s") && !regexp("^[A-Za-z_]+[0-9]", AssignedGPUs)
+      GPUKEEPER_FIT = $(GPUKEEPER_FIT_$(PID):$(GPUKEEPER_FIT_ANY))
+
+      # The offline list keeps a GPU out of new slots. START stops the slots that have it already.
+      GPUKEEPER_START = PartitionableSlot =?= true || !isString(AssignedGPUs) || ($(GPUKEEPER_FIT))
+      """;
+
+  /** Refuses any id that could be more than a word in HTCondor's configuration. */
+  FenceFile {
+    List<String> ids = new ArrayList<>(cards.keySet());
+    cards.values().forEach(ids::addAll);
+    if (binding != null) {
+      ids.addAll(binding.ids());
+    }
+    if (!ids.stream().allMatch(ID.asMatchPredicate())) {
+      throw new EnforceException(
+          "A GPU's id holds more than letters, digits and _:./- so it cannot be fenced. Check what"
+              + " MACHINE_RESOURCE_INVENTORY_GPUs prints.");
+    }
+  }
+
+  /** The cards that a file holds. What is not a sound line of ours is skipped. */
+  static NavigableMap<String, NavigableSet<String>> cardsIn(String text) {
+    NavigableMap<String, NavigableSet<String>> cards = new TreeMap<>();
+    text.lines()
+        .filter(line -> line.startsWith(CARD))
+        .map(line -> List.of(line.substring(CARD.length()).strip().split(" +", -1)))
+        .filter(words -> words.stream().allMatch(ID.asMatchPredicate()))
+        .forEach(words -> cards.put(words.get(0), new TreeSet<>(words.subList(1, words.size()))));
+    return cards;
+  }
+
+  /** The list that the {@code Start} of the bound startd, or else of any, shows with this file. */
+  String refused() {
+    return binding == null ? refusedByAny() : list(MARK, binding.ids());
+  }
+
+  /** Has a mark of its own, so that a startd which has not read its binding yet shows it. */
+  private String refusedByAny() {
+    return list(MARK + "-unbound", List.of());
+  }
+
+  private String list(String mark, Collection<String> more) {
+    NavigableSet<String> ids = new TreeSet<>(more);
+    cards.values().forEach(ids::addAll);
+    List<String> words = new ArrayList<>(List.of(mark));
+    words.addAll(ids);
+    return String.join(",", words);
+  }
+
+  /**
+   * Empty when nothing is held.
+   *
+   * @param overrides the site's knobs that displace {@link #START} or {@link #OFFLINE}
+   */
+  String text(Collection<String> overrides) {
+    if (cards.isEmpty()) {
+      return "";
+    }
+    StringBuilder text = new StringBuilder(HEAD);
+    cards.forEach(
+        (card, names) -> text.append((CARD + card + " " + String.join(" ", names)).strip() + "\n"));
+    if (binding != null) {
+      text.append(BOUND.formatted(binding.pid(), String.join(" ", binding.ids()), refused()));
+    }
+    text.append(ANY.formatted(refusedByAny())).append(extended(OFFLINE)).append(extended(START));
+    for (String knob : overrides) {
+      text.append("if defined " + knob + "\n  " + extended(knob) + "endif\n");
+    }
+    return text.toString();
+  }
+
+  private static String extended(String knob) {
+    return knob.endsWith(START)
+        ? knob + " = ($(" + knob + ":true)) && ($(GPUKEEPER_START))\n"
+        : knob + " = $(" + knob + ") $(GPUKEEPER_OFFLINE_$(PID))\n";
+  }
+}

@@ -1,0 +1,63 @@
+package gpukeeper.scheduler.htcondor.fence;
+
+import gpukeeper.enforce.Cause;
+import gpukeeper.enforce.Journal;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.health.LedgerRecord;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** Keeps the ledger in step with the fence, also after a pass that was killed half-way. */
+final class FenceHistory {
+  private static final String FENCE = "htcondor-fence";
+  private static final String UNFENCE = "htcondor-unfence";
+
+  private final Journal journal;
+
+  FenceHistory(Journal journal) {
+    this.journal = journal;
+  }
+
+  /** Whether an operator's {@code forget} is the last word on the card. */
+  boolean forgotten(String card) {
+    return journal.entries().stream()
+        .filter(entry -> entry.card().equals(card) && entry.type() != LedgerRecord.Type.ACTION)
+        .reduce((earlier, later) -> later)
+        .filter(entry -> entry.type() == LedgerRecord.Type.FORGET)
+        .isPresent();
+  }
+
+  /** Records each fence that has begun or ended since the ledger last heard of it. */
+  void record(FencedGpus held, NodeVerdicts verdicts) {
+    Set<String> standing = standing();
+    for (String card : held.cards().keySet()) {
+      if (!standing.remove(card)) {
+        String causes =
+            verdicts.gpu(card).stream()
+                .flatMap(gpu -> gpu.causes().stream())
+                .map(Cause::code)
+                .distinct()
+                .collect(Collectors.joining(", "));
+        List<String> ids = held.idsOf(card);
+        String names = ids.isEmpty() ? "" : " as " + String.join(", ", ids);
+        journal.record(card, FENCE, "Out of the pool" + names + " (" + causes + ")");
+      }
+    }
+    standing.forEach(card -> journal.record(card, UNFENCE, "No longer held out of the pool"));
+  }
+
+  /** The cards that are out of the pool as far as the ledger knows. */
+  Set<String> standing() {
+    Set<String> cards = new TreeSet<>();
+    for (LedgerRecord entry : journal.entries()) {
+      if (entry.type() == LedgerRecord.Type.ACTION && FENCE.equals(entry.code())) {
+        cards.add(entry.card());
+      } else if (entry.type() == LedgerRecord.Type.ACTION && UNFENCE.equals(entry.code())) {
+        cards.remove(entry.card());
+      }
+    }
+    return cards;
+  }
+}

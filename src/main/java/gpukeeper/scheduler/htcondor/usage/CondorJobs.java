@@ -1,0 +1,203 @@
+package gpukeeper.scheduler.htcondor.usage;
+
+import gpukeeper.gpu.Reading;
+import gpukeeper.host.ProcessTable;
+import gpukeeper.host.ProcessTable.Entry;
+import gpukeeper.jobs.Accountant;
+import gpukeeper.jobs.Job;
+import gpukeeper.jobs.JobUsage;
+import gpukeeper.node.GpuState;
+import gpukeeper.scheduler.htcondor.GpuIds;
+import gpukeeper.scheduler.htcondor.usage.SlotsFile.Claim;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Tells the accountant of HTCondor's jobs, and the scripts of their figures. One thread runs it.
+ */
+public final class CondorJobs {
+  private static final Logger LOG = LoggerFactory.getLogger(CondorJobs.class);
+
+  private static final Duration WITHOUT_HTCONDOR = Duration.ofSeconds(6);
+
+  // In ticks. A job's end is known to within half a pause, which matters most to a short job.
+  private static final long SHORTEST_PAUSE = 10;
+  private static final long LONGEST_PAUSE = 50;
+  private static final long WRITE_PERIOD = 70;
+  private static final long TOTALS_PERIOD = 1000;
+
+  private final ProcessTable table;
+  private final Accountant accountant;
+  private final Supplier<List<GpuState>> gpus;
+  private final StartdLink link;
+  private final UsageFiles files;
+  private final long startedAt = System.currentTimeMillis();
+  private final Map<Long, Starter> starters = new HashMap<>();
+  private final Map<Long, String> runningJobs = new ConcurrentHashMap<>();
+  private final Set<Starter> unresolved = new HashSet<>();
+  private final Map<String, List<String>> idsOfCards = new HashMap<>();
+  private SlotsFile adopted = SlotsFile.EMPTY;
+  private List<String> highlights = List.of();
+  private long searchedAt;
+  private long writeDue;
+  private long totalsDue;
+
+  /** Only a startd that one of {@code startdUsers} started is believed. */
+  public CondorJobs(
+      ProcessTable table,
+      Path runFolder,
+      Set<Long> startdUsers,
+      Accountant accountant,
+      Supplier<List<GpuState>> gpus) {
+    this.table = table;
+    this.accountant = accountant;
+    this.gpus = gpus;
+    this.link = new StartdLink(table, runFolder, startdUsers);
+    this.files = new UsageFiles(runFolder);
+  }
+
+  /** Returns the time until the next round is due. */
+  public Duration round() {
+    long now = table.now();
+    Instant instant = Instant.now();
+    SlotsFile slots = link.look(now).orElse(null);
+    if (slots == null) {
+      return WITHOUT_HTCONDOR;
+    }
+    adopt(slots);
+    // After a restart, a job that is listed without its GPUs would lose its earlier figures.
+    if (starters.values().stream().allMatch(starter -> resolve(starter, slots))) {
+      followJobs(slots, now, ticks -> instant.minus(ProcessTable.TICK.multipliedBy(now - ticks)));
+    }
+    long youngest =
+        starters.values().stream()
+            .mapToLong(starter -> starter.quietFor(now))
+            .min()
+            .orElse(Long.MAX_VALUE);
+    writeJobs(now, youngest);
+    if (now >= totalsDue) {
+      totalsDue = now + TOTALS_PERIOD;
+      writeTotals(slots);
+    }
+    return ProcessTable.TICK.multipliedBy(
+        Math.max(SHORTEST_PAUSE, Math.min(LONGEST_PAUSE, youngest / 100)));
+  }
+
+  private void adopt(SlotsFile slots) {
+    if (slots.equals(adopted)) {
+      return;
+    }
+    if (!slots.devices().equals(adopted.devices())) {
+      idsOfCards.clear();
+    }
+    adopted = slots;
+    List<String> known = accountant.state().jobs().stream().map(JobUsage::key).toList();
+    for (Claim claim : slots.claims()) {
+      table
+          .read(claim.starter())
+          .filter(process -> process.started() == claim.started())
+          .ifPresent(
+              process -> starters.putIfAbsent(process.pid(), new Starter(claim, process, known)));
+    }
+  }
+
+  /** Fails only while the node's GPUs have not been read. */
+  private boolean resolve(Starter starter, SlotsFile slots) {
+    if (starter.hasGpus()) {
+      return true;
+    }
+    List<GpuState> cards = gpus.get();
+    starter.setGpus(new Cards(cards, slots).holdings(starter.claim().gpus()));
+    boolean identified =
+        !cards.isEmpty() && cards.stream().allMatch(gpu -> GpuIds.isUuid(gpu.card().id()));
+    if (!starter.hasGpus() && identified && unresolved.add(starter)) {
+      LOG.warn(
+          "Job {} was given {}, which gpukeeper cannot match to this node's GPUs, so it gets no"
+              + " figures. Let condor_gpu_discovery run with -properties, and restart the startd.",
+          starter.claim().job(),
+          String.join(", ", starter.claim().gpus()));
+    }
+    return !cards.isEmpty();
+  }
+
+  private void followJobs(SlotsFile slots, long now, LongFunction<Instant> times) {
+    starters.values().forEach(starter -> starter.lookAtRun(table, now, times));
+    // A long file transfer must not cost ten searches a second.
+    List<Starter> waiting =
+        starters.values().stream().filter(starter -> starter.runningKey() == null).toList();
+    if (waiting.stream()
+        .anyMatch(starter -> now - searchedAt >= Math.min(100, starter.quietFor(now) / 20))) {
+      searchedAt = now;
+      List<Entry> children = table.search(process -> starters.containsKey(process.parent()));
+      waiting.forEach(starter -> starter.lookForRun(children, table, slots.hooks(), now));
+    }
+    List<Job> jobs = new ArrayList<>();
+    for (Starter starter : List.copyOf(starters.values())) {
+      long pid = starter.process().pid();
+      String key = starter.runningKey();
+      runningJobs.compute(pid, (same, earlier) -> key);
+      if (key == null && !table.isAlive(starter.process())) {
+        starter.close(times);
+        starters.remove(pid);
+        unresolved.remove(starter);
+      }
+      jobs.addAll(starter.takeRuns(times));
+    }
+    accountant.update(Starter.SCHEDULER, jobs, this::jobOf);
+  }
+
+  private Optional<String> jobOf(long pid) {
+    return table.lineage(pid).stream()
+        .flatMap(process -> Optional.ofNullable(runningJobs.get(process.parent())).stream())
+        .findFirst();
+  }
+
+  /** Means change ever more slowly. A new peak or a job's end is written at once. */
+  private void writeJobs(long now, long youngest) {
+    List<String> lines = new ArrayList<>();
+    List<String> news = new ArrayList<>();
+    for (Starter starter : starters.values()) {
+      List<JobUsage> runs = starter.usage(accountant::usage);
+      boolean running = starter.runningKey() != null;
+      if (!runs.isEmpty()) {
+        lines.add(UsageFiles.jobLine(starter.process().key(), running, runs));
+      }
+      runs.forEach(
+          run -> news.add(running + " " + run.memoryPeakBytes() + " " + run.powerPeakWatts()));
+    }
+    if (!news.equals(highlights) || (!starters.isEmpty() && now >= writeDue)) {
+      highlights = news;
+      writeDue = now + Math.min(WRITE_PERIOD, youngest / 50);
+      files.writeJobs(now, lines);
+    }
+  }
+
+  private void writeTotals(SlotsFile slots) {
+    List<GpuState> cards = gpus.get();
+    files.writeGpus(
+        cards.stream()
+            .map(
+                gpu ->
+                    UsageFiles.gpuLine(
+                        startedAt,
+                        gpu.card().id(),
+                        gpu.readings().get(Reading.BUSY_SECONDS),
+                        gpu.readings().get(Reading.MEMORY_USED_MAX),
+                        idsOfCards.computeIfAbsent(
+                            gpu.card().id(), id -> new Cards(cards, slots).idsOf(gpu.card()))))
+            .toList());
+  }
+}

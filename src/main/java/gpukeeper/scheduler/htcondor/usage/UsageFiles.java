@@ -1,0 +1,119 @@
+package gpukeeper.scheduler.htcondor.usage;
+
+import gpukeeper.jobs.JobUsage;
+import gpukeeper.util.SafeFiles;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The two files that the scripts read. They hold whole numbers, since bash has no others, and
+ * {@code -} for a figure that is not known.
+ *
+ * <pre>
+ * htcondor-jobs  1 TICKS_SINCE_BOOT
+ *                STARTER RUNNING TICKS COVERAGE/1000 BUSY_GPUS/1000 PEAK_MB MEAN_MW PEAK_MW
+ * htcondor-gpus  1 DAEMON UUID BUSY_MS PEAK_MB ID,ID...
+ * </pre>
+ */
+public final class UsageFiles {
+  public static final String JOBS = "htcondor-jobs";
+  public static final String GPUS = "htcondor-gpus";
+
+  private static final Logger LOG = LoggerFactory.getLogger(UsageFiles.class);
+  private static final double MB = 1 << 20;
+
+  private final Path folder;
+  private boolean failing;
+
+  UsageFiles(Path folder) {
+    this.folder = folder;
+  }
+
+  void writeJobs(long now, List<String> lines) {
+    write(JOBS, "1 " + now + "\n" + String.join("", lines));
+  }
+
+  void writeGpus(List<String> lines) {
+    write(GPUS, String.join("", lines));
+  }
+
+  /** The runs of one starter's job, taken together. */
+  static String jobLine(String starter, boolean running, List<JobUsage> runs) {
+    double seconds = runs.stream().mapToDouble(JobUsage::seconds).sum();
+    double coverage = mean(runs, JobUsage::coverage);
+    return line(
+        starter,
+        running ? "1" : "0",
+        whole(seconds * 100),
+        runs.stream().allMatch(JobUsage::complete) ? "1000" : whole(Math.min(999, coverage * 1000)),
+        whole(mean(runs, JobUsage::usage) * 1000),
+        whole(Math.ceil(peak(runs, JobUsage::memoryPeakBytes) / MB)),
+        whole(mean(runs, JobUsage::powerMeanWatts) * 1000),
+        whole(peak(runs, JobUsage::powerPeakWatts) * 1000));
+  }
+
+  /** {@code daemon} tells the reader when the totals have begun anew. */
+  static String gpuLine(
+      long daemon, String uuid, double busySeconds, double peakBytes, List<String> ids) {
+    return line(
+        "1",
+        Long.toString(daemon),
+        uuid,
+        whole(busySeconds * 1000),
+        whole(Math.ceil(peakBytes / MB)),
+        String.join(",", ids));
+  }
+
+  private static double mean(List<JobUsage> runs, Function<JobUsage, @Nullable Double> figure) {
+    double sum = 0;
+    double seconds = 0;
+    for (JobUsage run : runs) {
+      Double value = figure.apply(run);
+      if (value != null) {
+        sum += value * run.seconds();
+        seconds += run.seconds();
+      }
+    }
+    return sum / seconds;
+  }
+
+  private static double peak(List<JobUsage> runs, Function<JobUsage, @Nullable Number> figure) {
+    double peak = Double.NaN;
+    for (JobUsage run : runs) {
+      Number value = figure.apply(run);
+      if (value != null && !(peak > value.doubleValue())) {
+        peak = value.doubleValue();
+      }
+    }
+    return peak;
+  }
+
+  private static String whole(double value) {
+    return Double.isNaN(value) ? "-" : Long.toString(Math.round(value));
+  }
+
+  private static String line(String... fields) {
+    return String.join(" ", fields) + "\n";
+  }
+
+  private void write(String name, String text) {
+    try {
+      SafeFiles.replace(folder.resolve(name), text);
+      failing = false;
+    } catch (IOException e) {
+      if (!failing) {
+        LOG.error(
+            "Cannot give HTCondor the jobs' figures ({}), so their history will say that they were"
+                + " not seen. Let this user write in {}.",
+            SafeFiles.explain(e),
+            folder);
+      }
+      failing = true;
+    }
+  }
+}

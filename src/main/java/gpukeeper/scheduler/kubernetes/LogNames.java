@@ -1,0 +1,56 @@
+package gpukeeper.scheduler.kubernetes;
+
+import java.io.File;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Finds a pod's names in those of the kubelet's log files. No log is opened. */
+final class LogNames {
+  private static final String NAME = "([a-z0-9.-]+)";
+
+  /** POD_NAMESPACE_CONTAINER-ID.log. The kubelet cuts a long name off, and with it the id's end. */
+  private static final Pattern CONTAINER_LOG =
+      Pattern.compile(NAME + "_" + NAME + "_" + NAME + "-([0-9a-f]{12,64})\\.log");
+
+  /** NAMESPACE_POD_UID, with a folder for each container in it. */
+  private static final Pattern POD_FOLDER = Pattern.compile(NAME + "_" + NAME + "_([0-9a-f-]+)");
+
+  private final Path containers;
+  private final Path pods;
+
+  LogNames(Path sysRoot) {
+    containers = sysRoot.resolve("var/log/containers");
+    pods = sysRoot.resolve("var/log/pods");
+  }
+
+  boolean exist() {
+    return containers.toFile().isDirectory() || pods.toFile().isDirectory();
+  }
+
+  Pod of(Cgroup cgroup) {
+    for (String file : list(containers)) {
+      Matcher log = CONTAINER_LOG.matcher(file);
+      if (log.matches() && cgroup.containerId().startsWith(log.group(4))) {
+        return new Pod(cgroup.podUid(), log.group(2), log.group(1), log.group(3));
+      }
+    }
+    for (String file : list(pods)) {
+      Matcher folder = POD_FOLDER.matcher(file);
+      if (folder.matches() && folder.group(3).equals(cgroup.podUid())) {
+        List<String> inside = list(pods.resolve(file));
+        boolean onlyOne = inside.size() == 1 && inside.get(0).matches(NAME);
+        return new Pod(
+            cgroup.podUid(), folder.group(1), folder.group(2), onlyOne ? inside.get(0) : "");
+      }
+    }
+    return new Pod(cgroup.podUid(), "", "", "");
+  }
+
+  private static List<String> list(Path path) {
+    File folder = path.toFile();
+    String[] names = folder.list();
+    return names == null ? List.of() : List.of(names);
+  }
+}

@@ -1,0 +1,122 @@
+package gpukeeper.scheduler.slurm;
+
+import gpukeeper.enforce.GpuVerdict;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * Which of Slurm's indices must be held to keep jobs off each card. A card with neither indices nor
+ * a doubt is out of every job's reach already.
+ *
+ * @param size how many indices the configuration files give the node
+ * @param doubts for each card that no placeholder can protect, why
+ */
+public record CardIndices(
+    int size, Map<String, List<Integer>> indices, Map<String, String> doubts) {
+
+  public static final String LEFT_OUT = "it is left out of gres.conf, which keeps no job off it";
+  public static final String NOT_DENIED =
+      "gres.conf lists it under another name, which needs task/cgroup and ConstrainDevices=yes";
+
+  /** Files that cannot be read put every card in doubt. */
+  public static CardIndices read(Path slurmConf, String node, List<GpuVerdict> gpus) {
+    try {
+      return of(GresConf.read(slurmConf, node), deniesDevices(slurmConf), gpus);
+    } catch (IOException e) {
+      Map<String, String> doubts = new HashMap<>();
+      gpus.forEach(gpu -> doubts.put(gpu.id(), String.valueOf(e.getMessage())));
+      return new CardIndices(0, Map.of(), doubts);
+    }
+  }
+
+  /** Whether a job can open only those of gres.conf's device files that it was given. */
+  public static boolean deniesDevices(Path slurmConf) throws IOException {
+    Path cgroup = slurmConf.resolveSibling("cgroup.conf");
+    List<Map<String, String>> slurm = ConfFile.read(slurmConf, "");
+    return ConfFile.value(slurm, "taskplugin").contains("cgroup")
+        && Files.exists(cgroup)
+        && ConfFile.value(
+                ConfFile.read(cgroup, ConfFile.value(slurm, "clustername")), "constraindevices")
+            .matches("(?i)yes|true|up|1");
+  }
+
+  public static GresMap map(GresConf conf, List<GpuVerdict> gpus) {
+    return GresMap.of(
+        conf,
+        gpus.stream()
+            .map(
+                gpu ->
+                    new GresMap.Card(
+                        gpu.id(),
+                        gpu.minor(),
+                        gpu.address(),
+                        gpu.index() != null,
+                        gpu.migUuids().size()))
+            .toList());
+  }
+
+  public static CardIndices of(GresConf conf, boolean deniesDevices, List<GpuVerdict> gpus) {
+    GresMap map = map(conf, gpus);
+    Map<String, List<Integer>> indices = new HashMap<>();
+    gpus.forEach(gpu -> indices.put(gpu.id(), map.indicesOf(gpu.id())));
+    List<GpuVerdict> unmapped =
+        gpus.stream().filter(gpu -> map.indicesOf(gpu.id()).isEmpty()).toList();
+    List<Integer> vacant =
+        IntStream.range(0, map.size()).filter(i -> map.cardAt(i).isEmpty()).boxed().toList();
+    boolean onlyDeadOnesLeft =
+        !vacant.isEmpty()
+            && unmapped.stream().allMatch(gpu -> gpu.index() == null || gpu.minor() == null)
+            && unmapped.stream().allMatch(GpuVerdict::fenced);
+    int lastInUse =
+        gpus.stream()
+            .filter(gpu -> !unmapped.contains(gpu))
+            .mapToInt(gpu -> Objects.requireNonNullElse(gpu.index(), -1))
+            .max()
+            .orElse(-1);
+    Map<String, String> doubts = new HashMap<>();
+    for (GpuVerdict gpu : unmapped) {
+      Integer index = gpu.index();
+      boolean renamed = listedUnderAnotherName(conf, gpu);
+      if (renamed && deniesDevices) {
+        continue;
+      }
+      if (onlyDeadOnesLeft) {
+        // The device files that no working card has can only be those of the cards that are gone.
+        indices.put(gpu.id(), vacant);
+      } else if (map.doubt().isPresent()) {
+        doubts.put(gpu.id(), map.doubt().get());
+      } else if (index != null && index < lastInUse) {
+        // Slurm numbers its GPUs from 0, and CUDA applies those numbers to all that it can open.
+        doubts.put(gpu.id(), renamed ? NOT_DENIED : LEFT_OUT);
+      }
+    }
+    return new CardIndices(map.size(), indices, doubts);
+  }
+
+  public static boolean listedUnderAnotherName(GresConf conf, GpuVerdict gpu) {
+    return gpu.minor() != null
+        && conf.devices().stream()
+            .filter(device -> !List.of("gpu", "shard", "mps").contains(device.name()))
+            .anyMatch(device -> device.file().equals("/dev/nvidia" + gpu.minor()));
+  }
+
+  public List<Integer> of(GpuVerdict gpu) {
+    return indices.getOrDefault(gpu.id(), List.of());
+  }
+
+  public Optional<String> doubtAbout(GpuVerdict gpu) {
+    return Optional.ofNullable(doubts.get(gpu.id()));
+  }
+
+  /** Whether a job could get the card, if nothing were done. */
+  public boolean inReach(GpuVerdict gpu) {
+    return !of(gpu).isEmpty() || doubts.containsKey(gpu.id());
+  }
+}

@@ -1,0 +1,194 @@
+package gpukeeper.scheduler.slurm;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.util.Program;
+import gpukeeper.util.Text;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/** Slurm's controller, through Slurm's own programs. Every failure is an EnforceException. */
+public final class Controller {
+  private static final Duration DEADLINE = Duration.ofSeconds(30);
+  private static final String CHECK = "Check the controller with `scontrol ping`.";
+  private static final String ON_THE_NODE = "RUNNING,SUSPENDED,CONFIGURING,STOPPED";
+
+  /** A job's JSON lists every core of its nodes, and an answer is cut at 4 MiB. */
+  private static final int JOBS_AT_ONCE = 40;
+
+  private final Actions actions;
+  private final Map<String, String> environment;
+
+  public Controller(Actions actions, Map<String, String> environment) {
+    this.actions = actions;
+    this.environment = environment;
+  }
+
+  /** Fails at once when the controller is down, where any other question takes ten seconds. */
+  public void ping() {
+    Program.Result answer = actions.ask(List.of("scontrol", "ping"), DEADLINE);
+    if (answer.output().lines().noneMatch(line -> line.endsWith(" is UP"))) {
+      String said = (answer.output() + answer.errors()).lines().findFirst().orElse("no answer");
+      throw new EnforceException(
+          "Slurm's controller does not answer ("
+              + Text.oneLine(said, 200)
+              + "), so nothing was changed. Start slurmctld, or check SLURM_CONF.");
+    }
+  }
+
+  /** This machine's name in Slurm, which need not be its host name. */
+  public String nodeName() {
+    String chosen = environment.getOrDefault("SLURMD_NODENAME", "");
+    if (chosen.isEmpty()) {
+      String host = hostName();
+      String aliases = ask("scontrol", "show", "aliases", host).strip();
+      chosen = aliases.isEmpty() ? host : aliases;
+    }
+    // ALL, a list or a range would have us drain and reboot other nodes.
+    if (!chosen.matches("\\w[\\w.-]{0,63}") || chosen.equalsIgnoreCase("all")) {
+      throw new EnforceException(
+          "'"
+              + Text.oneLine(chosen, 100)
+              + "' is not the name of one Slurm node. Set SLURMD_NODENAME to this node's.");
+    }
+    return chosen;
+  }
+
+  public SlurmNode node(String name) {
+    try {
+      return SlurmJson.node(ask("scontrol", "--all", "--json", "show", "node", name), name)
+          .orElseThrow(
+              () ->
+                  new EnforceException(
+                      "Slurm has no node " + name + ". Set SLURMD_NODENAME to this node's name."));
+    } catch (IOException e) {
+      throw unreadable("scontrol", e);
+    }
+  }
+
+  /** Root's jobs of that name, started or not. The controller sends no other user's for this. */
+  public List<SlurmJob> rootJobs(String jobName, String node) {
+    return jobs(node, "--user=root", "--name=" + jobName, "--states=PENDING," + ON_THE_NODE);
+  }
+
+  /** The ids of all jobs that have part of the node. */
+  public List<Long> jobIds(String node) {
+    return jobRows(node, "%A")
+        .filter(line -> line.matches("\\d{1,18}"))
+        .map(Long::valueOf)
+        .toList();
+  }
+
+  private Stream<String> jobRows(String node, String format) {
+    return ask(
+            "squeue",
+            "--all",
+            "--noheader",
+            "--nodelist=" + node,
+            "--states=" + ON_THE_NODE,
+            "--format=" + format)
+        .lines();
+  }
+
+  /** How a dependency names this job alone. One task's own id is also that of its whole array. */
+  public String dependencyName(String node, long job) {
+    return jobRows(node, "%A,%i")
+        .filter(line -> line.matches(job + ",\\d+_\\d+"))
+        .map(line -> line.substring(line.indexOf(',') + 1))
+        .findFirst()
+        .orElse(Long.toString(job));
+  }
+
+  /** Those of these jobs that still have part of the node. */
+  public List<SlurmJob> jobs(String node, List<Long> ids) {
+    List<SlurmJob> jobs = new ArrayList<>();
+    for (int from = 0; from < ids.size(); from += JOBS_AT_ONCE) {
+      List<Long> some = ids.subList(from, Math.min(ids.size(), from + JOBS_AT_ONCE));
+      String list = String.join(",", some.stream().map(String::valueOf).toList());
+      jobs.addAll(jobs(node, "--jobs=" + list, "--nodelist=" + node, "--states=" + ON_THE_NODE));
+    }
+    return jobs.stream().distinct().toList();
+  }
+
+  private List<SlurmJob> jobs(String node, String... filters) {
+    Stream<String> words =
+        Stream.concat(Stream.of("squeue", "--all", "--json"), Stream.of(filters));
+    try {
+      return SlurmJson.jobs(ask(words.toArray(String[]::new)), node);
+    } catch (IOException e) {
+      throw unreadable("squeue", e);
+    }
+  }
+
+  public List<Partition> partitions() {
+    return Partition.parse(ask("scontrol", "--all", "--oneliner", "show", "partition"));
+  }
+
+  /** The settings that the controller runs with. An unset one is absent. */
+  public Map<String, String> config() {
+    Map<String, String> config = new HashMap<>();
+    for (String line : ask("scontrol", "show", "config").lines().toList()) {
+      String[] parts = line.split(" += ", 2);
+      if (parts.length == 2 && !parts[1].startsWith("(null")) {
+        config.put(parts[0], parts[1].strip());
+      }
+    }
+    return config;
+  }
+
+  /** Of each QOS: its name, those that it preempts, and its preempt mode. */
+  public List<List<String>> qosPreemption() {
+    return ask("sacctmgr", "-nP", "show", "qos", "format=name,preempt,preemptmode")
+        .lines()
+        .map(line -> List.of(line.split("\\|", -1)))
+        .filter(row -> row.size() == 3)
+        .toList();
+  }
+
+  public void change(List<String> command) {
+    actions.change(withoutHabits(command), DEADLINE, CHECK);
+  }
+
+  private String ask(String... words) {
+    List<String> command = withoutHabits(List.of(words));
+    return Actions.outputOf(command, actions.ask(command, DEADLINE), CHECK);
+  }
+
+  /** An operator's SQUEUE_PARTITION would hide jobs, and SBATCH_EXCLUSIVE would take the node. */
+  private List<String> withoutHabits(List<String> command) {
+    List<String> unset =
+        environment.keySet().stream()
+            .filter(name -> name.matches("(SBATCH|SQUEUE|SCANCEL|SCONTROL)_\\w+|SLURM_CLUSTERS"))
+            .sorted()
+            .map(name -> "--unset=" + name)
+            .toList();
+    return unset.isEmpty()
+        ? command
+        : Stream.of(List.of("env"), unset, command).flatMap(List::stream).toList();
+  }
+
+  private static String hostName() {
+    try {
+      return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip().split("\\.", -1)[0];
+    } catch (IOException e) {
+      throw new EnforceException("Cannot read this machine's name. Set SLURMD_NODENAME.");
+    }
+  }
+
+  private static EnforceException unreadable(String program, IOException e) {
+    return new EnforceException(
+        "Cannot read the answer of `"
+            + program
+            + " --json`: "
+            + Objects.toString(e.getMessage())
+            + ". gpukeeper needs Slurm 24.11 or later, built with JSON support.");
+  }
+}

@@ -1,0 +1,73 @@
+package gpukeeper.scheduler.slurm.doctor;
+
+import gpukeeper.doctor.DoctorContext;
+import gpukeeper.doctor.DoctorReport;
+import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.scheduler.slurm.CardIndices;
+import gpukeeper.scheduler.slurm.Controller;
+import gpukeeper.scheduler.slurm.GresConf;
+import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.scheduler.slurm.fence.LiveCluster;
+import gpukeeper.scheduler.slurm.fence.SlurmFence;
+import gpukeeper.scheduler.slurm.fence.Target;
+import gpukeeper.util.Program;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Objects;
+
+/** Slurm's part of the chain: the controller, the node's GPUs, the fence, and the job hooks. */
+public final class SlurmDoctor implements SchedulerDoctor {
+  private final SlurmFence.Setup setup;
+
+  public SlurmDoctor(SlurmFence.Setup setup) {
+    this.setup = setup;
+  }
+
+  @Override
+  public String name() {
+    return "slurm";
+  }
+
+  /** Its programs alone are also found on the nodes of other schedulers. */
+  @Override
+  public boolean installed() {
+    return Program.onPath("scontrol").isPresent()
+        && Files.exists(GresConf.find(setup.environment()));
+  }
+
+  @Override
+  public void examine(DoctorContext context, DoctorReport report) {
+    try {
+      examineChain(context, report);
+    } catch (EnforceException e) {
+      // Each of these messages ends with a sentence that gives the remedy.
+      String message = Objects.requireNonNull(e.getMessage());
+      int fix = message.lastIndexOf(". ") + 1;
+      report.broken("slurm", message.substring(0, fix), message.substring(fix).strip());
+    }
+  }
+
+  private void examineChain(DoctorContext context, DoctorReport report) {
+    Actions actions = new Actions(true, step -> report.note("slurm-heal", step.text(), null));
+    Controller controller = new Controller(actions, setup.environment());
+    controller.ping();
+    SlurmNode node = controller.node(controller.nodeName());
+    report.ok("slurm", "The controller answers, and knows this node as " + node.name() + ".");
+    Path conf = GresConf.find(setup.environment());
+    FenceChecks fence = new FenceChecks(setup.policy(), report);
+    if (context.node().ready() && !context.node().gpus().isEmpty()) {
+      NodeVerdicts verdicts = NodeVerdicts.of(context.node());
+      new GresChecks(report).examine(conf, node, verdicts.gpus());
+      Target target = new Target(verdicts, CardIndices.read(conf, node.name(), verdicts.gpus()));
+      fence.examineTerms(controller, node);
+      fence.examineFence(
+          target, new LiveCluster(setup, actions, controller, node.name(), target).look());
+    } else {
+      fence.examineTerms(controller, node);
+    }
+    new HookChecks(context, report).examine(conf);
+  }
+}

@@ -1,0 +1,52 @@
+package gpukeeper.scheduler.slurm.fence;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.Journal;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.scheduler.slurm.CardIndices;
+import gpukeeper.scheduler.slurm.Controller;
+import gpukeeper.scheduler.slurm.GresConf;
+import java.nio.file.Path;
+import java.util.Map;
+
+/** Makes Slurm agree with the verdicts: by placeholders where it can, and else by a drain. */
+public final class SlurmFence implements SchedulerFence {
+  /**
+   * The installation as a pass needs it.
+   *
+   * @param sysRoot the prefix of the host's {@code /proc}
+   */
+  public record Setup(
+      FencePolicy policy, Path healFile, Path sysRoot, Map<String, String> environment) {}
+
+  private final Setup setup;
+
+  public SlurmFence(Setup setup) {
+    this.setup = setup;
+  }
+
+  @Override
+  public void enforce(NodeVerdicts verdicts, Actions actions, Journal journal) {
+    Controller controller = new Controller(actions, setup.environment());
+    controller.ping();
+    String node = controller.nodeName();
+    Path conf = GresConf.find(setup.environment());
+    Target target = new Target(verdicts, CardIndices.read(conf, node, verdicts.gpus()));
+    Cluster cluster = new LiveCluster(setup, actions, controller, node, target);
+    if (!actions.dryRun()) {
+      new SlurmReconciler(setup.policy(), target, cluster, journal).run().forEach(actions::note);
+      return;
+    }
+    Plan plan = Planner.plan(setup.policy(), target, cluster.look(), null);
+    plan.steps().forEach(cluster::apply);
+    if (plan.steps().isEmpty()) {
+      plan.notes().forEach(actions::note);
+    }
+    if (plan.ifItStays() != null) {
+      actions.note(
+          "Then it would scancel the placeholders that got no fenced GPU, or drain the node if none"
+              + " gets one.");
+    }
+  }
+}

@@ -1,0 +1,157 @@
+package gpukeeper.scheduler.slurm.fence;
+
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.GpuVerdict;
+import gpukeeper.enforce.Journal;
+import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.Remedy;
+import gpukeeper.scheduler.slurm.fence.Planner.Setback;
+import gpukeeper.util.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Looks, plans and acts until a look needs no change. That last look is the confirmation. */
+public final class SlurmReconciler {
+  private static final Duration POLL = Duration.ofMillis(250);
+
+  /** Against a Slurm that undoes every change, and a queue full of our tries. */
+  private static final int MOST_CHANGES = 25;
+
+  private static final int MOST_SUBMISSIONS = 5;
+
+  private final FencePolicy policy;
+  private final Target target;
+  private final Cluster cluster;
+  private final Journal journal;
+  private final List<Runnable> entries = new ArrayList<>();
+  private @Nullable Setback setback;
+  private @Nullable HealRecord saved;
+
+  public SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
+    this.policy = policy;
+    this.target = target;
+    this.cluster = cluster;
+    this.journal = journal;
+  }
+
+  /** Returns how things stand. The ledger comes last, so that a broken one stops no fence. */
+  public List<String> run() {
+    try {
+      return settle();
+    } finally {
+      entries.forEach(Runnable::run);
+    }
+  }
+
+  private List<String> settle() {
+    Snapshot first = cluster.look();
+    Instant start = first.now();
+    Instant deadline = start.plus(policy.patience());
+    int changes = 0;
+    int submissions = 0;
+    for (Snapshot look = first; changes < MOST_CHANGES; look = cluster.look()) {
+      Plan plan = Planner.plan(policy, target, look, setback);
+      // A clock that is set back must not make the wait endless.
+      boolean late = cluster.now().isAfter(deadline) || cluster.now().isBefore(start);
+      boolean submits = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
+      String stuck = plan.ifItStays();
+      if (submits && ++submissions > MOST_SUBMISSIONS) {
+        setback = new Setback(FenceBlockers.LOST_PLACEHOLDERS, true);
+      } else if (!plan.steps().isEmpty()) {
+        changes++;
+        take(plan.steps(), look);
+        // A slow controller may have used up the patience on the submissions alone.
+        deadline = submits ? cluster.now().plus(policy.patience()) : deadline;
+      } else if (late && stuck != null) {
+        setback = new Setback(stuck, false);
+      } else if (plan.waiting() && !late) {
+        cluster.pause(POLL);
+      } else {
+        enterFences(Target.kept(first.ours()), Target.kept(look.ours()));
+        return plan.notes();
+      }
+    }
+    throw new EnforceException(
+        "Slurm keeps undoing or ignoring the changes. See `scontrol show node "
+            + first.node().name()
+            + "` and slurmctld's log.");
+  }
+
+  private void take(List<Step> steps, Snapshot look) {
+    for (Step step : steps) {
+      if (step instanceof Step.LookAgain) {
+        return;
+      }
+      if (step instanceof Step.Restart restart) {
+        restart(restart, cluster.now());
+        return;
+      }
+      try {
+        cluster.apply(step);
+      } catch (EnforceException e) {
+        if (!(step instanceof Step.Submit)) {
+          throw e;
+        }
+        setback = new Setback("sbatch failed " + error(e), true);
+        return;
+      }
+      if (step instanceof Step.Save save) {
+        saved = save.record();
+      } else if (step instanceof Step.Drain drain) {
+        enter(LedgerRecord.NODE, "slurm-drain", drain.reason());
+      } else if (step instanceof Step.Resume) {
+        enter(LedgerRecord.NODE, "slurm-resume", "Ended the drain: " + look.node().reason());
+      }
+    }
+  }
+
+  /** Written down first, since the machine may be gone before the command returns. */
+  private void restart(Step.Restart step, Instant now) {
+    HealRecord paid = Objects.requireNonNull(saved);
+    entries.forEach(Runnable::run);
+    entries.clear();
+    journal.record(LedgerRecord.NODE, "slurm-" + Text.word(step.remedy()), target.story());
+    HealRecord.Stage stage = HealRecord.Stage.ASKED;
+    try {
+      cluster.apply(step);
+    } catch (EnforceException e) {
+      if (step.remedy() == Remedy.REBOOT) {
+        throw e;
+      }
+      stage = HealRecord.Stage.FAILED;
+      enter(LedgerRecord.NODE, "slurm-power-cycle-failed", String.valueOf(e.getMessage()));
+    }
+    cluster.apply(new Step.Save(paid.reached(stage, now)));
+  }
+
+  /** What the program said, without the long command before it and the general remedy after it. */
+  private static String error(EnforceException e) {
+    return String.valueOf(e.getMessage())
+        .replaceFirst("(?s)^.*` exited \\d+ (\\(.*\\))\\. .*", "$1");
+  }
+
+  private void enterFences(Set<Integer> before, Set<Integer> after) {
+    for (GpuVerdict gpu : target.verdicts().gpus()) {
+      List<Integer> indices = target.cards().of(gpu);
+      boolean was = !Collections.disjoint(indices, before);
+      boolean is = !Collections.disjoint(indices, after);
+      String which = "Slurm's GPU " + Placeholder.list(indices, ",");
+      if (is && !was) {
+        enter(gpu.id(), "slurm-fence", "Placeholders keep jobs off " + which);
+      } else if (was && !is) {
+        enter(gpu.id(), "slurm-unfence", "Cancelled the placeholders of " + which);
+      }
+    }
+  }
+
+  private void enter(String card, String code, String text) {
+    entries.add(() -> journal.record(card, code, text));
+  }
+}

@@ -1,0 +1,27 @@
+package gpukeeper.scheduler.slurm.fence;
+
+import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.scheduler.slurm.SlurmJob;
+import gpukeeper.scheduler.slurm.SlurmNode;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One look at Slurm and at the heal file.
+ *
+ * @param ours the placeholders, started or not
+ * @param others at least those of the other jobs that have a fenced GPU
+ * @param occupied whether the node has any other job, even a suspended one; true if not asked
+ * @param heal null if its file cannot be read
+ * @param booted when this machine started
+ */
+public record Snapshot(
+    SlurmNode node,
+    List<SlurmJob> ours,
+    List<SlurmJob> others,
+    boolean occupied,
+    Preconditions terms,
+    @Nullable HealRecord heal,
+    Instant booted,
+    Instant now) {}

@@ -1,0 +1,29 @@
+package gpukeeper.scheduler.slurm.fence;
+
+import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.health.Remedy;
+import java.util.List;
+
+/** One thing that a plan asks for. */
+public sealed interface Step {
+  /** Drains the node, or changes the reason of our drain. */
+  record Drain(String reason) implements Step {}
+
+  /** Ends our drain. */
+  record Resume() implements Step {}
+
+  /** Queues one placeholder. */
+  record Submit(Placeholder placeholder, int gpus, String why) implements Step {}
+
+  /** Cancels placeholders. The pending ones come first, or they would take what the others free. */
+  record Cancel(List<Long> jobs) implements Step {}
+
+  /** Replaces the heal file. */
+  record Save(HealRecord record) implements Step {}
+
+  /** Reboots or power cycles the node. */
+  record Restart(Remedy remedy) implements Step {}
+
+  /** What follows is safe only after a fresh look. It is there for a dry run to show. */
+  record LookAgain() implements Step {}
+}

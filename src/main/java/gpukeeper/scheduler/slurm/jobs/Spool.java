@@ -1,0 +1,125 @@
+package gpukeeper.scheduler.slurm.jobs;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.attribute.PosixFilePermission.GROUP_WRITE;
+import static java.nio.file.attribute.PosixFilePermission.OTHERS_WRITE;
+
+import gpukeeper.jobs.JobUsage;
+import gpukeeper.util.SafeFiles;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Where the hooks and the daemon meet. Each writes in a folder of its own, and reads the other. */
+final class Spool {
+  private record Read(long bytes, JobRecord record) {}
+
+  private final Path records;
+  private final Path figures;
+  private Map<String, Read> known = Map.of();
+
+  Spool(Path runFolder) {
+    records = runFolder.resolve("slurm");
+    figures = runFolder.resolve("slurm-usage");
+  }
+
+  /** Whether a hook has ever run. On a node without Slurm this is all that is done. */
+  boolean exists() {
+    return records.toFile().exists();
+  }
+
+  /** Oldest first. Lines are only ever added, so a file of the same size is not read again. */
+  List<JobRecord> read() throws IOException {
+    checkOwner();
+    Map<String, Read> now = new HashMap<>();
+    for (String name : names(records)) {
+      try {
+        Path file = records.resolve(name);
+        long bytes = Files.size(file);
+        Read before = known.get(name);
+        if (before != null && before.bytes() == bytes) {
+          now.put(name, before);
+        } else {
+          JobRecord.parse(name, new String(SafeFiles.read(file), UTF_8))
+              .ifPresent(record -> now.put(name, new Read(bytes, record)));
+        }
+      } catch (NoSuchFileException justRemoved) {
+        // Its job is done with.
+      }
+    }
+    known = now;
+    return now.values().stream()
+        .map(Read::record)
+        .sorted(Comparator.comparing(JobRecord::start))
+        .toList();
+  }
+
+  private void checkOwner() throws IOException {
+    PosixFileAttributes folder =
+        Files.readAttributes(records, PosixFileAttributes.class, NOFOLLOW_LINKS);
+    String owner = folder.owner().getName();
+    if (!folder.isDirectory()
+        || !List.of("root", "0", System.getProperty("user.name")).contains(owner)
+        || folder.permissions().contains(GROUP_WRITE)
+        || folder.permissions().contains(OTHERS_WRITE)) {
+      throw new IOException(
+          records
+              + " is not a folder that only root can write, so a job could forge its records."
+              + " Remove it, and the next prolog makes it anew");
+    }
+  }
+
+  /** The records whose figures have been written. Those of removed records are removed too. */
+  Set<String> answered() throws IOException {
+    Set<String> names = Set.of(names(figures));
+    for (String name : names) {
+      if (!known.containsKey(name)) {
+        Files.deleteIfExists(figures.resolve(name));
+      }
+    }
+    return names;
+  }
+
+  void answer(JobRecord record, JobUsage job) throws IOException {
+    SafeFiles.replace(figures.resolve(record.file()), figures(job) + "\n");
+  }
+
+  /** A figure that was not seen is left out. */
+  static String figures(JobUsage job) {
+    Long memory = job.memoryPeakBytes();
+    return "gpus="
+        + job.gpus().size()
+        + figure("usage", job.usage(), 2)
+        + figure("memory_mb", memory == null ? null : Double.valueOf(memory / 1048576.0), 0)
+        + figure("energy_j", job.energyJoules(), 0)
+        + (job.shared() ? " shared=1" : "")
+        + " seen="
+        + (int) (job.coverage() * 100)
+        + "%";
+  }
+
+  private static String figure(String name, @Nullable Double value, int decimals) {
+    return value == null
+        ? ""
+        : " %s=%s"
+            .formatted(
+                name,
+                BigDecimal.valueOf(value).setScale(decimals, RoundingMode.HALF_UP).toPlainString());
+  }
+
+  private static String[] names(Path folder) {
+    String[] names = folder.toFile().list();
+    return names == null ? new String[0] : names;
+  }
+}

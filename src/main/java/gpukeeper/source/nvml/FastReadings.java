@@ -1,0 +1,51 @@
+package gpukeeper.source.nvml;
+
+import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Sample;
+
+/** The three calls of a fast sample. Nothing here allocates. */
+final class FastReadings {
+  private FastReadings() {}
+
+  static void read(Query gpu) {
+    power(gpu);
+    utilization(gpu);
+    memory(gpu);
+  }
+
+  /** On most current cards PowerUsage is a one-second average, which shows no spike. */
+  private static void power(Query gpu) {
+    Sample into = gpu.sample();
+    gpu.set(Reading.POWER, gpu.field(Constants.FIELD_POWER_INSTANT) / 1000);
+    double instant = 1;
+    if (!into.has(Reading.POWER)) {
+      gpu.set(Reading.POWER, gpu.u32(Call.POWER_USAGE) / 1000);
+      instant = into.has(Reading.POWER) ? 0 : Double.NaN;
+    }
+    gpu.set(Reading.POWER_IS_INSTANT, instant);
+  }
+
+  private static void utilization(Query gpu) {
+    gpu.fill(Call.UTILIZATION, Layout.UTILIZATION_SIZE);
+    gpu.set(Reading.UTILIZATION, gpu.scratch.u32(Layout.UTILIZATION_GPU) / 100);
+    gpu.set(Reading.MEMORY_UTILIZATION, gpu.scratch.u32(Layout.UTILIZATION_MEMORY) / 100);
+  }
+
+  /** The first version counts the driver's reserve as used, so it serves only old drivers. */
+  static void memory(Query gpu) {
+    if (gpu.fill(Call.MEMORY_V2, Layout.MEMORY2_SIZE, Layout.MEMORY2_VERSION).unsupported()) {
+      gpu.fill(Call.MEMORY_V1, Layout.MEMORY1_SIZE);
+      gpu.set(Reading.MEMORY_TOTAL, gpu.scratch.u64(Layout.MEMORY1_TOTAL));
+      setPartOfTotal(gpu, Reading.MEMORY_USED, Layout.MEMORY1_USED);
+    } else {
+      gpu.set(Reading.MEMORY_TOTAL, gpu.scratch.u64(Layout.MEMORY2_TOTAL));
+      setPartOfTotal(gpu, Reading.MEMORY_USED, Layout.MEMORY2_USED);
+      setPartOfTotal(gpu, Reading.MEMORY_RESERVED, Layout.MEMORY2_RESERVED);
+    }
+  }
+
+  private static void setPartOfTotal(Query gpu, Reading reading, int at) {
+    double bytes = gpu.scratch.u64(at);
+    gpu.set(reading, bytes <= gpu.sample().get(Reading.MEMORY_TOTAL) ? bytes : Double.NaN);
+  }
+}

@@ -1,0 +1,112 @@
+package gpukeeper.util;
+
+import com.google.gson.FieldNamingPolicy;
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonParseException;
+import com.google.gson.Strictness;
+import com.google.gson.TypeAdapter;
+import com.google.gson.TypeAdapterFactory;
+import com.google.gson.reflect.TypeToken;
+import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonWriter;
+import gpukeeper.gpu.PciAddress;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one spelling of JSON in files and answers: records with snake_case fields, times in ISO 8601,
+ * and enums as lower-case words.
+ */
+public final class Json {
+  private static final Gson COMPACT = builder().create();
+  private static final Gson WHOLE = builder().serializeNulls().create();
+
+  private Json() {}
+
+  private static GsonBuilder builder() {
+    return new GsonBuilder()
+        .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
+        .setStrictness(Strictness.STRICT)
+        .disableHtmlEscaping()
+        .registerTypeAdapter(Instant.class, asText(Instant::toString, Instant::parse))
+        .registerTypeAdapter(
+            PciAddress.class,
+            asText(PciAddress::toString, text -> PciAddress.parse(text).orElseThrow()))
+        .registerTypeAdapterFactory(new EnumWords());
+  }
+
+  static <T> TypeAdapter<T> asText(Function<T, String> spell, Function<String, T> parse) {
+    return new TypeAdapter<T>() {
+      @Override
+      public void write(JsonWriter out, T value) throws IOException {
+        out.value(spell.apply(value));
+      }
+
+      @Override
+      public T read(JsonReader in) throws IOException {
+        return parse.apply(in.nextString());
+      }
+    }.nullSafe();
+  }
+
+  /** One line without the null fields, for files. */
+  public static String compact(Object value) {
+    return COMPACT.toJson(value);
+  }
+
+  /** One line with every field, for programs that read our answers. */
+  public static String whole(Object value) {
+    return WHOLE.toJson(value);
+  }
+
+  /** Any text that does not make a valid {@code type} is an {@link IOException}. */
+  public static <T> T parse(String text, Class<T> type) throws IOException {
+    try {
+      T value = COMPACT.fromJson(text, type);
+      if (value == null) {
+        throw new JsonParseException("it is empty");
+      }
+      return value;
+    } catch (RuntimeException e) {
+      throw new IOException("not the JSON of a " + type.getSimpleName(), e);
+    }
+  }
+
+  /** Reads a file whose {@code version} field must be this one. */
+  public static <T> T read(Path file, int version, Class<T> type) throws IOException {
+    String text = new String(SafeFiles.read(file), StandardCharsets.UTF_8);
+    int found = parse(text, Versioned.class).version();
+    if (found != version) {
+      throw new IOException(
+          "it has format version " + found + ", and this gpukeeper reads " + version);
+    }
+    return parse(text, type);
+  }
+
+  private record Versioned(int version) {}
+
+  private static final class EnumWords implements TypeAdapterFactory {
+    @Override
+    public <T> @Nullable TypeAdapter<T> create(Gson gson, TypeToken<T> token) {
+      if (!token.getRawType().isEnum()) {
+        return null;
+      }
+      @SuppressWarnings("unchecked") // The raw type is T itself, since an enum has no parameters.
+      T[] constants = (T[]) token.getRawType().getEnumConstants();
+      Function<T, String> spell = constant -> Text.word((Enum<?>) constant);
+      return asText(
+          spell,
+          text ->
+              Arrays.stream(constants)
+                  .filter(c -> spell.apply(c).equals(text))
+                  .findFirst()
+                  .orElseThrow());
+    }
+  }
+}

@@ -1,0 +1,153 @@
+package gpukeeper.util;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Objects;
+
+/**
+ * File access in folders that root's commands share with an unprivileged daemon: links are not
+ * followed, readers never see half a file, and what root makes stays the folder owner's.
+ */
+public final class SafeFiles {
+  public static final String PUBLIC = "rw-r--r--";
+  public static final String PRIVATE = "rw-------";
+
+  /** Of a file that is being written, and is yet to take the place of the real one. */
+  public static final String DRAFT_ENDING = ".new";
+
+  private static final int LARGEST_READ = 16 << 20;
+
+  private SafeFiles() {}
+
+  /** Makes the folder and its missing parents so that all may read them, whatever the umask. */
+  public static void makeFolder(Path folder) throws IOException {
+    if (Files.isDirectory(folder)) {
+      return;
+    }
+    Path parent = folder.toAbsolutePath().getParent();
+    if (parent != null) {
+      makeFolder(parent);
+    }
+    try {
+      Files.createDirectory(folder);
+      Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
+    } catch (FileAlreadyExistsException e) {
+      if (!Files.isDirectory(folder)) {
+        throw new FileSystemException(folder.toString(), null, "it is a file, not a folder");
+      }
+    }
+  }
+
+  /** Replaces a file that everyone may read. A crash of the machine may lose the change. */
+  public static void replace(Path file, String text) throws IOException {
+    replace(file, text, false);
+  }
+
+  /** The same, on the disk when it returns. */
+  public static void replaceDurably(Path file, String text) throws IOException {
+    replace(file, text, true);
+    syncFolder(folderOf(file));
+  }
+
+  private static void replace(Path file, String text, boolean sync) throws IOException {
+    makeFolder(folderOf(file));
+    Path draft = file.resolveSibling(file.getFileName() + DRAFT_ENDING);
+    Files.deleteIfExists(draft);
+    try {
+      try (FileChannel channel = create(draft, PUBLIC)) {
+        writeAll(channel, text);
+        if (sync) {
+          channel.force(true);
+        }
+      }
+      Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+    } catch (IOException e) {
+      Files.deleteIfExists(draft);
+      throw e;
+    }
+  }
+
+  /** Makes a new file with exactly these permissions, and gives it to the folder's owner. */
+  public static FileChannel create(Path file, String permissions) throws IOException {
+    FileChannel channel = FileChannel.open(file, CREATE_NEW, WRITE, NOFOLLOW_LINKS);
+    try {
+      PosixFileAttributeView view =
+          Files.getFileAttributeView(file, PosixFileAttributeView.class, NOFOLLOW_LINKS);
+      view.setPermissions(PosixFilePermissions.fromString(permissions));
+      if ("root".equals(System.getProperty("user.name"))) {
+        // By number, since a name would be looked up in the user database at every write.
+        Object owner = Files.getAttribute(folderOf(file), "unix:uid");
+        if (!owner.equals(0)) {
+          Files.setAttribute(file, "unix:uid", owner, NOFOLLOW_LINKS);
+        }
+      }
+    } catch (FileSystemException notOnThisFileSystem) {
+      // The file still serves its maker.
+    }
+    return channel;
+  }
+
+  public static void writeAll(FileChannel channel, String text) throws IOException {
+    ByteBuffer bytes = ByteBuffer.wrap(text.getBytes(StandardCharsets.UTF_8));
+    while (bytes.hasRemaining()) {
+      channel.write(bytes);
+    }
+  }
+
+  /** Opens a regular file. A pipe in its place would block the reader for good. */
+  public static InputStream open(Path file) throws IOException {
+    if (!Files.readAttributes(file, PosixFileAttributes.class, NOFOLLOW_LINKS).isRegularFile()) {
+      throw new FileSystemException(file.toString(), null, "it is not a regular file");
+    }
+    return Files.newInputStream(file, NOFOLLOW_LINKS);
+  }
+
+  /** Reads a regular file of at most 16 MiB. */
+  public static byte[] read(Path file) throws IOException {
+    try (InputStream in = open(file)) {
+      byte[] bytes = in.readNBytes(LARGEST_READ + 1);
+      if (bytes.length > LARGEST_READ) {
+        throw new FileSystemException(file.toString(), null, "it is larger than 16 MiB");
+      }
+      return bytes;
+    }
+  }
+
+  public static void syncFolder(Path folder) throws IOException {
+    try (FileChannel channel = FileChannel.open(folder)) {
+      channel.force(true);
+    }
+  }
+
+  private static Path folderOf(Path file) {
+    return Objects.requireNonNull(file.toAbsolutePath().getParent());
+  }
+
+  /** The cause in plain words. Java leaves it out of the message for the commonest two. */
+  public static String explain(IOException e) {
+    if (e instanceof AccessDeniedException) {
+      return e.getMessage() + ": permission denied to user " + System.getProperty("user.name");
+    }
+    if (e instanceof NoSuchFileException) {
+      return e.getMessage() + ": no such file";
+    }
+    return Objects.requireNonNullElse(e.getMessage(), e.toString());
+  }
+}

@@ -1,0 +1,21 @@
+package gpukeeper.util;
+
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+
+/** Threads that never keep the process alive, since any of them may be stuck in the driver. */
+public final class Threads {
+  private Threads() {}
+
+  public static Thread start(String name, Runnable work) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    thread.start();
+    return thread;
+  }
+
+  /** Sleeps for this long, or until the thread is unparked. */
+  public static void pause(Duration time) {
+    LockSupport.parkNanos(time.toNanos());
+  }
+}

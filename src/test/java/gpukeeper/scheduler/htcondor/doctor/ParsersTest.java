@@ -1,0 +1,77 @@
+package gpukeeper.scheduler.htcondor.doctor;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.api.RunFolder;
+import gpukeeper.scheduler.htcondor.StartdConfig;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Collectors;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Example;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+
+class ParsersTest {
+  @Provide
+  Arbitrary<String> awkward() {
+    return Arbitraries.strings().withChars("aB1 \t'\"=-#.\u2028").ofMaxLength(12);
+  }
+
+  @Provide
+  Arbitrary<List<String>> words() {
+    return awkward().list().ofMaxSize(5);
+  }
+
+  @Property(seed = "1")
+  void aStringStaysOneValue(@ForAll("awkward") String text, @ForAll long number) {
+    Ad ad = new Ad("Text = \"" + text.replace("\"", "\\\"") + "\"\n Count = " + number + "\n");
+    assertThat(ad.string("TEXT")).isEqualTo(text);
+    assertThat(ad.number("count")).isEqualTo((double) number);
+    assertThat(ad.hasNumber("Text")).isFalse();
+    assertThat(ad.names(".*")).containsExactly("Count", "Text");
+  }
+
+  @Property(seed = "1")
+  void anyOutputIsReadAndReadsBackTheSame(@ForAll("words") List<String> lines) {
+    Ad ad = new Ad("a =" + String.join("\n", lines));
+    assertThat(new Ad(ad.toString())).hasToString(ad.toString());
+    assertThat(ad.hasNumber("a")).isEqualTo(!Double.isNaN(ad.number("a")));
+  }
+
+  @Property(seed = "1")
+  void quotedArgumentsComeBack(@ForAll("words") List<String> words) {
+    String quoted =
+        words.stream()
+            .map(word -> "'" + word.replace("'", "''").replace("\"", "\"\"") + "'")
+            .collect(Collectors.joining(" ", "\"", "\""));
+    assertThat(arguments(quoted)).isEqualTo(words);
+  }
+
+  @Property(seed = "1")
+  void theRunFolderOfSetupComesBack(@ForAll("awkward") String name) {
+    Path folder = Path.of("/run/x" + name.replace('\u2028', '_'));
+    String text =
+        StartdConfig.of(
+            Path.of("/opt"), new RunFolder(folder), Duration.ZERO, false, StartdConfig.UpdateAd.ON);
+    assertThat(CronJob.ours(new Ad(text)).stream().map(job -> job.arguments().get(0)))
+        .containsExactly(folder + "/machine.ad", folder.toString(), folder.toString());
+  }
+
+  @Example
+  void theOldSyntaxHasNoQuotes() {
+    assertThat(arguments("it's  /run/a")).containsExactly("it's", "/run/a");
+  }
+
+  @Example
+  void aDaemonsOwnKnobWins() {
+    assertThat(Ad.knobs("startd.X = 1\nX = 2\nSTARTER.X = 3", "STARTD").raw("x")).isEqualTo("1");
+  }
+
+  private static List<String> arguments(String text) {
+    return new CronJob("A", new Ad("STARTD_CRON_A_ARGS = " + text)).arguments();
+  }
+}

@@ -1,0 +1,189 @@
+package gpukeeper.scheduler.htcondor.usage;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import gpukeeper.jobs.JobUsage;
+import gpukeeper.testing.Cli;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.DoubleRange;
+import net.jqwik.api.constraints.IntRange;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What the daemon writes, as the scripts read it. */
+class ScriptsTest {
+  private static final String LIBEXEC = "src/main/tree/libexec/";
+  private static final String STARTER = "50-1000";
+  private static final long WRITTEN = 5000;
+
+  private static JobUsage run(double seconds, @Nullable Double usage, long bytes, double watts) {
+    return new JobUsage(
+        "htcondor",
+        "key",
+        "7.0",
+        "alice",
+        "slot1",
+        List.of("GPU-a"),
+        Instant.EPOCH,
+        null,
+        seconds,
+        1,
+        true,
+        usage,
+        bytes,
+        watts * seconds,
+        watts,
+        watts,
+        false,
+        List.of());
+  }
+
+  /** The attributes that the scripts make of this line, so many ticks after it was written. */
+  private static Map<String, String> read(String line, long later) throws IOException {
+    Path folder = Files.createTempDirectory("usage");
+    try {
+      new UsageFiles(folder).writeJobs(WRITTEN, List.of(line));
+      String script =
+          """
+          source "$0"; now=$2 attributes=$unseen; read_reports "$1"
+          if recall "$3"; then describe 0 final; fi; printf %s "$attributes"
+          """;
+      Cli bash =
+          Cli.run(
+              new ProcessBuilder(
+                  "bash",
+                  "-c",
+                  script,
+                  LIBEXEC + "gpukeeper-job-figures.bash",
+                  folder.toString(),
+                  Long.toString(WRITTEN + later),
+                  STARTER));
+      assertThat(bash.err()).isEmpty();
+      return bash.out()
+          .lines()
+          .map(each -> each.split(" = ", 2))
+          .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1]));
+    } finally {
+      Files.delete(folder.resolve(UsageFiles.JOBS));
+      Files.delete(folder);
+    }
+  }
+
+  private static Map<String, String> read(boolean running, long later, JobUsage... runs)
+      throws IOException {
+    return read(UsageFiles.jobLine(STARTER, running, List.of(runs)), later);
+  }
+
+  @Property(seed = "1", tries = 40)
+  void figuresArriveAsWritten(
+      @ForAll @DoubleRange(min = 0.01, max = 3e7) double seconds,
+      @ForAll @DoubleRange(max = 16) double usage,
+      @ForAll @IntRange(max = 300_000) int megabytes,
+      @ForAll @DoubleRange(max = 20_000) double watts)
+      throws IOException {
+    Map<String, String> ad = read(false, 200, run(seconds, usage, (long) megabytes << 20, watts));
+    assertThat(Double.valueOf(ad.get("GPUsUsage"))).isCloseTo(usage, within(1e-3));
+    assertThat(Double.valueOf(ad.get("GPUsEnergyUsage"))).isCloseTo(watts * seconds, within(0.51));
+    assertThat(ad)
+        .containsEntry("GPUsAverageUsage", ad.get("GPUsUsage"))
+        .containsEntry("GPUsMemoryUsage", Integer.toString(megabytes))
+        .containsEntry("GPUsCoverageUsage", "1.000");
+  }
+
+  @Property(seed = "1", tries = 60)
+  void aDamagedFieldGivesANumberOrNothing(
+      @ForAll @IntRange(min = 1, max = 7) int field, @ForAll("damage") String damage)
+      throws IOException {
+    String[] fields = (STARTER + " 1 300 1000 1500 100 600000 600000").split(" ", -1);
+    fields[field] = damage;
+    assertThat(read(String.join(" ", fields) + "\n", 200).values())
+        .hasSize(7)
+        .allMatch(value -> value.matches("undefined|\\d+(\\.\\d+)?"));
+  }
+
+  @Provide
+  Arbitrary<String> damage() {
+    return Arbitraries.oneOf(
+        Arbitraries.strings().withChars("089- \n").ofMaxLength(20),
+        Arbitraries.of("a[$(echo run >&2)]", "*", "1e9", "999999999999"));
+  }
+
+  @Test
+  void anOldReportOfAnEndedRunDoesNotVouchForTheTimeSince() throws IOException {
+    assertThat(read(false, 3000, run(10, 1.5, 1, 600)))
+        .containsEntry("GPUsEnergyUsage", "6000.000")
+        .containsEntry("GPUsCoverageUsage", "0.250");
+  }
+
+  @Test
+  void timeAfterTheDaemonsLastWordIsEstimatedAndNotClaimedAsSeen() throws IOException {
+    JobUsage run = run(10, 1.5, 1, 600);
+    assertThat(read(true, 100, run))
+        .containsEntry("GPUsEnergyUsage", "6600.000")
+        .containsEntry("GPUsCoverageUsage", "1.000");
+    assertThat(read(true, 3000, run))
+        .containsEntry("GPUsEnergyUsage", "24000.000")
+        .containsEntry("GPUsCoverageUsage", "0.250");
+  }
+
+  @Test
+  void runsAddUpAndAMissingFigureStaysMissing() throws IOException {
+    assertThat(read(false, 0, run(10, null, 5 << 20, 100), run(30, null, 1 << 20, 300)))
+        .containsEntry("GPUsUsage", "undefined")
+        .containsEntry("GPUsMemoryUsage", "5")
+        .containsEntry("GPUsEnergyUsage", "10000.000")
+        .containsEntry("GPUsPeakPowerUsage", "300.000");
+  }
+
+  @Test
+  @Timeout(60)
+  void eachBusySecondIsReportedOnceHoweverOftenItIsRead(@TempDir Path folder) throws IOException {
+    UsageFiles files = new UsageFiles(folder);
+    files.writeGpus(List.of(total(1, 500, 0)));
+    Process reader =
+        new ProcessBuilder(LIBEXEC + "gpukeeper-gpu-totals", folder.toString(), "0.01").start();
+    try (BufferedReader ads = reader.inputReader(UTF_8)) {
+      assertThat(sumUntil(ads, 0)).as("before the first reading").isZero();
+      files.writeGpus(List.of("1 garbage\n", total(1, 507.25, 1)));
+      assertThat(sumUntil(ads, 1)).isEqualTo(7.25);
+      assertThat(sumUntil(ads, 1)).as("read again").isZero();
+      files.writeGpus(List.of(total(2, 600, 2)));
+      assertThat(sumUntil(ads, 2)).as("from a new daemon").isEqualTo(600);
+    } finally {
+      reader.destroyForcibly();
+    }
+  }
+
+  /** The peak marks which text an ad was made of. */
+  private static String total(long daemon, double busySeconds, int mark) {
+    return UsageFiles.gpuLine(daemon, "GPU-a", busySeconds, mark << 20, List.of("GPU-a", "CUDA0"));
+  }
+
+  private static double sumUntil(BufferedReader ads, int mark) throws IOException {
+    double sum = 0;
+    String peak;
+    do {
+      assertThat(ads.readLine()).startsWith("SlotMergeConstraint = ").contains("\"GPU-a,CUDA0\"");
+      sum += Double.parseDouble(ads.readLine().replace("UptimeGPUsSeconds = ", ""));
+      peak = ads.readLine();
+      assertThat(ads.readLine()).isEqualTo("- GPU-a");
+    } while (!peak.equals("UptimeGPUsMemoryPeakUsage = " + mark));
+    return sum;
+  }
+}

@@ -1,0 +1,231 @@
+package gpukeeper.scheduler.slurm.fence;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.health.Remedy;
+import gpukeeper.scheduler.slurm.SlurmJob;
+import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.testing.SimulatedClock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+
+/**
+ * A node on a simulated clock. Like Slurm it gives out the lowest free GPU, placeholders first. It
+ * schedules after every change, and fails the test at any harm.
+ */
+final class SimulatedSlurm implements Cluster {
+  private static final int CORES = 32;
+
+  /** Stands for SIGKILL. */
+  static final class Killed extends RuntimeException {}
+
+  final List<SlurmJob> ours = new ArrayList<>();
+  final List<SlurmJob> users = new ArrayList<>();
+  final Set<String> flags = new HashSet<>();
+  final List<Step> applied = new ArrayList<>();
+  final List<Instant> restarts = new ArrayList<>();
+
+  /** No user's job may start on these. */
+  final Set<Integer> promised = new TreeSet<>();
+
+  String reason = "";
+  int queued;
+  boolean refusesJobs;
+  boolean rewritesComments;
+
+  /** While it is not empty, no placeholder starts. */
+  String placeholdersWaitFor = "";
+
+  /** The pass dies after so many more changes. */
+  int killAfter = -1;
+
+  Preconditions terms = new Preconditions(List.of(), null, true);
+  HealRecord heal = HealRecord.EMPTY;
+  boolean restartDue;
+
+  private final int gpus;
+  private final SimulatedClock clock;
+  private Instant askedAt = Instant.EPOCH;
+  private long lastId;
+
+  SimulatedSlurm() {
+    this(10, new SimulatedClock());
+  }
+
+  SimulatedSlurm(int gpus, SimulatedClock clock) {
+    this.gpus = gpus;
+    this.clock = clock;
+  }
+
+  @Override
+  public Snapshot look() {
+    List<SlurmJob> shown =
+        ours.stream().map(job -> job.pending() ? waiting(job.id(), job.comment()) : job).toList();
+    return new Snapshot(
+        node(), shown, List.copyOf(users), !users.isEmpty(), terms, heal, Instant.EPOCH, now());
+  }
+
+  SlurmNode node() {
+    Set<String> state = new HashSet<>(flags);
+    state.add(used().isEmpty() ? "IDLE" : "MIXED");
+    return new SlurmNode(
+        "node1", state, reason, List.of(), gpus, used(), Set.of(), false, freeCores(), 1000);
+  }
+
+  @Override
+  public void apply(Step step) {
+    dieIfDue();
+    applied.add(step);
+    if (step instanceof Step.Submit submit) {
+      if (refusesJobs) {
+        throw new EnforceException("`sbatch --x` exited 1 (Invalid account). Check it.");
+      }
+      String comment = submit.placeholder().comment(submit.why());
+      ours.add(waiting(++lastId, rewritesComments ? "site" : comment));
+    } else if (step instanceof Step.Cancel cancel) {
+      assertThat(users).noneMatch(job -> cancel.jobs().contains(job.id()));
+      for (long id : cancel.jobs()) {
+        ours.removeIf(job -> job.id() == id);
+        schedule();
+      }
+    } else if (step instanceof Step.Save save) {
+      heal = save.record();
+    } else {
+      changeNode(step);
+    }
+    schedule();
+    dieIfDue();
+  }
+
+  private void changeNode(Step step) {
+    assertThat(!node().outOfService() || node().drainedByUs())
+        .as("%s over: %s", step, reason)
+        .isTrue();
+    if (step instanceof Step.Drain drain) {
+      drain(drain.reason());
+    } else if (step instanceof Step.Restart restart) {
+      assertThat(flags).contains("DRAIN");
+      assertThat(used()).as("GPUs in use at a restart").isEmpty();
+      assertThat(heal.spent()).as("paid before").isNotEmpty();
+      if (restart.remedy() == Remedy.REBOOT) {
+        flags.add("REBOOT_ISSUED");
+        reason += " : reboot issued";
+      }
+      restartDue = true;
+      askedAt = now();
+    } else {
+      resume();
+    }
+  }
+
+  private void dieIfDue() {
+    if (killAfter-- == 0) {
+      throw new Killed();
+    }
+  }
+
+  @Override
+  public Instant now() {
+    return clock.now();
+  }
+
+  @Override
+  public void pause(Duration time) {
+    clock.advance(time);
+    ours.removeIf(
+        job ->
+            !job.pending()
+                && Collections.disjoint(job.gpus(), Placeholder.of(job.comment()).keeps())
+                && job.start().plusSeconds(Placeholder.SPARE_SECONDS).isBefore(now()));
+    schedule();
+  }
+
+  void drain(String why) {
+    flags.add("DRAIN");
+    reason = why;
+  }
+
+  void resume() {
+    flags.clear();
+    reason = "";
+    schedule();
+  }
+
+  void comeBack() {
+    restarts.add(askedAt);
+    restartDue = false;
+    flags.remove("REBOOT_ISSUED");
+  }
+
+  void end(SlurmJob job) {
+    users.remove(job);
+    schedule();
+  }
+
+  /** The indices of the placeholders that run. */
+  List<Integer> held() {
+    return ours.stream().flatMap(job -> job.gpus().stream()).sorted().toList();
+  }
+
+  void schedule() {
+    if (flags.contains("DRAIN")) {
+      return;
+    }
+    for (int place = 0;
+        place < ours.size() && hasRoom() && placeholdersWaitFor.isEmpty();
+        place++) {
+      SlurmJob job = ours.get(place);
+      long after = Placeholder.of(job.comment()).after();
+      if (job.pending() && !runs(after)) {
+        ours.set(place, started(job.id(), job.comment()));
+      }
+    }
+    for (; queued > 0 && hasRoom(); queued--) {
+      SlurmJob job = started(++lastId, "");
+      if (!Collections.disjoint(job.gpus(), promised)) {
+        throw new AssertionError("A job got " + job.gpus() + " after " + applied);
+      }
+      users.add(job);
+    }
+  }
+
+  private boolean runs(long id) {
+    return users.stream().anyMatch(job -> job.id() == id)
+        || ours.stream().anyMatch(job -> job.id() == id);
+  }
+
+  private SlurmJob waiting(long id, String comment) {
+    String why = placeholdersWaitFor.isEmpty() ? "Resources" : placeholdersWaitFor;
+    return new SlurmJob(id, true, why, comment, Instant.EPOCH, Set.of(), 0, false);
+  }
+
+  private SlurmJob started(long id, String comment) {
+    Set<Integer> used = used();
+    int gpu = IntStream.range(0, gpus).filter(it -> !used.contains(it)).min().orElseThrow();
+    return new SlurmJob(id, false, "None", comment, now(), Set.of(gpu), 1, false);
+  }
+
+  private boolean hasRoom() {
+    return freeCores() > 0 && used().size() < gpus;
+  }
+
+  private int freeCores() {
+    return CORES - used().size();
+  }
+
+  private Set<Integer> used() {
+    Set<Integer> used = new HashSet<>();
+    ours.forEach(job -> used.addAll(job.gpus()));
+    users.forEach(job -> used.addAll(job.gpus()));
+    return used;
+  }
+}

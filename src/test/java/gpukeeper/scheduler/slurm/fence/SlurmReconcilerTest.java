@@ -1,0 +1,302 @@
+package gpukeeper.scheduler.slurm.fence;
+
+import static gpukeeper.scheduler.slurm.Cards.card;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import gpukeeper.enforce.Cause;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.GpuVerdict;
+import gpukeeper.enforce.Journal;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.detect.Rules;
+import gpukeeper.scheduler.slurm.CardIndices;
+import gpukeeper.scheduler.slurm.Cards;
+import gpukeeper.scheduler.slurm.SlurmJob;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** Whole passes against a simulated Slurm. */
+class SlurmReconcilerTest {
+  private static final int HISTORIES = Integer.getInteger("slurm.histories", 100);
+  private static final CardIndices IN_ORDER =
+      new CardIndices(
+          10,
+          IntStream.range(0, 10).boxed().collect(Collectors.toMap(n -> "GPU-" + n, List::of)),
+          Map.of());
+
+  private SimulatedSlurm slurm = new SimulatedSlurm();
+  private List<GpuVerdict> gpus = new ArrayList<>(Cards.healthy(10));
+  private List<Cause> nodeCauses = List.of();
+  private boolean heal;
+  private boolean ledgerBroken;
+
+  private List<String> pass() {
+    FencePolicy policy =
+        new FencePolicy(
+            false,
+            "gpukeeper",
+            null,
+            null,
+            Duration.ofSeconds(3),
+            new HealPolicy(heal, 2, List.of("cycle"), Rules.DEFAULTS));
+    NodeVerdicts verdicts =
+        new NodeVerdicts("boot-" + slurm.restarts.size(), nodeCauses, List.copyOf(gpus));
+    Journal journal =
+        new Journal() {
+          @Override
+          public List<LedgerRecord> entries() {
+            return List.of();
+          }
+
+          @Override
+          public void record(String card, String code, String text) {
+            if (ledgerBroken) {
+              throw new EnforceException("The disk is full.");
+            }
+          }
+        };
+    slurm.applied.clear();
+    return new SlurmReconciler(policy, new Target(verdicts, IN_ORDER), slurm, journal).run();
+  }
+
+  private boolean passKilledAfter(int halfSteps) {
+    slurm.killAfter = halfSteps;
+    try {
+      pass();
+      return false;
+    } catch (SimulatedSlurm.Killed killed) {
+      return true;
+    } finally {
+      slurm.killAfter = -1;
+    }
+  }
+
+  private void losePair() {
+    gpus.set(2, card(2, "lost"));
+    gpus.set(4, card(4, "fenced-with-peer"));
+  }
+
+  private void assertSettled() {
+    pass();
+    assertThat(slurm.applied).isEmpty();
+  }
+
+  @Test
+  void aPassThatIsKilledAtAnyStepIsFinishedByTheNext() {
+    losePair();
+    int step = 0;
+    for (; passKilledAfter(step); step++, slurm = new SimulatedSlurm()) {
+      pass();
+      assertThat(slurm.held()).containsExactly(2, 4);
+      assertThat(slurm.ours).hasSize(2);
+    }
+    assertThat(step).isGreaterThan(20);
+  }
+
+  @Test
+  void aKilledHealPaysForOneReboot() {
+    losePair();
+    heal = true;
+    for (int step = 0; passKilledAfter(step); step++, slurm = new SimulatedSlurm()) {
+      pass();
+      assertThat(slurm.flags).contains("REBOOT_ISSUED");
+      assertThat(slurm.heal.spent()).hasSize(1);
+    }
+    assertThat(slurm.restartDue).isTrue();
+  }
+
+  @Test
+  void aRebootThatOutlastsResumeTimeoutStillEndsInService() {
+    slurm.drain("gpukeeper: GPU 2 is lost : reboot issued : reboot timed out");
+    slurm.flags.addAll(List.of("DOWN", "NOT_RESPONDING"));
+    assertSettled();
+    slurm.flags.remove("NOT_RESPONDING");
+    pass();
+    assertThat(slurm.flags).isEmpty();
+  }
+
+  @Test
+  void anUnknownGpuGetsNoFenceAndLosesNone() {
+    losePair();
+    pass();
+    IntStream.range(0, 10).forEach(n -> gpus.set(n, card(n, "unknown")));
+    assertSettled();
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  @Test
+  void aFailedNodeIsDrainedUntilEveryGpuIsRead() {
+    nodeCauses = List.of(Cards.cause("driver-mismatch"));
+    pass();
+    assertThat(slurm.reason).isEqualTo("gpukeeper: the node has failed: driver-mismatch");
+    nodeCauses = List.of();
+    gpus.set(9, card(9, "unknown"));
+    assertSettled();
+    gpus.set(9, card(9));
+    pass();
+    assertThat(slurm.flags).isEmpty();
+  }
+
+  @Test
+  void aRefusedSubmissionDrainsUntilOneIsTaken() {
+    losePair();
+    slurm.refusesJobs = true;
+    pass();
+    assertThat(slurm.reason).contains("sbatch failed (Invalid account); GPU 2");
+    pass();
+    assertThat(slurm.applied).hasSize(1).allMatch(Step.Submit.class::isInstance);
+    slurm.refusesJobs = false;
+    pass();
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  @Test
+  void aLimitDrainsUntilTheAdministratorResumes() {
+    losePair();
+    slurm.placeholdersWaitFor = "AssocGrpGRES";
+    pass();
+    assertThat(slurm.reason).contains("AssocGrpGRES", "then resume the node");
+    slurm.placeholdersWaitFor = "";
+    assertSettled();
+    slurm.resume();
+    assertThat(slurm.held()).contains(2, 4);
+  }
+
+  @Test
+  void aSubmitFilterThatRewritesThePlaceholdersEndsInADrain() {
+    losePair();
+    slurm.rewritesComments = true;
+    pass();
+    assertThat(slurm.reason).contains("then resume the node");
+    assertThat(slurm.ours).isEmpty();
+    assertSettled();
+  }
+
+  @Test
+  void aJobOnSeveralNodesCannotBeWaitedFor() {
+    slurm.users.add(new SlurmJob(99, false, "None", "", Instant.EPOCH, Set.of(2), 1, true));
+    losePair();
+    pass();
+    assertThat(slurm.reason).contains("job 99 would free it here before");
+  }
+
+  @Test
+  void placeholdersMakeWayForAnAdministratorsReboot() {
+    losePair();
+    pass();
+    slurm.flags.add("REBOOT_REQUESTED");
+    pass();
+    assertThat(slurm.held()).isEmpty();
+    assertThat(slurm.flags).contains("DRAIN");
+  }
+
+  @Test
+  void withoutARebootProgramTheCardIsFenced() {
+    losePair();
+    heal = true;
+    slurm.terms = new Preconditions(List.of(), null, false);
+    assertThat(pass().get(0)).contains("no RebootProgram");
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  @Test
+  void aBrokenLedgerStopsNoFence() {
+    losePair();
+    ledgerBroken = true;
+    assertThatThrownBy(this::pass).hasMessage("The disk is full.");
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  /** The simulator itself fails a history in which a job gets a fenced GPU or anyone is harmed. */
+  @Test
+  void seededHistoriesKeepEveryPromise() {
+    for (int seed = 0; seed < HISTORIES; seed++) {
+      try {
+        history(new Random(seed));
+      } catch (AssertionError | RuntimeException e) {
+        throw new AssertionError("History " + seed + ": " + e.getMessage(), e);
+      }
+    }
+  }
+
+  private void history(Random random) {
+    slurm = new SimulatedSlurm();
+    gpus = new ArrayList<>(Cards.healthy(10));
+    heal = random.nextBoolean();
+    for (int event = 0; event < 40; event++) {
+      happen(random);
+    }
+    for (int first = 0; first + 2 < slurm.restarts.size(); first++) {
+      assertThat(Duration.between(slurm.restarts.get(first), slurm.restarts.get(first + 2)))
+          .isGreaterThanOrEqualTo(Duration.ofDays(1));
+    }
+    gpus = new ArrayList<>(Cards.healthy(10));
+    slurm.promised.clear();
+    slurm.flags.remove("REBOOT_ISSUED");
+    pass();
+    assertThat(slurm.ours).isEmpty();
+    assertThat(slurm.node().drainedByUs()).isFalse();
+  }
+
+  private void happen(Random random) {
+    int gpu = random.nextInt(10);
+    switch (random.nextInt(14)) {
+      case 0 -> gpus.set(gpu, card(gpu, random.nextBoolean() ? "lost" : "quarantined"));
+      case 1 -> {
+        gpus.set(gpu, card(gpu));
+        slurm.promised.remove(gpu);
+      }
+      case 2 -> gpus.set(gpu, card(gpu, "unknown"));
+      case 3 -> {
+        slurm.queued += random.nextInt(20);
+        slurm.schedule();
+      }
+      case 4 ->
+          List.copyOf(slurm.users).stream().filter(job -> random.nextBoolean()).forEach(slurm::end);
+      case 5 -> List.copyOf(slurm.users).forEach(slurm::end);
+      case 6 -> slurm.pause(Duration.ofSeconds(random.nextBoolean() ? 6 : 20_000));
+      case 7 -> administer(random);
+      case 8, 9 -> passKilledAfter(random.nextInt(30));
+      default -> passAndPromise();
+    }
+    if (slurm.restartDue && random.nextBoolean()) {
+      slurm.comeBack();
+      if (random.nextBoolean()) {
+        gpus.replaceAll(it -> it.quarantined() ? it : card(gpus.indexOf(it)));
+        slurm.promised.removeIf(index -> !gpus.get(index).fenced());
+      }
+    }
+  }
+
+  private void administer(Random random) {
+    switch (random.nextInt(3)) {
+      case 0 -> slurm.drain("new fans");
+      case 1 -> {
+        slurm.restartDue = false;
+        slurm.resume();
+      }
+      default -> {
+        slurm.promised.clear();
+        slurm.ours.removeIf(job -> random.nextBoolean());
+        slurm.schedule();
+      }
+    }
+  }
+
+  private void passAndPromise() {
+    pass();
+    assertSettled();
+    IntStream.range(0, 10).filter(n -> gpus.get(n).fenced()).forEach(slurm.promised::add);
+  }
+}
