@@ -2,7 +2,7 @@ package gpukeeper.cli;
 
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
-import gpukeeper.health.Card;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Table;
@@ -43,7 +43,7 @@ abstract class GpuCommand extends Subcommand {
             out,
             "",
             "Fenced now: "
-                + Card.title(gpu.id(), gpu.index())
+                + GpuRef.title(gpu.id(), gpu.index())
                 + ". "
                 + String.join(" ", gpu.reasons()));
       }

@@ -1,8 +1,8 @@
 package gpukeeper.cli;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
-import gpukeeper.health.Card;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.verdict.Offenders.Offender;
 import gpukeeper.ledger.Recording;
@@ -48,7 +48,7 @@ final class HistoryView {
       table.row(
           time(entry.time()),
           Text.oneLine(entry.boot(), 8),
-          Card.shortId(entry.card()),
+          GpuRef.shortId(entry.card()),
           place(entry),
           event(entry),
           detail(entry));
@@ -88,7 +88,7 @@ final class HistoryView {
     offenders.forEach(
         card ->
             table.row(
-                Card.shortId(card.card()),
+                GpuRef.shortId(card.card()),
                 card.failures(),
                 card.losses(),
                 time(card.last()),
@@ -98,7 +98,8 @@ final class HistoryView {
 
   private static String pattern(Offender card) {
     String slots = String.join(" and ", card.slots());
-    String others = card.otherCards().stream().map(Card::shortId).collect(Collectors.joining(", "));
+    String others =
+        card.otherCards().stream().map(GpuRef::shortId).collect(Collectors.joining(", "));
     return switch (card.pattern()) {
       case FOLLOWS_CARD -> "The faults followed the card through " + slots + ". Replace the card.";
       case STAYS_WITH_SLOT ->
@@ -123,7 +124,7 @@ final class HistoryView {
         out,
         "",
         "Before the fault of "
-            + Card.shortId(recording.card())
+            + GpuRef.shortId(recording.card())
             + " at "
             + time(recording.time())
             + ":");

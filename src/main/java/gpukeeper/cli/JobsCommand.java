@@ -1,7 +1,7 @@
 package gpukeeper.cli;
 
 import gpukeeper.api.DaemonClient;
-import gpukeeper.health.Card;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.installation.Installation;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobUsage;
@@ -118,7 +118,7 @@ final class JobsCommand extends Subcommand {
               + stray.pid()
               + (stray.name() == null ? "" : " (" + stray.name() + ")")
               + " is on "
-              + Card.shortId(stray.gpu())
+              + GpuRef.shortId(stray.gpu())
               + ", and no job that holds this GPU owns it.");
     }
   }
@@ -127,7 +127,7 @@ final class JobsCommand extends Subcommand {
     List<String> notes = new ArrayList<>();
     if (!job.idleGpus().isEmpty()) {
       notes.add(
-          "idle: " + job.idleGpus().stream().map(Card::shortId).collect(Collectors.joining(",")));
+          "idle: " + job.idleGpus().stream().map(GpuRef::shortId).collect(Collectors.joining(",")));
     }
     if (job.shared()) {
       notes.add("shared");

@@ -2,9 +2,9 @@ package gpukeeper.cli;
 
 import gpukeeper.enforce.driver.FanPulse;
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Placement;
-import gpukeeper.health.Card;
 import gpukeeper.health.CardFacts;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.inventory.Location;
@@ -164,7 +164,7 @@ final class LocateCommand extends GpuCommand {
   }
 
   private static List<String> whatIsLeft(KnownCard card, Location location) {
-    String command = "`gpukeeper locate " + Card.shortId(card.id());
+    String command = "`gpukeeper locate " + GpuRef.shortId(card.id());
     boolean root = "root".equals(System.getProperty("user.name"));
     return List.of(
         "The firmware has no slot label for this card."

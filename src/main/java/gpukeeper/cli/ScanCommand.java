@@ -3,9 +3,9 @@ package gpukeeper.cli;
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
 import gpukeeper.config.Setting;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Reading;
-import gpukeeper.health.Card;
 import gpukeeper.host.SavedKernelLog;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
@@ -50,7 +50,7 @@ final class ScanCommand extends Subcommand {
                       out,
                       "",
                       "Note: "
-                          + Card.title(gpu.id(), gpu.index())
+                          + GpuRef.title(gpu.id(), gpu.index())
                           + " is slowed down by heat or power right now. That is a fault if it"
                           + " lasts, which only the daemon can tell."));
     }

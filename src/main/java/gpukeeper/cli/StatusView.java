@@ -2,10 +2,10 @@ package gpukeeper.cli;
 
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.SiteCheck;
-import gpukeeper.health.Card;
 import gpukeeper.health.Health;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.installation.SourceMode;
@@ -68,7 +68,7 @@ final class StatusView {
       gpu.reasons()
           .forEach(
               reason ->
-                  Table.printLine(out, "", Card.title(gpu.id(), gpu.index()) + ": " + reason));
+                  Table.printLine(out, "", GpuRef.title(gpu.id(), gpu.index()) + ": " + reason));
     }
   }
 
@@ -104,7 +104,7 @@ final class StatusView {
       String place = gpu.location().place();
       table.row(
           gpu.index(),
-          Card.shortId(gpu.id()),
+          GpuRef.shortId(gpu.id()),
           gpu.name(),
           place != null ? place : gpu.pciBusId(),
           Text.word(gpu.health()),

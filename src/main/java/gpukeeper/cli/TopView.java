@@ -6,9 +6,9 @@ import gpukeeper.api.LiveFeed;
 import gpukeeper.api.RecentHistory;
 import gpukeeper.api.Report;
 import gpukeeper.api.Samples;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
-import gpukeeper.health.Card;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.util.Failure;
@@ -108,7 +108,7 @@ record TopView(
             .filter(other -> gpu.location().nvlinkPeers().contains(other.id()))
             .map(
                 other ->
-                    other.index() == null ? Card.shortId(other.id()) : other.index().toString())
+                    other.index() == null ? GpuRef.shortId(other.id()) : other.index().toString())
             .collect(Collectors.joining(","));
     return peers.isEmpty() ? null : peers;
   }

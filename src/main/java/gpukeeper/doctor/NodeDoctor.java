@@ -3,8 +3,8 @@ package gpukeeper.doctor;
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
 import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Reading;
-import gpukeeper.health.Card;
 import gpukeeper.health.Health;
 import gpukeeper.health.verdict.Finding;
 import java.util.ArrayList;
@@ -50,7 +50,7 @@ public final class NodeDoctor {
     Map<String, List<String>> gpusByGap = new LinkedHashMap<>();
     int read = 0;
     for (GpuReport gpu : node.gpus()) {
-      String title = Card.title(gpu.id(), gpu.index());
+      String title = GpuRef.title(gpu.id(), gpu.index());
       if (!gpu.readings().isEmpty()) {
         read++;
         gaps(gpu)
@@ -69,7 +69,7 @@ public final class NodeDoctor {
         report.broken(
             "readings",
             "There are none from " + reasons,
-            "See `gpukeeper history " + Card.shortId(gpu.id()) + "`.");
+            "See `gpukeeper history " + GpuRef.shortId(gpu.id()) + "`.");
       } else {
         report.note("gpus", reasons, null);
       }

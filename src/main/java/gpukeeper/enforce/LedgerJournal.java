@@ -51,11 +51,11 @@ public final class LedgerJournal implements Journal {
   private KnownCard known(LedgerClient ledger, String id) {
     Optional<GpuVerdict> gpu = verdicts.gpu(id);
     GpuIdentity bare =
-        gpu.map(it -> GpuIdentity.bare(it.uuid(), it.address()))
+        gpu.map(it -> GpuIdentity.bare(it.ref().uuid(), it.ref().address()))
             .orElseGet(() -> GpuIdentity.bare(null, null));
     return new KnownCard(
         id,
-        gpu.map(GpuVerdict::index).orElse(null),
+        gpu.map(it -> it.ref().index()).orElse(null),
         ledger.history(id).facts().orElseGet(() -> CardFacts.of(bare)));
   }
 

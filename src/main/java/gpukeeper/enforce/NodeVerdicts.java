@@ -2,6 +2,7 @@ package gpukeeper.enforce;
 
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.inventory.Location;
 import gpukeeper.health.verdict.Finding;
@@ -37,7 +38,7 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
     List<GpuVerdict> gpus =
         list("gpus", report.gpus()).stream()
             .map(NodeVerdicts::gpu)
-            .filter(gpu -> gpu.index() != null || !gpu.cleared())
+            .filter(gpu -> gpu.ref().isListed() || !gpu.cleared())
             .toList();
     if (gpus.stream().map(GpuVerdict::id).distinct().count() < gpus.size()) {
       throw unsound("list of GPUs", "one id twice");
@@ -60,18 +61,18 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
       throw unsound("index", index.toString());
     }
     return new GpuVerdict(
-        text("id", gpu.id(), ID),
-        gpu.uuid() == null ? null : text("uuid", gpu.uuid(), ID),
-        index,
-        address(gpu.pciBusId()),
-        minor(present("location", gpu.location())),
+        new GpuRef(
+            text("id", gpu.id(), ID),
+            index,
+            address(gpu.pciBusId()),
+            minor(present("location", gpu.location())),
+            list("mig_instances", gpu.migInstances()).stream()
+                .map(mig -> text("MIG uuid", mig.uuid(), ID))
+                .toList()),
         present("health", gpu.health()),
         gpu.fenced(),
         gpu.quarantined(),
-        causes(gpu.findings()),
-        list("mig_instances", gpu.migInstances()).stream()
-            .map(mig -> text("MIG uuid", mig.uuid(), ID))
-            .toList());
+        causes(gpu.findings()));
   }
 
   private static @Nullable PciAddress address(@Nullable String text) {

@@ -1,6 +1,7 @@
 package gpukeeper.health;
 
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.NvLink;
 import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.Observation.Contact;
@@ -29,11 +30,6 @@ public record Card(String id, CardFacts facts, @Nullable Observation observation
 
   public static String idAt(PciAddress address) {
     return "PCI-" + address;
-  }
-
-  /** {@code GPU-} and eight digits, as HTCondor spells a UUID. Other ids stay whole. */
-  public static String shortId(String id) {
-    return id.startsWith("GPU-") && id.length() > 12 ? id.substring(0, 12) : id;
   }
 
   public @Nullable Integer index() {
@@ -85,10 +81,6 @@ public record Card(String id, CardFacts facts, @Nullable Observation observation
 
   /** How a message names it. */
   public String title() {
-    return title(id, index());
-  }
-
-  public static String title(String id, @Nullable Integer index) {
-    return index == null ? shortId(id) : "GPU " + index + " (" + shortId(id) + ")";
+    return GpuRef.title(id, index());
   }
 }

@@ -1,7 +1,7 @@
 package gpukeeper.installation;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.health.Card;
 import gpukeeper.health.CardFacts;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Text;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record KnownCard(String id, @Nullable Integer index, CardFacts facts) {
   public String title() {
-    return Card.title(id, index);
+    return GpuRef.title(id, index);
   }
 
   /** A number of up to three digits is an index, and never the start of a UUID. */

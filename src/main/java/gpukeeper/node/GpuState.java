@@ -1,5 +1,7 @@
 package gpukeeper.node;
 
+import gpukeeper.gpu.GpuRef;
+import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Readings;
@@ -46,5 +48,14 @@ public record GpuState(
     boolean same = now != null && Objects.equals(now.identity(), judged.identity());
     Card fresh = new Card(card.id(), card.facts(), same ? now : judged.withoutReadings());
     return new GpuState(fresh, verdict, location, xids, lastXid, losses, recentLosses);
+  }
+
+  public GpuRef ref() {
+    return new GpuRef(
+        card.id(),
+        card.index(),
+        card.address(),
+        card.facts().identity().minor(),
+        parts().instances().stream().map(MigInstance::uuid).toList());
   }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpukeeper.api.Report;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
@@ -23,7 +24,7 @@ class NodeVerdictsTest {
       """
       {"version": 1, "time": "2026-01-01T00:00:00Z", "boot": "b-1", "source": "nvml", "ready": true,
        "health": "failed", "reasons": [], "notices": [], "findings": [], "driver": {"state": "up"},
-       "gpus": [{"id": "GPU-1", "uuid": "GPU-2", "index": 3, "pci_bus_id": "00000000:2A:00.0",
+       "gpus": [{"id": "GPU-1", "uuid": "GPU-1", "index": 3, "pci_bus_id": "00000000:2A:00.0",
          "health": "failed", "fenced": true, "location": {"device_file": "/dev/nvidia7"},
          "findings": [{"code": "lost", "health": "failed", "remedy": "reboot", "meaning": "a\\nb"}],
          "mig_instances": [{"uuid": "MIG-1"}]}]}
@@ -38,16 +39,11 @@ class NodeVerdictsTest {
     assertThat(of(STATUS).gpus())
         .containsExactly(
             new GpuVerdict(
-                "GPU-1",
-                "GPU-2",
-                3,
-                new PciAddress(0, 0x2a, 0, 0),
-                7,
+                new GpuRef("GPU-1", 3, new PciAddress(0, 0x2a, 0, 0), 7, List.of("MIG-1")),
                 Health.FAILED,
                 true,
                 false,
-                List.of(new Cause("lost", Health.FAILED, Remedy.REBOOT, "a b")),
-                List.of("MIG-1")));
+                List.of(new Cause("lost", Health.FAILED, Remedy.REBOOT, "a b"))));
   }
 
   @ParameterizedTest
@@ -66,11 +62,10 @@ class NodeVerdictsTest {
 
   @Property(seed = "1")
   void noNameCanHoldSyntax(
-      @ForAll @IntRange(max = 6) int field,
+      @ForAll @IntRange(max = 5) int field,
       @ForAll @Chars({'"', '\'', '$', '(', '\n', '\\', ',', ' ', ';', '=', '\0'}) char c) {
     String value =
-        List.of("GPU-1", "GPU-2", "MIG-1", "b-1", "lost", "/dev/nvidia7", "00000000:2A:00.0")
-            .get(field);
+        List.of("GPU-1", "MIG-1", "b-1", "lost", "/dev/nvidia7", "00000000:2A:00.0").get(field);
     String status = STATUS.replace('"' + value + '"', Json.compact(value + c + "x"));
     assertThatThrownBy(() -> of(status)).isInstanceOf(EnforceException.class);
   }

@@ -7,7 +7,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.DrainControl;
 import gpukeeper.gpu.DrainControl.Found;
 import gpukeeper.gpu.GpuProcess;
-import gpukeeper.health.Card;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.DrainRecords;
 import gpukeeper.health.GpuHistory;
 import gpukeeper.health.LedgerRecord;
@@ -104,7 +104,7 @@ public final class DriverFence {
     } catch (EnforceException e) {
       return Optional.of(
           "%s %s drained. %s"
-              .formatted(Card.shortId(id), wanted ? "is not" : "may still be", e.getMessage()));
+              .formatted(GpuRef.shortId(id), wanted ? "is not" : "may still be", e.getMessage()));
     }
   }
 
@@ -129,7 +129,7 @@ public final class DriverFence {
     if (found.isEmpty()) {
       if (begun.isEmpty()) {
         actions.note(
-            Card.shortId(id) + " is gone, silent or drained by someone else, and is left.");
+            GpuRef.shortId(id) + " is gone, silent or drained by someone else, and is left.");
       }
       return;
     }

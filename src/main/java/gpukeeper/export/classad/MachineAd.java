@@ -1,8 +1,8 @@
 package gpukeeper.export.classad;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
-import gpukeeper.health.Card;
 import gpukeeper.health.Health;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
@@ -81,7 +81,7 @@ public final class MachineAd {
   private static String fencedIds(NodeState node) {
     return node.gpus().stream()
         .filter(gpu -> gpu.verdict().fenced() && gpu.card().facts().identity().uuid() != null)
-        .map(gpu -> Card.shortId(gpu.card().id()))
+        .map(gpu -> GpuRef.shortId(gpu.card().id()))
         .collect(Collectors.joining(","));
   }
 
@@ -89,7 +89,7 @@ public final class MachineAd {
     String prefix = "GpuStatsGpu" + gpu.card().index();
     Readings readings = gpu.readings();
     return new AdWriter()
-        .string(prefix + "Id", Card.shortId(gpu.card().id()), 30)
+        .string(prefix + "Id", GpuRef.shortId(gpu.card().id()), 30)
         .string(prefix + "Health", Text.word(gpu.verdict().health()), 20)
         .real(prefix + "PowerMeanWatts", readings.get(Reading.POWER_MEAN_5M))
         .real(prefix + "PowerPeakWatts", readings.get(Reading.POWER_MAX_5M))

@@ -1,5 +1,6 @@
 package gpukeeper.health.verdict;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Observation.Contact;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Card;
@@ -43,7 +44,7 @@ final class Fences {
 
   List<Finding> on(Card card) {
     GpuHistory history = view.memory.of(card.id());
-    String id = Card.shortId(card.id());
+    String id = GpuRef.shortId(card.id());
     String release = "`gpukeeper release " + id + "`";
     List<Finding> findings = new ArrayList<>();
     history

@@ -1,5 +1,6 @@
 package gpukeeper.health.verdict;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Card;
 import gpukeeper.health.Remedy;
@@ -10,7 +11,7 @@ final class NextStep {
   private NextStep() {}
 
   static String words(Card card, Rule rule, Remedy remedy) {
-    String id = Card.shortId(card.id());
+    String id = GpuRef.shortId(card.id());
     boolean node = card.equals(Card.NODE);
     String next =
         switch (remedy) {
@@ -37,7 +38,8 @@ final class NextStep {
         card.hasUuid()
             ? card.id()
             : address != null ? address.nvmlSpelling() : String.valueOf(card.index());
-    String release = rule.isEvent() ? ", `gpukeeper release " + Card.shortId(card.id()) + "`" : "";
+    String release =
+        rule.isEvent() ? ", `gpukeeper release " + GpuRef.shortId(card.id()) + "`" : "";
     return "Next: reset the GPU (`gpukeeper detach`, `nvidia-smi -r -i "
         + name
         + "`, `gpukeeper attach`"

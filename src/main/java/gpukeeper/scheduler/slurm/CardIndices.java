@@ -55,10 +55,10 @@ public record CardIndices(
                 gpu ->
                     new GresMap.Card(
                         gpu.id(),
-                        gpu.minor(),
-                        gpu.address(),
-                        gpu.index() != null,
-                        gpu.migUuids().size()))
+                        gpu.ref().minor(),
+                        gpu.ref().address(),
+                        gpu.ref().index() != null,
+                        gpu.ref().migUuids().size()))
             .toList());
   }
 
@@ -72,17 +72,18 @@ public record CardIndices(
         IntStream.range(0, map.size()).filter(i -> map.cardAt(i).isEmpty()).boxed().toList();
     boolean onlyDeadOnesLeft =
         !vacant.isEmpty()
-            && unmapped.stream().allMatch(gpu -> gpu.index() == null || gpu.minor() == null)
+            && unmapped.stream()
+                .allMatch(gpu -> gpu.ref().index() == null || gpu.ref().minor() == null)
             && unmapped.stream().allMatch(GpuVerdict::fenced);
     int lastInUse =
         gpus.stream()
             .filter(gpu -> !unmapped.contains(gpu))
-            .mapToInt(gpu -> Objects.requireNonNullElse(gpu.index(), -1))
+            .mapToInt(gpu -> Objects.requireNonNullElse(gpu.ref().index(), -1))
             .max()
             .orElse(-1);
     Map<String, String> doubts = new HashMap<>();
     for (GpuVerdict gpu : unmapped) {
-      Integer index = gpu.index();
+      Integer index = gpu.ref().index();
       boolean renamed = listedUnderAnotherName(conf, gpu);
       if (renamed && deniesDevices) {
         continue;
@@ -101,10 +102,10 @@ public record CardIndices(
   }
 
   public static boolean listedUnderAnotherName(GresConf conf, GpuVerdict gpu) {
-    return gpu.minor() != null
+    return gpu.ref().minor() != null
         && conf.devices().stream()
             .filter(device -> !List.of("gpu", "shard", "mps").contains(device.name()))
-            .anyMatch(device -> device.file().equals("/dev/nvidia" + gpu.minor()));
+            .anyMatch(device -> device.file().equals("/dev/nvidia" + gpu.ref().minor()));
   }
 
   public List<Integer> of(GpuVerdict gpu) {

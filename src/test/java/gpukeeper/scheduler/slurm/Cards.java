@@ -2,6 +2,7 @@ package gpukeeper.scheduler.slurm;
 
 import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.GpuVerdict;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.health.detect.Rule;
@@ -29,16 +30,16 @@ public final class Cards {
     List<Cause> causes = Stream.of(codes).map(Cards::cause).toList();
     Health health = causes.stream().map(Cause::health).reduce(Health.HEALTHY, Health::worse);
     return new GpuVerdict(
-        "GPU-" + number,
-        "GPU-" + number,
-        index,
-        PciAddress.parse("0000:%02x:00.0".formatted(number + 1)).orElseThrow(),
-        minor,
+        new GpuRef(
+            "GPU-" + number,
+            index,
+            PciAddress.parse("0000:%02x:00.0".formatted(number + 1)).orElseThrow(),
+            minor,
+            List.of()),
         health,
         health == Health.FAILED || Stream.of(codes).anyMatch(FENCES::contains),
         List.of(codes).contains("quarantined"),
-        causes,
-        List.of());
+        causes);
   }
 
   public static Cause cause(String code) {

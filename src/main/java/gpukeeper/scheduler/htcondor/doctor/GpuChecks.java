@@ -3,8 +3,8 @@ package gpukeeper.scheduler.htcondor.doctor;
 import gpukeeper.api.GpuReport;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.health.Card;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.scheduler.htcondor.discovery.Sharing;
 import java.util.Arrays;
@@ -55,7 +55,7 @@ record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) 
   void examineFences() {
     GpuIds ids = ids();
     for (GpuReport gpu : context.node().gpus().stream().filter(GpuReport::fenced).toList()) {
-      String title = Card.title(gpu.id(), gpu.index());
+      String title = GpuRef.title(gpu.id(), gpu.index());
       List<String> own =
           idsOf(facts).stream()
               .filter(id -> cardOf(ids, id).equals(Optional.of(gpu.id())))

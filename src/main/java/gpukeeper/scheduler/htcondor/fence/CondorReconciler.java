@@ -4,7 +4,7 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
-import gpukeeper.health.Card;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
@@ -159,13 +159,13 @@ final class CondorReconciler {
     Optional<GpuVerdict> gpu = verdicts.gpu(card);
     List<String> ids = held.idsOf(card);
     String line =
-        gpu.map(GpuVerdict::title).orElse(Card.shortId(card))
+        gpu.map(GpuVerdict::title).orElse(GpuRef.shortId(card))
             + (actions.dryRun() ? " would be" : " is")
             + " out of the pool"
             + (ids.isEmpty() ? "." : " as " + String.join(", ", ids) + ".")
             + (ids.isEmpty() && startdRuns ? " The startd does not list it." : "");
     if (held.isGone(card)) {
-      return line + " If it is gone for good, run `gpukeeper forget " + Card.shortId(card) + "`.";
+      return line + " If it is gone for good, run `gpukeeper forget " + GpuRef.shortId(card) + "`.";
     }
     return gpu.filter(GpuVerdict::fenced).isPresent()
         ? line
@@ -177,7 +177,7 @@ final class CondorReconciler {
     List<String> missing = new ArrayList<>();
     for (String card : history.standing()) {
       if (verdicts.mayLift(card) && held.idsOf(card).isEmpty()) {
-        missing.add(Card.shortId(card));
+        missing.add(GpuRef.shortId(card));
       }
     }
     List<String> stuck = new ArrayList<>(slots.offline());

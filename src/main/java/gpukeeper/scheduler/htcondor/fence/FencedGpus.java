@@ -2,7 +2,7 @@ package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
-import gpukeeper.health.Card;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,7 +37,7 @@ final class FencedGpus {
     this.ids =
         new GpuIds(
             verdicts.gpus().stream()
-                .map(gpu -> new GpuIds.Gpu(gpu.id(), gpu.address(), gpu.migUuids()))
+                .map(gpu -> new GpuIds.Gpu(gpu.id(), gpu.ref().address(), gpu.ref().migUuids()))
                 .toList(),
             ads);
     before.forEach((card, names) -> cards.put(card, new TreeSet<>(names)));
@@ -105,17 +105,19 @@ final class FencedGpus {
   private boolean hasItsUuidNow(String card) {
     return verdicts.gpu(card).isEmpty()
         && verdicts.gpus().stream()
-            .filter(gpu -> gpu.uuid() != null && (gpu.fenced() || gpu.cleared()))
+            .filter(gpu -> gpu.ref().uuid() != null && (gpu.fenced() || gpu.cleared()))
             .anyMatch(
-                gpu -> card.equals("PCI-" + gpu.address()) || card.equals("index-" + gpu.index()));
+                gpu ->
+                    card.equals("PCI-" + gpu.ref().address())
+                        || card.equals("index-" + gpu.ref().index()));
   }
 
   private void learnNames(String card, NavigableSet<String> names) {
     names.removeIf(name -> ids.cardOf(name).filter(verdicts::mayLift).isPresent());
     if (GpuIds.isUuid(card)) {
-      names.addAll(List.of(card, Card.shortId(card)));
+      names.addAll(List.of(card, GpuRef.shortId(card)));
     }
-    verdicts.gpu(card).ifPresent(gpu -> names.addAll(gpu.migUuids()));
+    verdicts.gpu(card).ifPresent(gpu -> names.addAll(gpu.ref().migUuids()));
     ids.idsOf(card).forEach(id -> learn(id, names));
     verdicts.gpu(card).ifPresent(gpu -> successorsOf(gpu).forEach(id -> learn(id, names)));
   }
@@ -124,7 +126,7 @@ final class FencedGpus {
   private List<String> successorsOf(GpuVerdict gpu) {
     return ids.detected().stream()
         .filter(id -> ids.cardOf(id).isEmpty())
-        .filter(id -> ids.addressOf(id).filter(at -> at.equals(gpu.address())).isPresent())
+        .filter(id -> ids.addressOf(id).filter(at -> at.equals(gpu.ref().address())).isPresent())
         .toList();
   }
 
@@ -158,7 +160,7 @@ final class FencedGpus {
             gpu ->
                 uuid.startsWith("MIG-")
                     ? !gpu.health().works()
-                    : !uuid.isEmpty() && gpu.uuid() == null)
+                    : !uuid.isEmpty() && gpu.ref().uuid() == null)
         .map(GpuVerdict::id)
         .toList();
   }

@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.htcondor.usage;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.health.Card;
 import gpukeeper.jobs.Job.Holding;
@@ -38,7 +39,7 @@ final class Cards {
   /** Every id under which a slot may hold this whole card. */
   List<String> idsOf(Card card) {
     return Stream.concat(
-            Stream.of(card.id(), Card.shortId(card.id())),
+            Stream.of(card.id(), GpuRef.shortId(card.id())),
             Stream.concat(ids.detected().stream(), Stream.of("CUDA" + card.index()))
                 .filter(id -> holding(id).equals(Optional.of(new Holding(card.id())))))
         .distinct()

@@ -43,7 +43,7 @@ final class GresChecks {
         titles(
             gpus,
             gpu ->
-                gpu.index() != null
+                gpu.ref().index() != null
                     && !cards.inReach(gpu)
                     && !CardIndices.listedUnderAnotherName(conf, gpu));
     if (!unused.isEmpty()) {

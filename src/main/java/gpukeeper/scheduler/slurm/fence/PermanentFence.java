@@ -59,17 +59,17 @@ public record PermanentFence(
                     gpu -> map.indicesOf(gpu.id()).stream().findFirst().orElse(-1)))
             .toList();
     for (GpuVerdict gpu : inSlurmsOrder) {
-      Integer minor = gpu.minor();
+      Integer minor = gpu.ref().minor();
       List<Integer> indices = map.indicesOf(gpu.id());
       boolean goes = out.contains(gpu.id()) || (indices.isEmpty() && map.doubt().isEmpty());
       if (goes) {
         titles.add(gpu.title());
       }
-      if (goes && gpu.index() == null) {
+      if (goes && gpu.ref().index() == null) {
         // It has no device file, and slurmd does not start while a listed one is absent.
         continue;
       }
-      if (minor == null || !gpu.migUuids().isEmpty() || (!goes && indices.isEmpty())) {
+      if (minor == null || !gpu.ref().migUuids().isEmpty() || (!goes && indices.isEmpty())) {
         throw new EnforceException(
             "The lines for %s cannot be worked out: %s. Write them by hand, as docs/slurm.md shows."
                 .formatted(gpu.title(), map.doubt().orElse("it uses MIG, or has never answered")));

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import java.util.List;
@@ -23,16 +24,11 @@ class FencedGpusTest {
 
   private static GpuVerdict gpu(String id, Health health, String... migs) {
     return new GpuVerdict(
-        id,
-        id.startsWith("GPU-") ? id : null,
-        null,
-        new PciAddress(0, id.equals(B) ? 2 : 1, 0, 0),
-        null,
+        new GpuRef(id, null, new PciAddress(0, id.equals(B) ? 2 : 1, 0, 0), null, List.of(migs)),
         health,
         health == FAILED,
         false,
-        List.of(),
-        List.of(migs));
+        List.of());
   }
 
   private static FencedGpus held(

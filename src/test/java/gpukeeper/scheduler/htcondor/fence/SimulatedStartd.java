@@ -3,7 +3,7 @@ package gpukeeper.scheduler.htcondor.fence;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuIdentity;
-import gpukeeper.health.Card;
+import gpukeeper.gpu.GpuRef;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +27,7 @@ public final class SimulatedStartd {
     idsByUuid.clear();
     properties.setLength(0);
     for (GpuIdentity gpu : gpus) {
-      String id = numbersGpus ? "CUDA" + idsByUuid.size() : Card.shortId(gpu.uuid());
+      String id = numbersGpus ? "CUDA" + idsByUuid.size() : GpuRef.shortId(gpu.uuid());
       idsByUuid.put(gpu.uuid(), id);
       properties.append(
           "GPUs_%s = [ DevicePciBusId = \"%s\"; DeviceUuid = \"%s\" ]\n"
