@@ -35,8 +35,9 @@ static void link_counters(nvmlDevice_t device) {
   nvmlDeviceGetFieldValues(device, 2 + 3 * kLinks, fields);
 }
 
-static void fast(nvmlDevice_t device) {
+static void fast(nvmlDevice_t device, u64 round) {
   field(device, 186, 0);
+  if (round % 3) return;
   nvmlDeviceGetUtilizationRates(device, out);
   nvmlDeviceGetMemoryInfo_v2(device, VERSIONED(nvmlMemory_v2_t, 2));
 }
@@ -61,7 +62,7 @@ static void profile(struct card *card) {
   nvmlGpmMetricsGet(&query);
 }
 
-// Once a minute: what hardly changes, what this card lacks, and where its links lead.
+// Once a minute: what hardly changes, and what this card lacks.
 static void ask_all_again(nvmlDevice_t device) {
   nvmlDeviceGetPowerManagementDefaultLimit(device, out);
   for (u32 clock = 0; clock < 3; clock++) nvmlDeviceGetMaxClockInfo(device, clock, out);
@@ -73,7 +74,6 @@ static void ask_all_again(nvmlDevice_t device) {
   nvmlDeviceGetFanSpeed(device, out);
   nvmlDeviceGetRetiredPages(device, 0, &(u32){1024}, out);
   nvmlDeviceGetRetiredPagesPendingStatus(device, out);
-  for (u32 link = 0; link < kLinks; link++) nvmlDeviceGetNvLinkRemoteDeviceType(device, link, out);
   for (u32 link = kLinks; link < kMostLinks; link++) nvmlDeviceGetNvLinkState(device, link, out);
 }
 
@@ -119,7 +119,7 @@ int main(void) {
   struct timespec due;
   clock_gettime(CLOCK_MONOTONIC, &due);
   for (u64 round = 0;; round++) {
-    for (u32 gpu = 0; gpu < count; gpu++) fast(cards[gpu].device);
+    for (u32 gpu = 0; gpu < count; gpu++) fast(cards[gpu].device, round);
     if (round % 10 == 0) {
       for (u32 gpu = 0; gpu < count; gpu++) {
         each_second(cards[gpu].device);

@@ -1,6 +1,7 @@
 package gpukeeper.dist;
 
 import gpukeeper.config.Setting;
+import gpukeeper.daemon.Schedulers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.LinkedHashMap;
@@ -14,7 +15,7 @@ final class ConfigSample {
 
   static String text(Release release) throws IOException {
     Map<String, List<Setting<?>>> sections =
-        Setting.all().stream()
+        Schedulers.SETTINGS.stream()
             .collect(
                 Collectors.groupingBy(
                     setting -> setting.key().replaceFirst("(\\..*|^[^.]*)$", ""),

@@ -1,6 +1,7 @@
 package gpukeeper.api;
 
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.NvLink;
 import gpukeeper.gpu.Observation;
@@ -9,14 +10,16 @@ import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
 import gpukeeper.health.Health;
 import gpukeeper.health.inventory.Location;
+import gpukeeper.health.verdict.Fence;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.node.GpuState;
 import java.math.BigDecimal;
-import java.math.RoundingMode;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,7 +75,7 @@ public record GpuReport(
   static GpuReport of(GpuState gpu) {
     GpuIdentity identity = gpu.card().facts().identity();
     PciAddress address = identity.address();
-    List<Finding> findings = gpu.verdict().findings();
+
     return new GpuReport(
         gpu.card().id(),
         gpu.card().index(),
@@ -82,8 +85,11 @@ public record GpuReport(
         gpu.verdict().health(),
         gpu.verdict().fenced(),
         gpu.verdict().quarantined(),
-        findings.stream().map(Finding::sentence).toList(),
-        findings,
+        gpu.verdict().sentences(),
+        Stream.concat(
+                gpu.verdict().findings().stream(),
+                gpu.verdict().fences().stream().map(GpuReport::listed))
+            .toList(),
         gpu.location(),
         gpu.losses(),
         gpu.xids(),
@@ -93,12 +99,34 @@ public record GpuReport(
         refusedOf(gpu));
   }
 
+  /** The API lists a fence among the findings. */
+  private static Finding listed(Fence fence) {
+    return new Finding(
+        fence.code(),
+        Health.HEALTHY,
+        fence.meaning(),
+        fence.reason(),
+        fence.remedy(),
+        fence.nextStep(),
+        fence.since());
+  }
+
   private static List<String> refusedOf(GpuState gpu) {
     Observation seen = gpu.card().observation();
     if (seen != null && seen.contact() == Observation.Contact.DENIED) {
       return List.of(WHOLE_CARD);
     }
     return gpu.readings().refusedFields(gpu.parts());
+  }
+
+  /** Without its minor and instances, which no argument names. */
+  public GpuRef ref() {
+    return new GpuRef(
+        id,
+        index,
+        Optional.ofNullable(pciBusId).flatMap(PciAddress::parse).orElse(null),
+        null,
+        List.of());
   }
 
   /** NaN if absent. */
@@ -122,6 +150,6 @@ public record GpuReport(
     if (value == Math.rint(value) && value < Long.MAX_VALUE) {
       return (long) value;
     }
-    return new BigDecimal(value).setScale(3, RoundingMode.HALF_EVEN);
+    return BigDecimal.valueOf(Math.round(value * 1000), 3);
   }
 }

@@ -4,11 +4,9 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import gpukeeper.export.runfolder.Publisher;
 import gpukeeper.node.Node;
 import gpukeeper.util.Json;
 import gpukeeper.util.SafeFiles;
-import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
@@ -37,19 +35,13 @@ public final class LiveFeed {
     samples = folder.path().resolve("samples.json");
   }
 
-  /** For the daemon. While someone looks, the status is kept as fresh as the samples. */
-  public void start(Node node, Publisher publisher) {
-    Threads.start(
-        "live-feed",
-        () -> {
-          while (true) {
-            boolean viewed = feed(node);
-            if (viewed) {
-              publisher.publishSoon();
-            }
-            Threads.pause(viewed ? PERIOD : LOOK_FOR_VIEWERS);
-          }
-        });
+  /** For the daemon. While someone looks, the status is to be kept as fresh as the samples. */
+  public Duration round(Node node, Runnable renewStatus) {
+    if (!feed(node)) {
+      return LOOK_FOR_VIEWERS;
+    }
+    renewStatus.run();
+    return PERIOD;
   }
 
   private boolean feed(Node node) {
@@ -63,7 +55,7 @@ public final class LiveFeed {
       SafeFiles.replace(samples, Json.compact(Samples.of(node, SPAN)));
       return true;
     } catch (IOException unwritable) {
-      // The publisher has said so.
+      // The status file's exporter has said so.
       return false;
     }
   }

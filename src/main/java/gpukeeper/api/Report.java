@@ -7,6 +7,7 @@ import gpukeeper.health.Health;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.node.NodeState;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +49,11 @@ public record Report(
   }
 
   public static Report of(NodeState node) {
+    // The API lists a notice among the findings too.
+    List<Finding> findings = new ArrayList<>(node.verdict().findings());
+    node.notices()
+        .forEach(
+            notice -> findings.add(Finding.plain(notice.code(), Health.HEALTHY, notice.text())));
     return new Report(
         VERSION,
         node.time(),
@@ -56,8 +62,11 @@ public record Report(
         node.ready(),
         node.health(),
         node.reasons(),
-        node.notices(),
-        node.verdict().findings(),
+        findings.stream()
+            .filter(finding -> finding.health() == Health.HEALTHY)
+            .map(Finding::sentence)
+            .toList(),
+        findings,
         node.driver(),
         node.powerOrCoolingFault(),
         node.ports(),

@@ -90,6 +90,13 @@ public final class RunFolder {
     }
   }
 
+  public IOException unwritable(Path file, String whoGets, IOException cause) {
+    return new IOException(
+        "Cannot write %s in %s: %s. Metrics go on, but %s no news. Free space or grant access there, or choose another --run-dir."
+            .formatted(file.getFileName(), folder, SafeFiles.explain(cause), whoGets),
+        cause);
+  }
+
   /** For commands, of any user. */
   public boolean daemonRuns() throws IOException {
     try (FileChannel channel = FileChannel.open(heartbeat, READ, NOFOLLOW_LINKS)) {

@@ -2,10 +2,10 @@ package gpukeeper.cli;
 
 import gpukeeper.api.Report;
 import gpukeeper.api.RunFolder;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.Baseline;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Table;
@@ -30,7 +30,7 @@ final class AcceptCommand extends GpuCommand {
   @Override
   int run(Installation installation, PrintWriter out) {
     LedgerClient ledger = new LedgerClient(installation, this::warn);
-    KnownCard card = gpu.equals(LedgerRecord.NODE) ? null : ledger.find(gpu);
+    GpuRef card = gpu.equals(LedgerRecord.NODE) ? null : ledger.find(gpu);
     String whom = card == null ? "the node" : card.title();
     // Otherwise whatever the daemon reads first, perhaps after the next fault, would be the best.
     Report node = ledger.daemon.report();

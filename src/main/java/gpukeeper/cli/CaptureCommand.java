@@ -12,6 +12,7 @@ import gpukeeper.util.Failure;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Text;
 import gpukeeper.util.Threads;
+import gpukeeper.util.Timetable;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -57,8 +58,8 @@ final class CaptureCommand extends Subcommand {
     }
     warn("Recording for " + Text.span(length) + ".");
     Recorder recorder = new Recorder(installation.nvml());
-    new Sampler(recorder, installation.settings.get(Setting.INTERVAL), Clock.SYSTEM, () -> {})
-        .start();
+    Duration interval = installation.settings.get(Setting.INTERVAL);
+    new Sampler(recorder, interval, Clock.SYSTEM, () -> {}).start(new Timetable(interval));
     long end = System.nanoTime() + length.toNanos();
     while (System.nanoTime() - end < 0 && !recorder.isOver()) {
       Threads.pause(Duration.ofMillis(100));

@@ -28,12 +28,6 @@ final class CheckCommand extends Subcommand {
   }
 
   @Override
-  boolean chooseJson() {
-    json = true;
-    return true;
-  }
-
-  @Override
   int run(Installation installation, PrintWriter out) {
     Answer answer = ask(installation);
     if (json) {

@@ -2,6 +2,7 @@ package gpukeeper.cli;
 
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.Report;
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.doctor.NodeDoctor;
@@ -10,17 +11,12 @@ import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobUsage;
-import gpukeeper.scheduler.htcondor.doctor.CondorDoctor;
-import gpukeeper.scheduler.slurm.SlurmSetup;
-import gpukeeper.scheduler.slurm.doctor.SlurmDoctor;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
-import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -62,7 +58,7 @@ final class DoctorCommand extends Subcommand {
   }
 
   private static List<SchedulerDoctor> specialists(Installation installation) {
-    return List.of(new CondorDoctor(), new SlurmDoctor(SlurmSetup.of(installation)));
+    return Schedulers.ALL.stream().flatMap(each -> each.doctor(installation).stream()).toList();
   }
 
   @Override
@@ -121,16 +117,12 @@ final class DoctorCommand extends Subcommand {
       @Nullable String id,
       List<SchedulerDoctor> doctors,
       DoctorReport report) {
-    DaemonClient daemon = new DaemonClient(installation.runFolder);
-    Optional<Report> running = daemon.await(Report::ready, Duration.ofSeconds(10));
-    Report node =
-        running.orElseGet(
-            () ->
-                Report.of(
-                    OneShotScan.at(installation.nodeSetup(installation.demoWanted(), false))));
+    Report node = OneShotScan.unlessDaemonRuns(installation, installation.demoWanted(), false);
+    boolean running = false;
     NodeDoctor.examineDriver(node, report);
     try {
-      daemon.report();
+      new DaemonClient(installation.runFolder).report();
+      running = true;
       report.ok("daemon", "It runs, and reports to " + installation.runFolder.path() + ".");
     } catch (Failure none) {
       if (doctors.isEmpty() || doctors.stream().anyMatch(SchedulerDoctor::needsDaemon)) {
@@ -150,13 +142,7 @@ final class DoctorCommand extends Subcommand {
                 .read(Integer.MAX_VALUE, this::warn)
                 .runsOf(id);
     return new DoctorContext(
-        node,
-        running.isPresent(),
-        Installation.home(),
-        installation.runFolder,
-        id,
-        runs,
-        attribute);
+        node, running, Installation.home(), installation.runFolder, id, runs, attribute);
   }
 
   private void print(DoctorReport report, PrintWriter out) {

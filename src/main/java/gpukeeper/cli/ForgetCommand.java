@@ -1,8 +1,8 @@
 package gpukeeper.cli;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import java.io.PrintWriter;
@@ -19,7 +19,7 @@ final class ForgetCommand extends GpuCommand {
   @Override
   int run(Installation installation, PrintWriter out) {
     LedgerClient ledger = new LedgerClient(installation, this::warn);
-    KnownCard card = ledger.find(gpu);
+    GpuRef card = ledger.find(gpu);
     // Forgetting would wipe its fence while jobs can still land on it.
     if (ledger.isListed(card)) {
       throw new Failure(

@@ -3,7 +3,6 @@ package gpukeeper.cli;
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
 import gpukeeper.gpu.GpuRef;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Table;
 import java.io.PrintWriter;
@@ -26,7 +25,7 @@ abstract class GpuCommand extends Subcommand {
     super(SOURCES);
   }
 
-  static Optional<GpuReport> in(Report node, KnownCard card) {
+  static Optional<GpuReport> in(Report node, GpuRef card) {
     return node.gpus().stream().filter(gpu -> gpu.id().equals(card.id())).findFirst();
   }
 

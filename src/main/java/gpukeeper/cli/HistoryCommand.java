@@ -1,14 +1,15 @@
 package gpukeeper.cli;
 
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.CardFacts;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.inventory.Location;
 import gpukeeper.health.verdict.Offenders;
 import gpukeeper.health.verdict.Offenders.Offender;
+import gpukeeper.installation.GpuArgument;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.ledger.Recording;
 import gpukeeper.ledger.Recordings;
@@ -111,15 +112,15 @@ final class HistoryCommand extends Subcommand {
         && ledger.entries.stream().anyMatch(entry -> address.get().equals(entry.address()))) {
       return entry -> address.get().equals(entry.address());
     }
-    Map<String, KnownCard> cards = new LinkedHashMap<>();
+    Map<String, GpuRef> cards = new LinkedHashMap<>();
     ledger.cards(argument).forEach(card -> cards.put(card.id(), card));
     for (LedgerRecord entry : ledger.entries) {
       CardFacts facts = CardFacts.of(GpuIdentity.bare(null, entry.address()));
       if (entry.type() == LedgerRecord.Type.FORGET) {
-        cards.putIfAbsent(entry.card(), new KnownCard(entry.card(), null, facts));
+        cards.putIfAbsent(entry.card(), facts.ref(entry.card(), null));
       }
     }
-    String id = KnownCard.theOne(argument, List.copyOf(cards.values())).id();
+    String id = GpuArgument.theOne(argument, List.copyOf(cards.values())).id();
     return entry -> entry.card().equals(id);
   }
 

@@ -9,7 +9,6 @@ import gpukeeper.health.CardFacts;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.inventory.Location;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
@@ -62,9 +61,9 @@ final class LocateCommand extends GpuCommand {
   int run(Installation installation, PrintWriter out) {
     Duration pulse = fan == null ? null : durationFlag("--fan", fan, "1s", "10m");
     LedgerClient ledger = new LedgerClient(installation, this::warn);
-    KnownCard card = ledger.find(gpu);
-    Location location = locate(installation, ledger, card.facts());
-    GpuIdentity identity = card.facts().identity();
+    GpuRef card = ledger.find(gpu);
+    Location location = locate(installation, ledger, ledger.facts(card));
+    GpuIdentity identity = ledger.facts(card).identity();
     PciAddress address = identity.address();
     if (json) {
       out.println(
@@ -115,10 +114,10 @@ final class LocateCommand extends GpuCommand {
   private static void print(
       Installation installation,
       LedgerClient ledger,
-      KnownCard card,
+      GpuRef card,
       Location location,
       PrintWriter out) {
-    GpuIdentity identity = card.facts().identity();
+    GpuIdentity identity = ledger.facts(card).identity();
     Table table = new Table();
     add(table, "Site label", location.label());
     add(
@@ -163,7 +162,7 @@ final class LocateCommand extends GpuCommand {
     }
   }
 
-  private static List<String> whatIsLeft(KnownCard card, Location location) {
+  private static List<String> whatIsLeft(GpuRef card, Location location) {
     String command = "`gpukeeper locate " + GpuRef.shortId(card.id());
     boolean root = "root".equals(System.getProperty("user.name"));
     return List.of(
@@ -180,11 +179,7 @@ final class LocateCommand extends GpuCommand {
   }
 
   private void switchLight(
-      Installation installation,
-      LedgerClient ledger,
-      KnownCard card,
-      Location location,
-      Light state) {
+      Installation installation, LedgerClient ledger, GpuRef card, Location location, Light state) {
     String slot = location.attentionLight();
     if (slot == null) {
       throw new Failure(

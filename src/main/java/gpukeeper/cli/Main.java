@@ -5,7 +5,6 @@ import gpukeeper.source.nvml.ProcessExit;
 import gpukeeper.util.Failure;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
-import java.util.List;
 
 /** The {@code gpukeeper} command. */
 public final class Main {
@@ -16,21 +15,10 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
-    int status =
-        PlainCall.of(List.of(arguments))
-            .map(Main::execute)
-            .orElseGet(() -> Parser.of(arguments).execute(arguments));
+    int status = Parser.of(arguments).execute(arguments);
     OUT.flush();
     ERR.flush();
     ProcessExit.now(status);
-  }
-
-  private static int execute(PlainCall call) {
-    try {
-      return call.command().call(call.given());
-    } catch (RuntimeException e) {
-      return failed(e);
-    }
   }
 
   static int failed(Exception e) {

@@ -1,9 +1,9 @@
 package gpukeeper.cli;
 
 import gpukeeper.api.GpuReport;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import java.io.PrintWriter;
@@ -27,8 +27,8 @@ final class QuarantineCommand extends GpuCommand {
           "--reason must have from 1 to " + LedgerRecord.LONGEST_TEXT + " characters.");
     }
     LedgerClient ledger = new LedgerClient(installation, this::warn);
-    KnownCard card = ledger.find(gpu);
-    if (card.facts().identity().uuid() == null && card.facts().identity().address() == null) {
+    GpuRef card = ledger.find(gpu);
+    if (card.uuid() == null && card.address() == null) {
       throw new Failure(
           "Only the index of "
               + card.title()

@@ -1,9 +1,9 @@
 package gpukeeper.cli;
 
 import gpukeeper.api.GpuReport;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import java.io.PrintWriter;
 import java.time.Instant;
@@ -28,7 +28,7 @@ final class ReleaseCommand extends GpuCommand {
       out.println("Released the node's own faults.");
       return 0;
     }
-    KnownCard card = ledger.find(gpu);
+    GpuRef card = ledger.find(gpu);
     Instant asked = Instant.now();
     ledger.add(LedgerRecord.Type.RELEASE, card, null, reason);
     out.println("Released " + card.id() + ".");

@@ -1,65 +1,60 @@
 package gpukeeper.cli;
 
-import gpukeeper.config.Setting;
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.installation.Installation;
-import gpukeeper.scheduler.htcondor.StartdConfig;
-import gpukeeper.scheduler.slurm.SlurmSetup;
+import gpukeeper.scheduler.Scheduler;
 import gpukeeper.util.Failure;
+import gpukeeper.util.Text;
 import java.io.PrintWriter;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Model.PositionalParamSpec;
 
 @Command(
     name = "setup",
     description = "Print a scheduler's configuration for this installation and these folders.")
 final class SetupCommand extends Subcommand {
-  @Parameters(paramLabel = "SCHEDULER", description = "htcondor or slurm")
-  String scheduler = "";
-
-  @Option(
-      names = "--start-clause",
-      description = "Turn jobs away while a power supply or fan has failed.")
-  boolean startClause;
-
-  @Option(
-      names = "--update-ad",
-      paramLabel = "auto|on|off",
-      description =
-          "Write each job's last figures to its .update.ad, which HTCondor does not promise to"
-              + " allow. Default: auto, which is on for 23.9 and 25.14.")
-  StartdConfig.UpdateAd updateAd = StartdConfig.UpdateAd.AUTO;
-
-  @Option(
-      names = "--exclude",
-      paramLabel = "GPU",
-      split = ",",
-      description = "For Slurm: a card that is out for good, besides the quarantined ones.")
-  List<String> excluded = new ArrayList<>();
+  private final Map<String, Scheduler.Setup> setups = new LinkedHashMap<>();
 
   SetupCommand() {
     super(List.of());
   }
 
   @Override
+  CommandLine commandLine() {
+    CommandLine line = super.commandLine();
+    Schedulers.ALL.forEach(
+        scheduler -> scheduler.setup().ifPresent(setup -> setups.put(scheduler.name(), setup)));
+    setups.forEach(line::addMixin);
+    line.getCommandSpec()
+        .addPositional(
+            PositionalParamSpec.builder()
+                .paramLabel("SCHEDULER")
+                .required(true)
+                .arity("1")
+                .index("0")
+                .type(String.class)
+                .description(names())
+                .build());
+    return line;
+  }
+
+  @Override
   int run(Installation installation, PrintWriter out) {
-    if (scheduler.equals("slurm")) {
-      out.print(SlurmSetup.text(installation, config, excluded, this::warn));
-      return 0;
-    }
-    if (!scheduler.equals("htcondor")) {
+    String name = spec.positionalParameters().get(0).getValue();
+    Scheduler.Setup setup = setups.get(name);
+    if (setup == null) {
       throw new Failure(
-          Failure.USAGE, "There is no set-up for '" + scheduler + "'. Name htcondor or slurm.");
+          Failure.USAGE, "There is no set-up for '" + name + "'. Name " + names() + ".");
     }
-    out.print(
-        StartdConfig.of(
-            Installation.home(),
-            installation.runFolder,
-            installation.settings.get(Setting.INTERVAL),
-            startClause,
-            updateAd));
+    out.print(setup.text(installation, this::warn));
     return 0;
+  }
+
+  private String names() {
+    return Text.either(List.copyOf(setups.keySet()));
   }
 }

@@ -17,12 +17,6 @@ final class StatusCommand extends Subcommand {
   }
 
   @Override
-  boolean chooseJson() {
-    json = true;
-    return true;
-  }
-
-  @Override
   int run(Installation installation, PrintWriter out) {
     StatusView.print(new DaemonClient(installation.runFolder).report(), json, out);
     return 0;

@@ -4,6 +4,7 @@ import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.config.Values;
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.installation.Installation;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -12,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -51,16 +53,11 @@ abstract class Subcommand implements Callable<Integer> {
   /** Returns the exit status. */
   abstract int run(Installation installation, PrintWriter out);
 
-  /** Returns whether a {@link PlainCall} of this command takes {@code --json}. */
-  boolean chooseJson() {
-    return false;
-  }
-
   final String name() {
     return getClass().getAnnotation(Command.class).name();
   }
 
-  final CommandLine commandLine() {
+  CommandLine commandLine() {
     CommandLine line = new CommandLine(this);
     for (Setting<?> setting : flags) {
       OptionSpec.Builder option = OptionSpec.builder(setting.flag()).type(String.class);
@@ -81,10 +78,7 @@ abstract class Subcommand implements Callable<Integer> {
 
   @Override
   public final Integer call() {
-    return call(parsedFlags());
-  }
 
-  final Map<Setting<?>, String> parsedFlags() {
     Map<Setting<?>, String> given = new HashMap<>();
     for (Setting<?> setting : flags) {
       String text = spec.findOption(setting.flag()).getValue();
@@ -92,24 +86,21 @@ abstract class Subcommand implements Callable<Integer> {
         given.put(setting, text);
       }
     }
-    return given;
-  }
 
-  final int call(Map<Setting<?>, String> given) {
-    Settings settings = new Settings(config, given, System.getenv());
+    Settings settings = new Settings(Schedulers.SETTINGS, config, given, System.getenv());
     settings.misspeltVariables().forEach(this::warn);
     Installation installation = new Installation(settings);
     installation.makeChosenFolders();
     return run(installation, Main.OUT);
   }
 
-  final List<Setting<?>> flags() {
-    return flags;
+  static Duration durationFlag(String flag, String text, String least, String most) {
+    return parsedFlag(flag, text, Values.duration(least, most));
   }
 
-  static Duration durationFlag(String flag, String text, String least, String most) {
+  static <T> T parsedFlag(String flag, String text, Function<String, T> parser) {
     try {
-      return Values.duration(least, most).apply(text);
+      return parser.apply(text);
     } catch (ConfigException e) {
       throw new ConfigException("Bad value for " + flag + ". " + e.getMessage());
     }

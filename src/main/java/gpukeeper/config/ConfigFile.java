@@ -36,7 +36,10 @@ final class ConfigFile {
   private final Map<String, Integer> lineOfKey = new HashMap<>();
   private final List<String> mistakes = new ArrayList<>();
 
-  ConfigFile(Path file) {
+  private final List<Setting<?>> known;
+
+  ConfigFile(Path file, List<Setting<?>> known) {
+    this.known = known;
     this.file = file;
   }
 
@@ -56,7 +59,7 @@ final class ConfigFile {
   private void entry(String key, NodeTuple pair) {
     Node value = pair.getValueNode();
     TreeSet<String> valid = new TreeSet<>(List.of("rules", "labels"));
-    for (Setting<?> setting : Setting.all()) {
+    for (Setting<?> setting : known) {
       if (setting.key().equals(key)) {
         values.put(setting, new Given(valueOf(setting, value), file + ":" + line(value)));
         return;

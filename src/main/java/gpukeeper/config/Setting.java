@@ -5,7 +5,6 @@ import static gpukeeper.config.Values.duration;
 import gpukeeper.gpu.SiteCheck;
 import gpukeeper.health.GpuHistory;
 import gpukeeper.health.detect.Policy.FenceScope;
-import gpukeeper.scheduler.slurm.SlurmSettings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -168,17 +167,9 @@ public record Setting<T>(
     return setting;
   }
 
-  public static List<Setting<?>> all() {
-    return Stream.of(
-            TABLE,
-            ServeSettings.ALL,
-            JobSettings.ALL,
-            KubernetesSettings.ALL,
-            CondorSettings.ALL,
-            EnforceSettings.ALL,
-            SlurmSettings.ALL)
-        .flatMap(List::stream)
-        .toList();
+  /** Those that are no scheduler's and not {@code enforce}'s. */
+  public static List<Setting<?>> common() {
+    return Stream.of(TABLE, ServeSettings.ALL, JobSettings.ALL).flatMap(List::stream).toList();
   }
 
   public String variable() {

@@ -14,29 +14,37 @@ import org.jspecify.annotations.Nullable;
 /** The settings in force. A flag beats a variable, which beats the file. */
 public final class Settings {
   private static final Path STANDARD_FILE = Path.of("/etc/gpukeeper/gpukeeper.yaml");
-  private static final String FILE_VARIABLE = "GPUKEEPER_CONFIG";
+  public static final String FILE_VARIABLE = "GPUKEEPER_CONFIG";
 
+  private final List<Setting<?>> known;
+  private final @Nullable Path chosenFile;
   private final ConfigFile file;
   private final Map<Setting<?>, Given> given;
   private final Map<String, String> environment;
 
   /** Every value is checked, also one that another beats. */
   public Settings(
-      @Nullable String configFlag, Map<Setting<?>, String> flags, Map<String, String> environment) {
+      List<Setting<?>> known,
+      @Nullable String configFlag,
+      Map<Setting<?>, String> flags,
+      Map<String, String> environment) {
+    this.known = known;
     this.environment = environment;
     String variable = environment.getOrDefault(FILE_VARIABLE, "");
     if (configFlag != null) {
-      file = new ConfigFile(Given.parse("--config", "the file", configFlag, Values::path)).read();
-    } else if (!variable.isEmpty()) {
-      file = new ConfigFile(Given.parse(FILE_VARIABLE, "the file", variable, Values::path)).read();
+      chosenFile = Given.parse("--config", "the file", configFlag, Values::path);
     } else {
-      file =
-          Files.exists(STANDARD_FILE)
-              ? new ConfigFile(STANDARD_FILE).read()
-              : new ConfigFile(STANDARD_FILE);
+      chosenFile =
+          variable.isEmpty()
+              ? null
+              : Given.parse(FILE_VARIABLE, "the file", variable, Values::path);
+    }
+    file = new ConfigFile(chosenFile().orElse(STANDARD_FILE), known);
+    if (chosenFile != null || Files.exists(STANDARD_FILE)) {
+      file.read();
     }
     given = file.values;
-    for (Setting<?> setting : Setting.all()) {
+    for (Setting<?> setting : known) {
       String text = environment.getOrDefault(setting.variable(), "");
       if (!text.isEmpty()) {
         give(setting, setting.variable(), text);
@@ -72,6 +80,11 @@ public final class Settings {
   @SuppressWarnings("unchecked") // Each value came from its own setting's parser.
   public <T> Optional<T> given(Setting<T> setting) {
     return Optional.ofNullable(given.get(setting)).map(value -> (T) value.value());
+  }
+
+  /** The file that a flag or a variable names. */
+  public Optional<Path> chosenFile() {
+    return Optional.ofNullable(chosenFile);
   }
 
   public Path stateFolder() {
@@ -110,7 +123,7 @@ public final class Settings {
   /** Near misses only, and no refusal: Kubernetes sets GPUKEEPER_ variables of its own. */
   public List<String> misspeltVariables() {
     List<String> valid = new ArrayList<>(List.of(FILE_VARIABLE, "GPUKEEPER_JAVA_OPTS"));
-    Setting.all().forEach(setting -> valid.add(setting.variable()));
+    known.forEach(setting -> valid.add(setting.variable()));
     List<String> warnings = new ArrayList<>();
     for (String name : environment.keySet()) {
       if (name.startsWith("GPUKEEPER_") && !valid.contains(name)) {

@@ -86,7 +86,7 @@ public final class Values {
         "Write a number and a unit (ms, s, m, h or d), such as 100ms or 1.5s.");
   }
 
-  static Path path(String text) {
+  public static Path path(String text) {
     if (text.startsWith("~") || text.chars().anyMatch(Character::isISOControl)) {
       throw new ConfigException("Write the path in full, on one line and without ~.");
     }
@@ -106,11 +106,10 @@ public final class Values {
     return List.of(text.split("\\s+", -1));
   }
 
-  public static <E extends Enum<E>> Function<String, E> oneOf(List<E> choices) {
-    List<String> words = choices.stream().map(Text::word).toList();
+  public static Function<String, String> word(List<String> words) {
     return text -> {
-      int found = words.indexOf(text.toLowerCase(Locale.ROOT).replaceAll("[_ ]", "-"));
-      if (found < 0) {
+      String word = text.toLowerCase(Locale.ROOT).replaceAll("[_ ]", "-");
+      if (!words.contains(word)) {
         throw new ConfigException(
             "Did you mean "
                 + Spelling.nearest(text, words)
@@ -118,8 +117,13 @@ public final class Values {
                 + String.join(", ", words)
                 + ".");
       }
-      return choices.get(found);
+      return word;
     };
+  }
+
+  public static <E extends Enum<E>> Function<String, E> oneOf(List<E> choices) {
+    List<String> words = choices.stream().map(Text::word).toList();
+    return word(words).andThen(words::indexOf).andThen(choices::get);
   }
 
   public static <E extends Enum<E>> Function<String, E> oneOf(Class<E> type) {

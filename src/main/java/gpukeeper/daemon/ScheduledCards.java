@@ -1,27 +1,28 @@
 package gpukeeper.daemon;
 
-import gpukeeper.config.EnforceSettings;
 import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
 import gpukeeper.health.detect.Occupancy;
 import gpukeeper.host.ProcessTable;
-import gpukeeper.installation.Installation;
 import gpukeeper.jobs.Accountant;
+import gpukeeper.scheduler.JobContext;
+import gpukeeper.scheduler.kubernetes.Kubernetes;
 import gpukeeper.scheduler.kubernetes.PodJobs;
 
 /** Tells the rules which cards a scheduler has not given out. */
-public final class ScheduledCards implements Occupancy {
+final class ScheduledCards implements Occupancy {
   private final Accountant accountant;
   private final ProcessTable processes;
 
   /** Such a scheduler does not tell of its jobs, so their processes must be in sight. */
   private final boolean untoldScheduler;
 
-  public ScheduledCards(Installation installation, Accountant accountant, boolean kubernetes) {
-    this.accountant = accountant;
-    processes = new ProcessTable(installation.settings.get(Setting.SYS_ROOT));
-    boolean enforced =
-        installation.settings.get(EnforceSettings.SCHEDULER) != EnforceSettings.SchedulerName.NONE;
-    untoldScheduler = (kubernetes || enforced) && processes.isTheHosts();
+  ScheduledCards(JobContext jobs) {
+    Settings settings = jobs.installation().settings;
+    accountant = jobs.accountant();
+    processes = new ProcessTable(settings.get(Setting.SYS_ROOT));
+    boolean enforced = Schedulers.named(settings.get(Schedulers.ENFORCED)).isPresent();
+    untoldScheduler = (Kubernetes.isExpected(jobs) || enforced) && processes.isTheHosts();
   }
 
   @Override

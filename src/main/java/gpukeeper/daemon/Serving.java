@@ -9,32 +9,32 @@ import gpukeeper.export.dcgm.DcgmExporter;
 import gpukeeper.export.http.WebServer;
 import gpukeeper.export.http.secure.Security;
 import gpukeeper.export.prometheus.Metrics;
-import gpukeeper.export.runfolder.Publisher;
 import gpukeeper.installation.Installation;
 import gpukeeper.node.Node;
-import gpukeeper.node.NodeSetup;
+import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.kubernetes.Pods;
 import gpukeeper.util.Failure;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 
 /** Wires the daemon's HTTP side. */
-public final class Serving {
+final class Serving {
   private Serving() {}
 
   /** Returns the address to show a person. */
-  public static String start(
-      Settings settings,
-      NodeSetup setup,
-      Node node,
-      JobAccounting accounting,
-      Pods pods,
-      Publisher publisher) {
-    Metrics metrics =
-        new Metrics(Installation.VERSION, node::state, node::calls, publisher::failing);
-    metrics.addJobs(accounting.accountant::state);
+  static String start(
+      JobContext jobs,
+      Supervisor supervisor,
+      BooleanSupplier ready,
+      BooleanSupplier runFolderFailing) {
+    Settings settings = jobs.installation().settings;
+    Node node = jobs.node();
+    Pods pods = jobs.pods();
+    Metrics metrics = new Metrics(Installation.VERSION, node::state, node::calls, runFolderFailing);
+    metrics.addJobs(jobs.accountant()::state);
     metrics.addPods(node::state, pods);
     Path counters = settings.given(ServeSettings.DCGM_COUNTERS).orElse(null);
     Path jobMapping = settings.given(ServeSettings.DCGM_JOB_MAPPING_DIR).orElse(null);
@@ -43,20 +43,21 @@ public final class Serving {
           new DcgmExporter(
               new DcgmExporter.Options(counters, jobMapping, hostName(), pods),
               node.meters(),
-              setup.source()::want);
+              node.setup().source()::want);
       metrics.addText(out -> dcgm.write(node.state(), out));
     }
     Security security = new Security(settings.given(ServeSettings.WEB_CONFIG_FILE).orElse(null));
     WebServer server =
         new WebServer(
             node,
-            accounting.accountant::state,
-            new RecentHistory(setup.stateFolder()),
+            jobs.accountant()::state,
+            new RecentHistory(node.setup().stateFolder()),
             metrics,
-            publisher::caughtUp);
+            ready);
     Listen address = settings.get(Setting.LISTEN);
     try {
       int port = server.start(address.host(), address.port(), security);
+      supervisor.start("web-config", security::lookAgain);
       boolean everywhere = List.of("", "0.0.0.0", "::").contains(address.host());
       return (security.tls().isPresent() ? "https://" : "http://")
           + new Listen(everywhere ? "localhost" : address.host(), port);

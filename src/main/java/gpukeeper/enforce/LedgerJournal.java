@@ -1,14 +1,11 @@
 package gpukeeper.enforce;
 
-import gpukeeper.gpu.GpuIdentity;
-import gpukeeper.health.CardFacts;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.KnownCard;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import java.util.List;
-import java.util.Optional;
 
 /** Opens the ledger only when asked, so that a broken one cannot keep a fence from going up. */
 public final class LedgerJournal implements Journal {
@@ -37,26 +34,22 @@ public final class LedgerJournal implements Journal {
       return;
     }
     try {
-      LedgerClient ledger = records();
-      ledger.add(
-          LedgerRecord.Type.ACTION,
-          card.equals(LedgerRecord.NODE) ? null : known(ledger, card),
-          code,
-          text);
+      records()
+          .add(
+              LedgerRecord.Type.ACTION,
+              card.equals(LedgerRecord.NODE) ? null : known(card),
+              code,
+              text);
     } catch (Failure e) {
       throw new EnforceException(String.valueOf(e.getMessage()));
     }
   }
 
-  private KnownCard known(LedgerClient ledger, String id) {
-    Optional<GpuVerdict> gpu = verdicts.gpu(id);
-    GpuIdentity bare =
-        gpu.map(it -> GpuIdentity.bare(it.ref().uuid(), it.ref().address()))
-            .orElseGet(() -> GpuIdentity.bare(null, null));
-    return new KnownCard(
-        id,
-        gpu.map(it -> it.ref().index()).orElse(null),
-        ledger.history(id).facts().orElseGet(() -> CardFacts.of(bare)));
+  private GpuRef known(String id) {
+    return verdicts
+        .gpu(id)
+        .map(GpuVerdict::ref)
+        .orElseGet(() -> new GpuRef(id, null, null, null, List.of()));
   }
 
   private LedgerClient records() {

@@ -50,6 +50,9 @@ public interface GpuSource {
 
     void read(Tier tier, Sample into);
 
+    /** The fast tier without its load, from a source whose calls have a cost. */
+    default void readPower(Sample into) {}
+
     /** The processes with each one's load. Null if the driver gives no list that can be trusted. */
     default @Nullable List<GpuProcess> readProcessLoads(Sample into) {
       return null;

@@ -2,6 +2,7 @@ package gpukeeper.gpu;
 
 import static gpukeeper.gpu.Tier.DERIVED;
 import static gpukeeper.gpu.Tier.FAST;
+import static gpukeeper.gpu.Tier.LOAD;
 import static gpukeeper.gpu.Tier.MINUTE;
 import static gpukeeper.gpu.Tier.SECOND;
 import static gpukeeper.gpu.Tier.SLOW;
@@ -35,12 +36,12 @@ public enum Reading {
       "Energy used, by the card's counter or else summed from samples."),
 
   // Load
-  UTILIZATION("utilization_ratio", FAST, 0, 1, "Share of time in which a kernel ran."),
+  UTILIZATION("utilization_ratio", LOAD, 0, 1, "Share of time in which a kernel ran."),
   UTILIZATION_MEAN_5M(
       "utilization_mean_5m_ratio", DERIVED, 0, 1, "Mean utilisation of the last five minutes."),
   BUSY_SECONDS("busy_seconds_total", DERIVED, 0, 1e12, "Utilisation summed over time."),
   MEMORY_UTILIZATION(
-      "memory_utilization_ratio", FAST, 0, 1, "Share of time in which memory was read or written."),
+      "memory_utilization_ratio", LOAD, 0, 1, "Share of time in which memory was read or written."),
   ENCODER_UTILIZATION("encoder_utilization_ratio", SLOW, 0, 1, "Load of the video encoder."),
   DECODER_UTILIZATION("decoder_utilization_ratio", SLOW, 0, 1, "Load of the video decoder."),
   GRAPHICS_ACTIVE(
@@ -69,10 +70,10 @@ public enum Reading {
   MIG_ENABLED("mig_enabled", SLOW, 0, 1, "1 if the card is in MIG mode."),
 
   // Memory
-  MEMORY_USED("memory_used_bytes", FAST, 0, 1e13, "Memory in use, without the driver's reserve."),
+  MEMORY_USED("memory_used_bytes", LOAD, 0, 1e13, "Memory in use, without the driver's reserve."),
   MEMORY_RESERVED(
-      "memory_reserved_bytes", FAST, 0, 1e13, "Memory that the driver keeps for itself."),
-  MEMORY_TOTAL("memory_total_bytes", FAST, 1, 1e13, "Memory on the card."),
+      "memory_reserved_bytes", LOAD, 0, 1e13, "Memory that the driver keeps for itself."),
+  MEMORY_TOTAL("memory_total_bytes", LOAD, 1, 1e13, "Memory on the card."),
   MEMORY_USED_MAX(
       "memory_used_max_bytes", DERIVED, 0, 1e13, "Highest memory sample of the last minute."),
   MEMORY_USED_MAX_5M(

@@ -4,6 +4,8 @@ package gpukeeper.gpu;
 public enum Tier {
   /** At every interval, ten times a second by default. */
   FAST,
+  /** In a fast visit, at most four times a second. The visits between repeat it. */
+  LOAD,
   /** Once a second. */
   SECOND,
   /** Every five seconds. */
@@ -15,6 +17,10 @@ public enum Tier {
 
   /** The tier whose visit to the card brings this one's readings. */
   public Tier visit() {
-    return this == MINUTE ? SLOW : this;
+    return switch (this) {
+      case LOAD -> FAST;
+      case MINUTE -> SLOW;
+      default -> this;
+    };
   }
 }

@@ -1,6 +1,7 @@
 package gpukeeper.health;
 
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Placement;
 import java.util.List;
 import java.util.Objects;
@@ -29,5 +30,9 @@ public record CardFacts(
 
   public static CardFacts of(GpuIdentity identity) {
     return new CardFacts(identity, null, NOWHERE, List.of(), false);
+  }
+
+  public GpuRef ref(String id, @Nullable Integer index) {
+    return new GpuRef(id, index, identity.address(), identity.minor(), List.of());
   }
 }

@@ -2,6 +2,7 @@ package gpukeeper.host;
 
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.util.FileChanges;
+import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -73,7 +74,7 @@ public final class KernelLog implements AutoCloseable {
     delivery = new KernelLogDelivery(afterSequence, listener);
     decoder = new KmsgDecoder(delivery::record);
     growingFile = new GrowingFile(file, decoder);
-    reader = daemon("kernel-log", this::follow);
+    reader = Threads.unstarted("kernel-log", this::follow);
   }
 
   /** Follows the log too, but takes a file's last line even if it lacks a newline. */
@@ -100,7 +101,7 @@ public final class KernelLog implements AutoCloseable {
   public void close() {
     delivery.stop();
     // An interrupt waits for the read that it breaks, which a hung file system never ends.
-    daemon("kernel-log-close", reader::interrupt).start();
+    Threads.start("kernel-log-close", reader::interrupt);
   }
 
   private void follow() {
@@ -153,7 +154,7 @@ public final class KernelLog implements AutoCloseable {
 
   private FileChannel openStream() throws IOException {
     if (!delivery.isCaughtUp()) {
-      daemon("kernel-log-backlog", this::watchForEndOfBacklog).start();
+      Threads.start("kernel-log-backlog", this::watchForEndOfBacklog);
     }
     waits.incrementAndGet();
     try {
@@ -258,11 +259,5 @@ public final class KernelLog implements AutoCloseable {
           + " closed to all by printk.devkmsg=off.";
     }
     return start + failure.getMessage() + ". Point --kernel-log at /dev/kmsg or a copy of it.";
-  }
-
-  private static Thread daemon(String name, Runnable work) {
-    Thread thread = new Thread(work, name);
-    thread.setDaemon(true);
-    return thread;
   }
 }

@@ -174,7 +174,7 @@ public final class Installation {
         withHostSources ? hostSources(demo) : HostSources.NONE,
         labels(demo),
         recordsFolder(demo),
-        runFolder);
+        runFolder::detachWanted);
   }
 
   private HostSources hostSources(boolean demo) {

@@ -5,6 +5,7 @@ import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.CardFacts;
 import gpukeeper.health.GpuHistory;
@@ -14,7 +15,6 @@ import gpukeeper.node.NodeState;
 import gpukeeper.util.Failure;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -33,7 +33,8 @@ public final class LedgerClient {
   private final Installation installation;
   private final Ledger ledger;
   private final Consumer<String> warn;
-  private @Nullable List<KnownCard> live;
+  private final Map<String, CardFacts> scanned = new HashMap<>();
+  private @Nullable List<GpuRef> live;
 
   public LedgerClient(Installation installation, Consumer<String> warn) {
     this.installation = installation;
@@ -66,18 +67,18 @@ public final class LedgerClient {
     return ledger.memory().cards();
   }
 
-  public KnownCard find(String argument) {
-    return KnownCard.theOne(argument, cards(argument));
+  public GpuRef find(String argument) {
+    return GpuArgument.theOne(argument, cards(argument));
   }
 
   /** Indices shift, so they come from the driver if it can be asked, and else from the ledger. */
-  public List<KnownCard> cards(String argument) {
-    List<KnownCard> remembered = lastSeen();
+  public List<GpuRef> cards(String argument) {
+    List<GpuRef> remembered = lastSeen();
     boolean index = argument.strip().matches("\\d{1,3}");
     boolean certain =
         !index
             && PciAddress.parse(argument).isEmpty()
-            && KnownCard.named(argument, remembered).size() == 1;
+            && GpuArgument.named(argument, remembered).size() == 1;
     if (certain && daemon.ifRunning().isEmpty()) {
       return remembered;
     }
@@ -88,49 +89,37 @@ public final class LedgerClient {
   }
 
   /** Whether the driver is known to list the card right now. */
-  public boolean isListed(KnownCard card) {
+  public boolean isListed(GpuRef card) {
     return live().stream().anyMatch(now -> now.id().equals(card.id()) && now.index() != null);
   }
 
   /** The cards by the daemon, or else by a look of our own. None without a working driver. */
-  private List<KnownCard> live() {
+  private List<GpuRef> live() {
     if (live == null) {
-      Optional<Report> report = daemon.await(Report::ready, Duration.ofSeconds(10));
+      Report node = OneShotScan.unlessDaemonRuns(installation, this::scan);
       live =
-          report.isPresent()
-              ? liveIn(report.get())
-              : liveIn(OneShotScan.at(installation.nodeSetup(demo, false)));
+          node.driver().state() == DriverStatus.State.UP
+              ? node.gpus().stream().map(GpuReport::ref).toList()
+              : List.of();
     }
     return live;
   }
 
-  private List<KnownCard> liveIn(Report node) {
-    return node.driver().state() != DriverStatus.State.UP
-        ? List.of()
-        : node.gpus().stream().map(this::known).toList();
+  private NodeState scan() {
+    NodeState node = OneShotScan.at(installation.nodeSetup(demo, false));
+    node.gpus().forEach(gpu -> scanned.put(gpu.card().id(), gpu.card().facts()));
+    return node;
   }
 
-  private static List<KnownCard> liveIn(NodeState node) {
-    return node.driver().state() != DriverStatus.State.UP
-        ? List.of()
-        : node.gpus().stream()
-            .map(gpu -> new KnownCard(gpu.card().id(), gpu.card().index(), gpu.card().facts()))
-            .toList();
-  }
-
-  private KnownCard known(GpuReport gpu) {
-    PciAddress address =
-        gpu.pciBusId() == null ? null : PciAddress.parse(gpu.pciBusId()).orElse(null);
-    return new KnownCard(
-        gpu.id(),
-        gpu.index(),
-        history(gpu.id())
-            .facts()
-            .orElseGet(() -> CardFacts.of(GpuIdentity.bare(gpu.uuid(), address))));
+  /** By this command's own scan, else by the ledger, else as little as the name tells. */
+  public CardFacts facts(GpuRef card) {
+    return Optional.ofNullable(scanned.get(card.id()))
+        .or(history(card.id())::facts)
+        .orElseGet(() -> CardFacts.of(GpuIdentity.bare(card.uuid(), card.address())));
   }
 
   /** Of the cards that have had an index, the latest keeps it. */
-  private List<KnownCard> lastSeen() {
+  private List<GpuRef> lastSeen() {
     Map<String, CardFacts> cards = remembered();
     Map<Integer, String> holders = new HashMap<>();
     for (LedgerRecord entry : entries) {
@@ -139,21 +128,19 @@ public final class LedgerClient {
         holders.put(facts.index(), entry.card());
       }
     }
-    List<KnownCard> known = new ArrayList<>();
+    List<GpuRef> known = new ArrayList<>();
     cards.forEach(
         (id, facts) ->
-            known.add(
-                new KnownCard(
-                    id, id.equals(holders.get(facts.index())) ? facts.index() : null, facts)));
+            known.add(facts.ref(id, id.equals(holders.get(facts.index())) ? facts.index() : null)));
     return known;
   }
 
   /** On the disk when it returns. A card that only this command has seen is written down first. */
   public void add(
-      LedgerRecord.Type type, @Nullable KnownCard card, @Nullable String code, String text) {
+      LedgerRecord.Type type, @Nullable GpuRef card, @Nullable String code, String text) {
     LedgerRecord.Stamp now = installation.now();
     String id = card == null ? LedgerRecord.NODE : card.id();
-    CardFacts facts = card == null ? null : card.facts();
+    CardFacts facts = card == null ? null : facts(card);
     try {
       if (facts != null && history(id).facts().isEmpty() && facts.identity().address() != null) {
         ledger.commit(LedgerRecord.about(now, LedgerRecord.Type.SEEN, id, facts, null, "", null));

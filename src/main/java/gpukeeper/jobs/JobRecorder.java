@@ -4,6 +4,7 @@ import gpukeeper.jobs.JobFiles.Open;
 import gpukeeper.jobs.JobsState.Stray;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -42,8 +43,8 @@ public final class JobRecorder {
         saved.boot().equals(boot));
   }
 
-  /** Call this once a second with the UUIDs of the node's GPUs. */
-  public void round(Supplier<List<String>> gpus) {
+  /** Takes the UUIDs of the node's GPUs. Returns the pause until the next round. */
+  public Duration round(Supplier<List<String>> gpus) {
     unsaved.addAll(accountant.advance(gpus));
     unsaved.subList(0, Math.max(0, unsaved.size() - MOST_UNSAVED)).clear();
     if (++rounds % ROUNDS_BETWEEN_SAVES == 0 || !unsaved.isEmpty()) {
@@ -51,6 +52,8 @@ public final class JobRecorder {
       logFlags(open);
       save(open);
     }
+    // The first job loses nothing by the rest, since the last minute of samples is kept.
+    return Duration.ofSeconds(accountant.isUnused() ? 5 : 1);
   }
 
   /** The finished jobs go first, so that a crash in between loses none. */

@@ -15,7 +15,6 @@ import gpukeeper.health.detect.FaultDetector;
 import gpukeeper.health.detect.HostEvidence;
 import gpukeeper.health.detect.XidCounter;
 import gpukeeper.health.inventory.Location;
-import gpukeeper.health.verdict.Finding;
 import gpukeeper.health.verdict.Verdicts;
 import gpukeeper.ledger.KernelCursor;
 import gpukeeper.ledger.Recordings;
@@ -41,8 +40,8 @@ final class HealthLoop {
   private final Clock clock;
   private final Sampler sampler;
   private final KernelFeed kernel;
-  private final HostMonitor watch;
-  private final PciCache host;
+  private final HostMonitor host;
+  private final PciCache pci;
   private final StateStore store;
   private final XidCounter xids;
   private final FaultDetector detector;
@@ -54,6 +53,7 @@ final class HealthLoop {
   private long fingerprint;
   private boolean ready;
   private boolean allWasWell;
+  private List<Notice> ownTroubles = List.of();
   private volatile NodeState judged;
   private volatile boolean hostJudged;
   private volatile long judgedAt;
@@ -63,15 +63,15 @@ final class HealthLoop {
       Clock clock,
       Sampler sampler,
       KernelFeed kernel,
-      HostMonitor watch,
+      HostMonitor host,
       boolean readOnly) {
     this.setup = setup;
     this.clock = clock;
     this.sampler = sampler;
     this.kernel = kernel;
-    this.watch = watch;
+    this.host = host;
     judgedAt = clock.nanos();
-    host = new PciCache(setup.system());
+    pci = new PciCache(setup.system());
     KernelCursor cursor = KernelCursor.read(setup.stateFolder(), setup.boot());
 
     FlightRecorder recorder =
@@ -105,6 +105,10 @@ final class HealthLoop {
     return judged.refreshed(clock.now(), sampler.snapshot());
   }
 
+  boolean isReady() {
+    return judged.ready();
+  }
+
   long judgedAt() {
     return judgedAt;
   }
@@ -118,6 +122,13 @@ final class HealthLoop {
     return kernelSequence;
   }
 
+  /** Takes what the daemon's other parts report. Returns whether it is news. */
+  boolean tell(List<Notice> troubles) {
+    boolean news = !troubles.equals(ownTroubles);
+    ownTroubles = troubles;
+    return news;
+  }
+
   /** A cheap look, once a second while there is no news. */
   boolean isDue(int secondsWaited) {
     return secondsWaited >= RAREST
@@ -128,22 +139,22 @@ final class HealthLoop {
   private boolean isCalm() {
     return allWasWell
         && store.isAtRest()
-        && !setup.runFolder().detachWanted()
+        && !setup.detachWanted().getAsBoolean()
         && !detector.isTiming()
         && sampler.isQuiet(alarms);
   }
 
   /** {@code onChange} gets the new state if its verdicts differ from the last. */
   void round(Consumer<NodeState> onChange) {
-    sampler.setDetached(setup.runFolder().detachWanted());
+    sampler.setDetached(setup.detachWanted().getAsBoolean());
     boolean backlogDelivered = kernel.backlogDelivered();
-    boolean hostAsked = watch.allAsked();
+    boolean hostAsked = host.allAsked();
     fingerprint = sampler.fingerprint(watched);
     SamplerSnapshot snapshot = sampler.snapshot();
     // Events name a card by index or address, so they wait until it is known who is who.
     boolean settled = FaultDetector.settled(snapshot, setup.policy());
     if (!settled || !snapshot.driver().equals(judged.driver())) {
-      host.forget();
+      pci.forget();
     }
     Evidence evidence = gather(snapshot, settled, backlogDelivered);
     LedgerState state = store.memory();
@@ -176,9 +187,9 @@ final class HealthLoop {
         new LedgerRecord.Stamp(clock.now(), setup.boot()),
         nanos,
         snapshot,
-        withEvents ? host.bus(nanos) : List.of(),
-        host,
-        watch.evidence(),
+        withEvents ? pci.bus(nanos) : List.of(),
+        pci,
+        host.evidence(),
         errors,
         withEvents ? sampler.takeXids() : List.of(),
         lines,
@@ -226,15 +237,17 @@ final class HealthLoop {
               history.lossesSince(now.minus(setup.policy().lossWindow()))));
     }
     HostEvidence rest = evidence.host();
-    List<Finding> notices = store.notices();
-    notices.addAll(watch.notices(rest));
+    List<Notice> notices = store.notices();
+    notices.addAll(host.notices(rest));
+    notices.addAll(ownTroubles);
     return new NodeState(
         now,
         setup.boot(),
         setup.source().name(),
         ready,
         driver,
-        verdicts.ofNode(notices, rest.ports()),
+        verdicts.ofNode(host.pendingChecks(rest), rest.ports()),
+        List.copyOf(notices),
         gpus,
         snapshot.lastSample(),
         snapshot.overruns(),

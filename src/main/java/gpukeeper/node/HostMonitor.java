@@ -36,14 +36,13 @@ final class HostMonitor {
     this.setup = setup;
     this.kernel = kernel;
     Supplier<ChassisHealth> ipmi = setup.host().bmc();
-    bmc = ipmi == null ? null : new HostPoller<>("ipmi", ipmi, this::pauseAfter, clock, onChange);
+    bmc = ipmi == null ? null : new HostPoller<>(ipmi, this::pauseAfter, clock, onChange);
     ports =
-        new HostPoller<>(
-            "infiniband", setup.system()::infinibandPorts, read -> PORTS_PERIOD, clock, onChange);
+        new HostPoller<>(setup.system()::infinibandPorts, read -> PORTS_PERIOD, clock, onChange);
     for (SiteCheck check : setup.host().checks()) {
       checks.add(
           new HostPoller<>(
-              "check", new CheckRunner(check)::run, result -> check.interval(), clock, onChange));
+              new CheckRunner(check)::run, result -> check.interval(), clock, onChange));
     }
   }
 
@@ -90,14 +89,12 @@ final class HostMonitor {
         occupancy);
   }
 
-  /** What cannot be seen, or has not been yet. */
-  List<Finding> notices(HostEvidence host) {
-    List<Finding> notices = new ArrayList<>();
+  List<Notice> notices(HostEvidence host) {
+    List<Notice> notices = new ArrayList<>();
     if (host.kernelLogProblem() != null) {
       notices.add(
-          Finding.plain(
+          new Notice(
               "kernel-log",
-              Health.HEALTHY,
               "The kernel log is not being read, so Xids come from NVML alone, and faults from"
                   + " before the start, failed starts and PCIe errors go unseen. "
                   + host.kernelLogProblem()));
@@ -105,20 +102,22 @@ final class HostMonitor {
     ChassisHealth chassis = host.chassis();
     if (bmc != null && chassis != null && chassis.problem() != null) {
       notices.add(
-          Finding.plain(
-              "ipmi",
-              Health.HEALTHY,
-              "Power supplies and fans are not being watched. " + chassis.problem()));
-    }
-    for (SiteCheck check : setup.host().checks()) {
-      if (host.checks().stream().noneMatch(result -> result.name().equals(check.name()))) {
-        notices.add(
-            Finding.plain(
-                "check-pending",
-                Health.UNKNOWN,
-                "The site's check " + check.name() + " has not ended its first run yet"));
-      }
+          new Notice(
+              "ipmi", "Power supplies and fans are not being watched. " + chassis.problem()));
     }
     return notices;
+  }
+
+  List<Finding> pendingChecks(HostEvidence host) {
+    return setup.host().checks().stream()
+        .map(SiteCheck::name)
+        .filter(name -> host.checks().stream().noneMatch(result -> result.name().equals(name)))
+        .map(
+            name ->
+                Finding.plain(
+                    "check-pending",
+                    Health.UNKNOWN,
+                    "The site's check " + name + " has not ended its first run yet"))
+        .toList();
   }
 }

@@ -1,17 +1,15 @@
 package gpukeeper.node;
 
 import gpukeeper.util.Clock;
-import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Asks one slow source again and again, on a thread of its own, so that it holds up no other. */
+/** Asks one slow source again and again. */
 final class HostPoller<T> {
   private record Answer<T>(T value, long nanos) {}
 
-  private final String name;
   private final Supplier<T> source;
   private final Function<T, Duration> pauseAfter;
   private final Clock clock;
@@ -19,28 +17,13 @@ final class HostPoller<T> {
   private final long madeAt;
   private volatile @Nullable Answer<T> latest;
 
-  HostPoller(
-      String name,
-      Supplier<T> source,
-      Function<T, Duration> pauseAfter,
-      Clock clock,
-      Runnable onChange) {
-    this.name = name;
+  HostPoller(Supplier<T> source, Function<T, Duration> pauseAfter, Clock clock, Runnable onChange) {
+
     this.source = source;
     this.pauseAfter = pauseAfter;
     this.clock = clock;
     this.onChange = onChange;
     madeAt = clock.nanos();
-  }
-
-  void start() {
-    Threads.start(
-        name,
-        () -> {
-          while (true) {
-            Threads.pause(poll());
-          }
-        });
   }
 
   /** Returns how long to pause. */

@@ -11,7 +11,9 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** Carries kernel events to the judge. In a flood the reader waits, so memory stays bounded. */
+/**
+ * Carries kernel events to the health loop. In a flood the reader waits, so memory stays bounded.
+ */
 final class KernelFeed implements KernelLog.Listener {
   private static final int QUEUE = 2048;
   private static final int LINES_KEPT = 50;

@@ -7,27 +7,31 @@ import gpukeeper.health.detect.Occupancy;
 import gpukeeper.host.KernelLog;
 import gpukeeper.sampling.Sampler;
 import gpukeeper.util.Clock;
-import gpukeeper.util.Signal;
 import gpukeeper.util.Threads;
+import gpukeeper.util.Timetable;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Joins sampling, the host and the ledger: judges the node at any news, and now and then. */
-public final class Node {
+public final class Node implements AutoCloseable {
   private static final Duration ROUND = Duration.ofSeconds(1);
-
-  /** Between rounds, so that a flood of news is judged in batches. */
-  private static final Duration BREATH = Duration.ofMillis(40);
 
   private static final long STALLED = Duration.ofMinutes(1).toNanos();
 
   private final NodeSetup setup;
   private final boolean readOnly;
-  private final Signal news = new Signal();
+  private final AtomicBoolean news = new AtomicBoolean();
+  private final Timetable timetable;
+  private volatile Timetable.@Nullable Task judging;
+  private @Nullable KernelLog kernelLog;
+  private int secondsWaited;
   private final Sampler sampler;
-  private final KernelFeed kernel = new KernelFeed(news::raise);
+  private final KernelFeed kernel = new KernelFeed(this::raiseNews);
   private final HostMonitor host;
   private final HealthLoop loop;
 
@@ -35,42 +39,64 @@ public final class Node {
   public Node(NodeSetup setup, boolean readOnly) {
     this.setup = setup;
     this.readOnly = readOnly;
+    timetable = new Timetable(setup.interval());
     Duration toStart = Sampler.timeToStart(setup.system().gpusOnBus().size());
-    sampler = new Sampler(setup.source(), setup.interval(), Clock.SYSTEM, news::raise, toStart);
-    host = new HostMonitor(setup, Clock.SYSTEM, kernel, news::raise);
+    sampler = new Sampler(setup.source(), setup.interval(), Clock.SYSTEM, this::raiseNews, toStart);
+    host = new HostMonitor(setup, Clock.SYSTEM, kernel, this::raiseNews);
     loop = new HealthLoop(setup, Clock.SYSTEM, sampler, kernel, host, readOnly);
   }
 
-  /** {@code onChange} gets each state whose verdicts differ from the last. It must not block. */
-  public void start(Consumer<NodeState> onChange) {
-    sampler.setDetached(setup.runFolder().detachWanted());
-    sampler.start();
+  /**
+   * {@code onChange} gets each state whose verdicts differ from the last. It must not block.
+   *
+   * @param troubles those of the daemon's other parts, which the state then tells of
+   */
+  public void start(Consumer<NodeState> onChange, Supplier<List<Notice>> troubles) {
+    judging = timetable.add(() -> judge(onChange, troubles.get()));
+    sampler.setDetached(setup.detachWanted().getAsBoolean());
+    sampler.start(timetable);
     Path log = setup.host().kernelLog();
     List<KernelEvent> saved = setup.host().savedLog();
     if (log == null) {
       kernel.caughtUp();
     } else if (saved != null) {
       Threads.start("kernel-log", () -> feed(saved));
-    } else if (readOnly) {
-      KernelLog.forOneLook(log, loop.kernelSequence(), kernel).start();
     } else {
-      new KernelLog(log, loop.kernelSequence(), kernel).start();
+      kernelLog =
+          readOnly
+              ? KernelLog.forOneLook(log, loop.kernelSequence(), kernel)
+              : new KernelLog(log, loop.kernelSequence(), kernel);
+      kernelLog.start();
     }
-    host.pollers().forEach(HostPoller::start);
-    Threads.start(
-        "judge",
-        () -> {
-          while (true) {
-            loop.round(onChange);
-            Threads.pause(BREATH);
-            awaitCause();
-          }
-        });
+    host.pollers().forEach(poller -> timetable.add(poller::poll).soon());
+    raiseNews();
+  }
+
+  /** For all the periodic work of the process. It ends with the node. */
+  public Timetable timetable() {
+    return timetable;
+  }
+
+  @Override
+  public void close() {
+    timetable.close();
+    if (kernelLog != null) {
+      kernelLog.close();
+    }
   }
 
   /** The last verdicts with the latest samples. It never waits for the driver or the disk. */
   public NodeState state() {
     return loop.state();
+  }
+
+  /** Until then the list of cards is partial. */
+  public boolean isReady() {
+    return loop.isReady();
+  }
+
+  public NodeSetup setup() {
+    return setup;
   }
 
   public Meters meters() {
@@ -101,10 +127,20 @@ public final class Node {
     kernel.caughtUp();
   }
 
-  private void awaitCause() {
-    int waited = 1;
-    while (!news.await(ROUND.minus(BREATH)) && !loop.isDue(waited)) {
-      waited++;
+  private void raiseNews() {
+    news.set(true);
+    Timetable.Task task = judging;
+    if (task != null) {
+      task.soon();
     }
+  }
+
+  private Duration judge(Consumer<NodeState> onChange, List<Notice> troubles) {
+    boolean told = loop.tell(troubles);
+    if (news.getAndSet(false) || told || loop.isDue(++secondsWaited)) {
+      secondsWaited = 0;
+      loop.round(onChange);
+    }
+    return ROUND;
   }
 }

@@ -1,6 +1,5 @@
 package gpukeeper.node;
 
-import gpukeeper.api.RunFolder;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.PciAddress;
@@ -10,6 +9,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +26,7 @@ public record NodeSetup(
     HostSources host,
     Map<PciAddress, String> labels,
     Path stateFolder,
-    RunFolder runFolder) {
+    BooleanSupplier detachWanted) {
 
   public NodeSetup withKernelLog(Path file, @Nullable List<KernelEvent> saved) {
     return new NodeSetup(
@@ -38,6 +38,6 @@ public record NodeSetup(
         new HostSources(file, saved, host.bmc(), host.checks()),
         labels,
         stateFolder,
-        runFolder);
+        detachWanted);
   }
 }

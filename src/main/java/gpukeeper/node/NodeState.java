@@ -29,6 +29,7 @@ public record NodeState(
     boolean ready,
     DriverStatus driver,
     Verdict verdict,
+    List<Notice> notices,
     List<GpuState> gpus,
     @Nullable Instant lastSample,
     long overruns,
@@ -60,11 +61,6 @@ public record NodeState(
     return reasons;
   }
 
-  /** What the daemon cannot see or do, though no GPU is the worse for it. */
-  public List<String> notices() {
-    return at(Health.HEALTHY, verdict).map(Finding::sentence).toList();
-  }
-
   private Stream<GpuState> counted() {
     return gpus.stream().filter(gpu -> !gpu.verdict().quarantined());
   }
@@ -83,6 +79,7 @@ public record NodeState(
         ready,
         driver,
         verdict,
+        notices,
         fresh,
         snapshot.lastSample(),
         snapshot.overruns(),
@@ -97,6 +94,7 @@ public record NodeState(
     return ready != other.ready
         || !driver.equals(other.driver)
         || !verdict.equals(other.verdict)
+        || !notices.equals(other.notices)
         || !Objects.equals(powerOrCoolingFault, other.powerOrCoolingFault)
         || !gpus.stream()
             .map(GpuState::verdict)

@@ -1,9 +1,7 @@
 package gpukeeper.node;
 
-import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
-import gpukeeper.health.verdict.Finding;
 import gpukeeper.ledger.KernelCursor;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.util.SafeFiles;
@@ -95,15 +93,13 @@ final class StateStore {
     }
   }
 
-  List<Finding> notices() {
-    List<Finding> notices = new ArrayList<>();
+  List<Notice> notices() {
+    List<Notice> notices = new ArrayList<>();
     String trouble = ledgerTrouble != null ? ledgerTrouble : otherTrouble;
     if (trouble != null) {
-      notices.add(Finding.plain("state-folder", Health.HEALTHY, trouble));
+      notices.add(new Notice("state-folder", trouble));
     }
-    ledger
-        .damage()
-        .ifPresent(damage -> notices.add(Finding.plain("ledger-damaged", Health.HEALTHY, damage)));
+    ledger.damage().ifPresent(damage -> notices.add(new Notice("ledger-damaged", damage)));
     return notices;
   }
 }

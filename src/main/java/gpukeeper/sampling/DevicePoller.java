@@ -30,6 +30,9 @@ final class DevicePoller {
   /** Errors from every call for this long mean a lost card. */
   private static final long LASTING_ERRORS = Duration.ofMillis(400).toNanos();
 
+  /** The driver works out utilisation over 1/6 s to 1 s, so asking more often repeats values. */
+  private static final long LOAD_PERIOD = Duration.ofMillis(250).toNanos();
+
   private static final int ROUNDS_BETWEEN_SLOW_VISITS = 5;
 
   private final int index;
@@ -49,6 +52,8 @@ final class DevicePoller {
   private boolean triedToOpen;
   private boolean identityHasGaps;
   private long nextSlowRound;
+  private long loadReadAt;
+  private boolean loadIsKnown;
   private Contact contact = Contact.PENDING;
   private long answeredAt;
   private long answeredAtAwake;
@@ -90,7 +95,16 @@ final class DevicePoller {
 
   private boolean sampleFast() {
     Sample sample = fast.begin();
-    device.read(Tier.FAST, sample);
+    if (loadIsKnown && sample.progressAt() - loadReadAt < LOAD_PERIOD) {
+      device.readPower(sample);
+    }
+    // Without power, only the other calls can tell whether the card answers.
+    if (sample.has(Reading.POWER)) {
+      series.repeatLoad(sample);
+    } else {
+      loadReadAt = sample.progressAt();
+      device.read(Tier.FAST, sample);
+    }
     boolean answered = answered(sample);
     if (!answered) {
       device.ping(sample);
@@ -99,6 +113,7 @@ final class DevicePoller {
     fast.end();
     long now = clock.nanos();
     boolean completed = answered && !sample.saw(Answer.LOST);
+    loadIsKnown = completed;
     if (completed) {
       series.add(Tier.FAST, now, sample);
     }
@@ -170,7 +185,7 @@ final class DevicePoller {
     }
   }
 
-  /** Takes up the track of this UUID. One that another card gave first is no UUID. */
+  /** Takes up the series of this UUID. One that another card gave first is no UUID. */
   private GpuIdentity claimed(GpuIdentity read) {
     String uuid = read.uuid();
     GpuSeries own = uuid == null ? null : store.claim(uuid, series);
@@ -210,7 +225,7 @@ final class DevicePoller {
 
   private void complain(Answer answer, String call) {
     boolean news = errors.put(answer, call) == null;
-    // A card that is known to be gone would wake the judge with every visit.
+    // A card that is known to be gone would wake the health loop with every visit.
     if (news && contact == Contact.ANSWERING && answer != Answer.BAD_INFOROM) {
       onChange.run();
     }

@@ -105,6 +105,18 @@ final class GpuSeries {
     }
   }
 
+  /** Completes a sample that has only the power. */
+  synchronized void repeatLoad(Sample sample) {
+    for (Reading reading : BY_TIER[Tier.FAST.ordinal()]) {
+      if (reading.tier() == Tier.LOAD) {
+        sample.set(reading, latest[reading.ordinal()]);
+        if (refused.contains(reading)) {
+          sample.refuse(reading);
+        }
+      }
+    }
+  }
+
   private void addFast(long nanos, double seconds, Sample sample) {
     if (sample.has(Reading.POWER)) {
       power.add(nanos, sample.get(Reading.POWER));

@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Every card's track by UUID, so that totals go on when the driver is taken up again. */
+/** Every card's series by UUID, so that totals go on when the driver is taken up again. */
 final class GpuSeriesStore implements Meters {
   private final Duration interval;
   private final Clock clock;
@@ -29,7 +29,7 @@ final class GpuSeriesStore implements Meters {
   }
 
   /**
-   * The card's track, which is {@code soFar} if it had none. Null if another card gave the UUID.
+   * The card's series, which is {@code soFar} if it had none. Null if another card gave the UUID.
    */
   synchronized @Nullable GpuSeries claim(String uuid, GpuSeries soFar) {
     return claimed.add(uuid) ? byUuid.computeIfAbsent(uuid, unused -> soFar) : null;

@@ -13,6 +13,7 @@ import gpukeeper.gpu.SamplerSnapshot;
 import gpukeeper.gpu.Trace;
 import gpukeeper.util.Clock;
 import gpukeeper.util.Threads;
+import gpukeeper.util.Timetable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -25,8 +26,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps hold of the driver and samples its GPUs. Only the threads started here enter the driver, so
- * no method of this class waits for it.
+ * Keeps hold of the driver and samples its GPUs. Only the thread and the tasks started here enter
+ * the driver, so no method of this class waits for it.
  */
 public final class Sampler {
   private static final Duration RETRY = Duration.ofSeconds(2);
@@ -80,8 +81,16 @@ public final class Sampler {
     return Duration.ofSeconds(10L * Math.max(2, cards));
   }
 
-  public void start() {
-    Threads.start("driver", this::holdDriver);
+  /** Samples until the timetable is closed. One more thread waits for the driver's events. */
+  public void start(Timetable timetable) {
+    Consumer<SamplingSession> startLanes = session -> session.start(timetable, overruns);
+    Threads.start(
+        "driver",
+        () -> {
+          while (!timetable.isClosed()) {
+            Threads.pause(tend(startLanes));
+          }
+        });
   }
 
   /** Lets go of the driver as soon as no call is stuck in it, or takes it up again. */
@@ -153,14 +162,7 @@ public final class Sampler {
   }
 
   public Optional<Trace> trace(String uuid) {
-    return Optional.ofNullable(store.find(uuid)).map(track -> track.trace(clock.nanos()));
-  }
-
-  private void holdDriver() {
-    Consumer<SamplingSession> startLanes = SamplingSession::start;
-    while (true) {
-      Threads.pause(tend(startLanes));
-    }
+    return Optional.ofNullable(store.find(uuid)).map(series -> series.trace(clock.nanos()));
   }
 
   /**
@@ -196,8 +198,7 @@ public final class Sampler {
     try {
       GpuSource.Session session = source.open();
       SamplingSession run =
-          new SamplingSession(
-              session, store, interval, clock, awake, overruns, lastSampleMillis, onChange);
+          new SamplingSession(session, store, interval, clock, awake, lastSampleMillis, onChange);
       startLanes.accept(run);
       enter(new DriverStatus(State.UP, session.driverVersion(), null), run);
       reviewedAt = clock.nanos();

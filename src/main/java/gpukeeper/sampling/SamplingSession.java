@@ -3,13 +3,17 @@ package gpukeeper.sampling;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.util.Clock;
 import gpukeeper.util.Threads;
+import gpukeeper.util.Timetable;
+import gpukeeper.util.Timetable.Lane;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The sampling of one driver session: a watch on each card, and the two lanes that visit them. */
+/**
+ * The sampling of one driver session: a poller for each card, and the two lanes that visit them.
+ */
 final class SamplingSession {
   private static final Duration LEAST_PATIENCE = Duration.ofMillis(50);
   private static final Duration LONGEST_PAUSE = Duration.ofMillis(1200);
@@ -22,8 +26,9 @@ final class SamplingSession {
   private final AwakeClock awake;
   private final AtomicLong lastSampleMillis;
   private volatile boolean paused;
-  private final Lane fast;
-  private final Lane background;
+  private final Duration interval;
+  private final AtomicLong lastRound = new AtomicLong();
+  private final List<Timetable.Task> tasks = new ArrayList<>();
 
   SamplingSession(
       GpuSource.Session session,
@@ -31,7 +36,6 @@ final class SamplingSession {
       Duration interval,
       Clock clock,
       AwakeClock awake,
-      AtomicLong overruns,
       AtomicLong lastSampleMillis,
       Runnable onChange) {
     store.releaseAll();
@@ -53,31 +57,11 @@ final class SamplingSession {
               slowShare,
               onChange));
     }
-    Duration half = interval.dividedBy(2);
-    Duration patience = half.compareTo(LEAST_PATIENCE) > 0 ? half : LEAST_PATIENCE;
+    this.interval = interval;
     this.session = session;
     this.clock = clock;
     this.awake = awake;
     this.lastSampleMillis = lastSampleMillis;
-    fast =
-        new Lane(
-            "sample-fast",
-            pollers.size(),
-            interval,
-            patience,
-            overruns,
-            (gpu, round) -> visitFast(gpu));
-    // The seat after the last card's is visited even while every card hangs.
-    background =
-        new Lane(
-            "sample-slow",
-            pollers.size() + 1,
-            SECOND,
-            SECOND.dividedBy(2),
-            new AtomicLong(),
-            this::visitInBackground);
-    fast.alsoWatch(background);
-    background.alsoWatch(fast);
   }
 
   void visitFast(int gpu) {
@@ -87,9 +71,8 @@ final class SamplingSession {
   }
 
   void visitInBackground(int gpu, long round) {
-    awake.keepAwake();
     visits.incrementAndGet();
-    noteSample(!paused && gpu < pollers.size() && pollers.get(gpu).visitInBackground(round));
+    noteSample(!paused && pollers.get(gpu).visitInBackground(round));
     visits.decrementAndGet();
   }
 
@@ -99,9 +82,49 @@ final class SamplingSession {
     }
   }
 
-  void start() {
-    background.start();
-    fast.start();
+  void start(Timetable timetable, AtomicLong overruns) {
+    Duration half = interval.dividedBy(2);
+    Lane fast = new Lane(half.compareTo(LEAST_PATIENCE) > 0 ? half : LEAST_PATIENCE);
+    Lane slow = new Lane(SECOND.dividedBy(2));
+    lastRound.set(timetable.nanos() / interval.toNanos());
+    for (int index = 0; index < pollers.size(); index++) {
+      int gpu = index;
+      tasks.add(
+          timetable.add(
+              fast,
+              () -> {
+                countRound(timetable, overruns);
+                visitFast(gpu);
+                return interval;
+              }));
+      tasks.add(
+          timetable.add(
+              slow,
+              () -> {
+                visitInBackground(gpu, timetable.nanos() / SECOND.toNanos());
+                return SECOND;
+              }));
+    }
+    // It runs even while every card hangs.
+    tasks.add(
+        timetable.add(
+            () -> {
+              keepAwake();
+              return SECOND;
+            }));
+    tasks.forEach(Timetable.Task::soon);
+  }
+
+  /** Rounds that went by with no visit are not made up. */
+  private void countRound(Timetable timetable, AtomicLong overruns) {
+    long round = timetable.nanos() / interval.toNanos();
+    if (round > lastRound.get()) {
+      overruns.addAndGet(Math.max(0, round - lastRound.getAndSet(round) - 1));
+    }
+  }
+
+  void keepAwake() {
+    awake.keepAwake();
   }
 
   GpuSource.Session session() {
@@ -118,7 +141,7 @@ final class SamplingSession {
 
   /** Whether the handles seem dead: the driver says so, or several cards err and none answers. */
   boolean driverGone() {
-    List<DevicePoller> left = pollers.stream().filter(watch -> !watch.refused()).toList();
+    List<DevicePoller> left = pollers.stream().filter(poller -> !poller.refused()).toList();
     return left.stream().allMatch(DevicePoller::erring)
         && (left.size() > 1 || left.stream().anyMatch(DevicePoller::driverGone));
   }
@@ -136,10 +159,6 @@ final class SamplingSession {
 
   /** Follows a {@link #pause} that succeeded, so no thread is in the driver. */
   void stop() {
-    fast.stop();
-    background.stop();
-    while (!fast.ended() || !background.ended()) {
-      Threads.pause(Duration.ofMillis(20));
-    }
+    tasks.forEach(Timetable.Task::cancel);
   }
 }

@@ -1,6 +1,7 @@
 package gpukeeper.util;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 
 /** How things are spelled for people. */
@@ -43,5 +44,10 @@ public final class Text {
           false;
       default -> true;
     };
+  }
+
+  /** As in "a, b or c". */
+  public static String either(List<String> words) {
+    return String.join(", ", words).replaceFirst(", (?=[^,]*$)", " or ");
   }
 }

@@ -32,7 +32,7 @@ public final class Comparison {
   }
 
   public static void main(String[] arguments) throws Exception {
-    Duration warmUp = seconds(arguments, 1, 600);
+    Duration warmUp = seconds(arguments, 1, 120);
     Duration measured = seconds(arguments, 2, 120);
     Path work = Files.createTempDirectory("gpukeeper-bench");
     // In memory, as /run is.
@@ -129,6 +129,8 @@ public final class Comparison {
                 .formatted(pair.gpus, calls, unlike));
       }
       if (work.isZero()) {
+        put("Threads", "%d", stretch.to().daemon().byTask().size());
+        put("Resident memory", "%.1f MB", Usage.residentMegabytes(pair.daemon.pid()));
         notes.add(pair.gpus + " GPUs by thread, in % of a core: " + threads(stretch));
       }
     }

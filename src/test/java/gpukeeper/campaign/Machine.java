@@ -124,7 +124,7 @@ final class Machine implements AutoCloseable {
             new HostSources(host.kernelLog(), null, chassis::askBmc, List.of()),
             Map.of(),
             disk.folder,
-            runFolder);
+            runFolder::detachWanted);
     daemon = new SteppedNode(setup, clock, driver::hangs);
   }
 

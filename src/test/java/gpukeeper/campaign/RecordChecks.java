@@ -38,7 +38,7 @@ final class RecordChecks {
   }
 
   static boolean admitsDiskTrouble(NodeState node) {
-    return node.verdict().findings().stream().anyMatch(it -> it.code().equals("state-folder"));
+    return node.notices().stream().anyMatch(it -> it.code().equals("state-folder"));
   }
 
   private static void checkFaults(GpuState gpu, List<LedgerRecord> records) {

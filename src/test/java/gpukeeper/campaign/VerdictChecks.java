@@ -1,6 +1,7 @@
 package gpukeeper.campaign;
 
 import gpukeeper.health.Health;
+import gpukeeper.health.verdict.Fence;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
@@ -8,6 +9,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Holds the verdicts against the truth, both ways. */
 record VerdictChecks(Machine machine, Truth truth) {
@@ -67,9 +69,11 @@ record VerdictChecks(Machine machine, Truth truth) {
   }
 
   private static List<String> causes(GpuState gpu) {
-    return gpu.verdict().findings().stream()
-        .filter(finding -> finding.health() == Health.FAILED || FENCES.contains(finding.code()))
-        .map(Finding::code)
+    return Stream.concat(
+            gpu.verdict().findings().stream()
+                .filter(finding -> finding.health() == Health.FAILED)
+                .map(Finding::code),
+            gpu.verdict().fences().stream().map(Fence::code).filter(FENCES::contains))
         .toList();
   }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.daemon.Schedulers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -76,7 +77,7 @@ class ConfigPropertiesTest {
 
   @Provide
   Arbitrary<String> keys() {
-    return Arbitraries.of(Setting.all().stream().map(Setting::key).toList());
+    return Arbitraries.of(Schedulers.SETTINGS.stream().map(Setting::key).toList());
   }
 
   @Provide
@@ -114,6 +115,7 @@ class ConfigPropertiesTest {
   }
 
   private Settings read(byte[] bytes) throws IOException {
-    return new Settings(Files.write(file, bytes).toString(), Map.of(), Map.of());
+    return new Settings(
+        Schedulers.SETTINGS, Files.write(file, bytes).toString(), Map.of(), Map.of());
   }
 }

@@ -1,5 +1,6 @@
 package gpukeeper.config;
 
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.testing.Docs;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -11,7 +12,7 @@ class SettingsDocsTest {
         "configuration.md",
         "settings",
         List.of("Key", "Value", "Default", "Meaning"),
-        Setting.all().stream()
+        Schedulers.SETTINGS.stream()
             .map(
                 setting ->
                     List.of(

@@ -7,6 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
@@ -45,11 +46,15 @@ class SettingsTest {
   void flagBeatsVariableBeatsFileBeatsDefault() throws IOException {
     String file = write("interval: 1s".getBytes(UTF_8));
     Map<String, String> variable = Map.of("GPUKEEPER_INTERVAL", "2s");
-    assertThat(new Settings(file, Map.of(Setting.INTERVAL, "3s"), variable).get(Setting.INTERVAL))
+    assertThat(
+            new Settings(Schedulers.SETTINGS, file, Map.of(Setting.INTERVAL, "3s"), variable)
+                .get(Setting.INTERVAL))
         .hasSeconds(3);
-    assertThat(new Settings(file, Map.of(), variable).get(Setting.INTERVAL)).hasSeconds(2);
+    assertThat(new Settings(Schedulers.SETTINGS, file, Map.of(), variable).get(Setting.INTERVAL))
+        .hasSeconds(2);
     Map<String, String> named = Map.of("GPUKEEPER_CONFIG", file, "GPUKEEPER_INTERVAL", "");
-    assertThat(new Settings(null, Map.of(), named).get(Setting.INTERVAL)).hasSeconds(1);
+    assertThat(new Settings(Schedulers.SETTINGS, null, Map.of(), named).get(Setting.INTERVAL))
+        .hasSeconds(1);
     assertThat(read("").get(Setting.INTERVAL)).hasMillis(100);
   }
 
@@ -64,7 +69,7 @@ class SettingsTest {
             SAMPLE.replace("  ", "\u00A0\u00A0").getBytes(UTF_8),
             SAMPLE.getBytes(UTF_16),
             SAMPLE.getBytes(UTF_16LE))) {
-      Settings settings = new Settings(write(saved), Map.of(), Map.of());
+      Settings settings = new Settings(Schedulers.SETTINGS, write(saved), Map.of(), Map.of());
       assertThat(settings.get(Setting.LISTEN)).isEqualTo(new Listen("", 9400));
       assertThat(settings.get(Setting.INTERVAL)).hasMillis(250);
       assertThat(settings.stateFolder()).as("beside the file").isEqualTo(dir.resolve("state"));
@@ -82,7 +87,7 @@ class SettingsTest {
       strings = {"", "\uFEFF", "# only this\r\n\r\n# and this", "---\n", "health:\n  # none\n"})
   void fileWithoutSettingsSetsNothing(String text) throws IOException {
     Settings settings = read(text);
-    assertThat(Setting.all()).allMatch(setting -> settings.given(setting).isEmpty());
+    assertThat(Schedulers.SETTINGS).allMatch(setting -> settings.given(setting).isEmpty());
   }
 
   /** A semicolon stands for a line break. */
@@ -139,10 +144,14 @@ class SettingsTest {
 
   @Test
   void unreadableFileIsNamed() {
-    assertThatThrownBy(() -> new Settings(write(SAMPLE.getBytes(ISO_8859_1)), Map.of(), Map.of()))
+    assertThatThrownBy(
+            () ->
+                new Settings(
+                    Schedulers.SETTINGS, write(SAMPLE.getBytes(ISO_8859_1)), Map.of(), Map.of()))
         .hasMessageContaining("site.yaml:12: This line is not UTF-8");
     for (Path path : List.of(dir, dir.resolve("absent"))) {
-      assertThatThrownBy(() -> new Settings(path.toString(), Map.of(), Map.of()))
+      assertThatThrownBy(
+              () -> new Settings(Schedulers.SETTINGS, path.toString(), Map.of(), Map.of()))
           .hasMessageStartingWith("Cannot read the configuration file " + path);
     }
   }
@@ -151,9 +160,11 @@ class SettingsTest {
   void badFlagOrVariableIsNamedEvenIfAnotherBeatsIt() throws IOException {
     String file = write(new byte[0]);
     Map<String, String> bad = Map.of("GPUKEEPER_INTERVAL", "x");
-    assertThatThrownBy(() -> new Settings(file, Map.of(Setting.INTERVAL, "1s"), bad))
+    assertThatThrownBy(
+            () -> new Settings(Schedulers.SETTINGS, file, Map.of(Setting.INTERVAL, "1s"), bad))
         .hasMessageStartingWith("GPUKEEPER_INTERVAL: Bad value 'x'");
-    assertThatThrownBy(() -> new Settings(file, Map.of(Setting.LISTEN, " "), Map.of()))
+    assertThatThrownBy(
+            () -> new Settings(Schedulers.SETTINGS, file, Map.of(Setting.LISTEN, " "), Map.of()))
         .hasMessageStartingWith("--listen: Bad value");
   }
 
@@ -161,7 +172,9 @@ class SettingsTest {
   void onlyANearMissAmongVariablesIsWarnedOf() throws IOException {
     Map<String, String> variables =
         Map.of("GPUKEEPER_INTERVALL", "1s", "GPUKEEPER_SERVICE_HOST", "x");
-    assertThat(new Settings(write(new byte[0]), Map.of(), variables).misspeltVariables())
+    assertThat(
+            new Settings(Schedulers.SETTINGS, write(new byte[0]), Map.of(), variables)
+                .misspeltVariables())
         .singleElement()
         .asString()
         .endsWith("Did you mean GPUKEEPER_INTERVAL?");
@@ -170,14 +183,14 @@ class SettingsTest {
   @Test
   void everySettingHasItsOwnVariableAndADefaultThatParses() throws IOException {
     Settings settings = read("");
-    assertThat(Setting.all()).extracting(Setting::variable).doesNotHaveDuplicates();
-    assertThat(Setting.all())
+    assertThat(Schedulers.SETTINGS).extracting(Setting::variable).doesNotHaveDuplicates();
+    assertThat(Schedulers.SETTINGS)
         .filteredOn(setting -> !setting.standard().isEmpty())
         .allMatch(setting -> settings.get(setting) != null);
   }
 
   private Settings read(String text) throws IOException {
-    return new Settings(write(text.getBytes(UTF_8)), Map.of(), Map.of());
+    return new Settings(Schedulers.SETTINGS, write(text.getBytes(UTF_8)), Map.of(), Map.of());
   }
 
   private String write(byte[] bytes) throws IOException {

@@ -3,6 +3,7 @@ package gpukeeper.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.gpu.SiteCheck;
 import gpukeeper.util.Json;
 import java.io.IOException;
@@ -24,7 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SiteChecksTest {
   private static List<SiteCheck> read(Path dir, String yaml) throws IOException {
     Path file = Files.writeString(dir.resolve("gpukeeper.yaml"), yaml);
-    return new Settings(file.toString(), Map.of(), Map.of()).checks();
+    return new Settings(Schedulers.SETTINGS, file.toString(), Map.of(), Map.of()).checks();
   }
 
   @ParameterizedTest
@@ -70,7 +71,10 @@ class SiteChecksTest {
       @ForAll @Size(max = 4) List<@CharRange(from = ' ', to = '~') String> arguments) {
     List<String> command = Stream.concat(Stream.of("check"), arguments.stream()).toList();
     String value = Json.compact(List.of(Map.of("name", "a", "command", command)));
-    assertThat(new Settings("/dev/null", Map.of(), Map.of("GPUKEEPER_CHECKS", value)).checks())
+    assertThat(
+            new Settings(
+                    Schedulers.SETTINGS, "/dev/null", Map.of(), Map.of("GPUKEEPER_CHECKS", value))
+                .checks())
         .extracting(SiteCheck::command)
         .containsExactly(command);
   }

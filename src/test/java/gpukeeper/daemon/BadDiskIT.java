@@ -35,8 +35,7 @@ class BadDiskIT {
       limitFileSize(daemon, UNLIMITED);
       awaitWritable(daemon, 1);
       assertThat(daemon.machineAd()).containsEntry("GpuStatsHealthy", "false");
-      assertThat(logLines(daemon, "run folder " + daemon.runDir() + " can be written again"))
-          .hasSize(1);
+      assertThat(logLines(daemon, "machine-ad problem is over")).hasSize(1);
     }
   }
 

@@ -41,7 +41,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -300,7 +299,7 @@ public final class Scenario {
   }
 
   public List<String> codes(int place) {
-    return verdict(place).findings().stream().map(Finding::code).toList();
+    return verdict(place).codes().toList();
   }
 
   public List<String> nodeCodes() {
@@ -309,7 +308,7 @@ public final class Scenario {
 
   /** All that is said of the card or the node. */
   public String words(String id) {
-    return verdict(id).findings().stream().map(Finding::sentence).collect(Collectors.joining(" "));
+    return String.join(" ", verdict(id).sentences());
   }
 
   public List<Integer> fenced() {

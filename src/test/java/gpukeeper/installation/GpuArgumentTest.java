@@ -3,9 +3,8 @@ package gpukeeper.installation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.health.CardFacts;
 import gpukeeper.util.Failure;
 import java.util.List;
 import net.jqwik.api.ForAll;
@@ -17,15 +16,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class GpuArgumentTest {
-  private static final List<KnownCard> CARDS =
+  private static final List<GpuRef> CARDS =
       List.of(
           card("GPU-1ab45678-aaaa", 0, 0x2a),
           card("GPU-1ab49999-bbbb", 1, 0x3a),
           card("PCI-0000:4a:00.0", null, 0x4a));
 
-  private static KnownCard card(String id, @Nullable Integer index, int bus) {
-    return new KnownCard(
-        id, index, CardFacts.of(GpuIdentity.bare(null, new PciAddress(0, bus, 0, 0))));
+  private static GpuRef card(String id, @Nullable Integer index, int bus) {
+    return new GpuRef(id, index, new PciAddress(0, bus, 0, 0), null, List.of());
   }
 
   @ParameterizedTest
@@ -40,12 +38,12 @@ class GpuArgumentTest {
     "PCI-0000:4a:00.0, 2"
   })
   void everySpellingNamesItsCard(String argument, int card) {
-    assertThat(KnownCard.theOne(argument, CARDS)).isEqualTo(CARDS.get(card));
+    assertThat(GpuArgument.theOne(argument, CARDS)).isEqualTo(CARDS.get(card));
   }
 
   @Test
   void anAmbiguousStartListsOnlyItsCandidates() {
-    assertThatThrownBy(() -> KnownCard.theOne("1ab4", CARDS))
+    assertThatThrownBy(() -> GpuArgument.theOne("1ab4", CARDS))
         .hasMessageContainingAll("ambiguous", "GPU-1ab45678", "GPU-1ab49999")
         .hasMessageNotContaining("4a:00");
   }
@@ -53,13 +51,13 @@ class GpuArgumentTest {
   @ParameterizedTest
   @ValueSource(strings = {"", "GPU-", "2", "-1", "99999999999", "5a:00.0"})
   void anUnknownOneListsThemAll(String argument) {
-    assertThatThrownBy(() -> KnownCard.theOne(argument, CARDS))
+    assertThatThrownBy(() -> GpuArgument.theOne(argument, CARDS))
         .hasMessageContainingAll("No GPU matches", "GPU-1ab45678", "4a:00");
   }
 
   @Property(seed = "1")
   void anyOtherTextIsAUsageErrorOfPrintableLines(@ForAll String text) {
-    assertThatThrownBy(() -> KnownCard.theOne("z" + text, CARDS))
+    assertThatThrownBy(() -> GpuArgument.theOne("z" + text, CARDS))
         .isInstanceOfSatisfying(
             Failure.class,
             failure -> {

@@ -23,7 +23,7 @@ public final class SteppedNode implements AutoCloseable {
     lanes = new SteppedLanes(sampler, hangs);
     host = new HostMonitor(setup, clock, kernel, () -> news.set(true));
     loop = new HealthLoop(setup, clock, sampler, kernel, host, false);
-    sampler.setDetached(setup.runFolder().detachWanted());
+    sampler.setDetached(setup.detachWanted().getAsBoolean());
     kernelRecordsRead = (int) loop.kernelSequence() + 1;
     kernel.caughtUp();
   }

@@ -7,13 +7,15 @@ import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.Observation.Contact;
 import gpukeeper.gpu.Reading;
+import gpukeeper.gpu.Readings;
 import gpukeeper.source.nvml.NvmlSource;
+import gpukeeper.testing.SimulatedClock;
 import gpukeeper.testing.StandIn;
-import gpukeeper.util.Clock;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -25,16 +27,17 @@ import org.junit.jupiter.params.provider.CsvSource;
 class DevicePollerTest {
   private static final Duration INTERVAL = Duration.ofMinutes(1);
 
-  private final GpuSeriesStore store = new GpuSeriesStore(INTERVAL, Clock.SYSTEM);
+  private final SimulatedClock clock = new SimulatedClock();
+  private final GpuSeriesStore store = new GpuSeriesStore(INTERVAL, clock);
   private StandIn nvml;
   private GpuSource.Session session;
   private DevicePoller poller;
 
   @BeforeEach
   void open(@TempDir Path dir) throws DriverException {
-    nvml = StandIn.withGpus(dir, 2);
+    nvml = StandIn.withGpus(dir, 2).switched();
     session = new NvmlSource(nvml.library()).open();
-    poller = watchOn(0);
+    poller = pollerOf(0);
   }
 
   @AfterEach
@@ -66,9 +69,9 @@ class DevicePollerTest {
   }
 
   @Test
-  void secondCardWithTheSameUuidDoesNotShareItsTrack() {
+  void secondCardWithTheSameUuidDoesNotShareItsSeries() {
     nvml.gpu(1).uuid(nvml.gpu(0).uuid());
-    DevicePoller twin = watchOn(1);
+    DevicePoller twin = pollerOf(1);
     poller.visitInBackground(0);
     twin.visitInBackground(0);
     assertThat(twin.observe().identity().uuid()).isNull();
@@ -94,14 +97,55 @@ class DevicePollerTest {
     assertThat(errors).hasSize(count);
   }
 
-  private DevicePoller watchOn(int index) {
+  @Test
+  void aSwitchedCardTakesAtMost35CallsASecond() {
+    poller.visitInBackground(0);
+    long before = nvml.everyCall().count();
+    for (int tenth = 1; tenth <= 600; tenth++) {
+      nextSample();
+      if (tenth % 10 == 0) {
+        poller.visitInBackground(tenth / 10);
+      }
+    }
+    assertThat((nvml.everyCall().count() - before) / 60.0).isLessThanOrEqualTo(35);
+  }
+
+  @Test
+  void powerIsInEverySampleAndLoadInEveryThird() {
+    nvml.gpu(0).utilization(10);
+    poller.visitInBackground(0);
+    nvml.gpu(0).utilization(90).watts(300);
+    assertThat(
+            Stream.generate(this::nextSample)
+                .limit(3)
+                .map(read -> List.of(read.get(Reading.POWER), read.get(Reading.UTILIZATION))))
+        .containsExactly(List.of(300.0, 0.1), List.of(300.0, 0.1), List.of(300.0, 0.9));
+  }
+
+  @Test
+  void aCardWithoutPowerIsSeenToFailAtItsNextSample() {
+    nvml.call("FieldValues").returns(3);
+    nvml.call("PowerUsage").returns(3);
+    poller.visitInBackground(0);
+    nvml.gpu(0).fallsOffTheBus();
+    nextSample();
+    assertThat(poller.observe().contact()).isEqualTo(Contact.REFUSED);
+  }
+
+  private Readings nextSample() {
+    clock.advance(Duration.ofMillis(100));
+    poller.visitFast();
+    return poller.observe().readings();
+  }
+
+  private DevicePoller pollerOf(int index) {
     return new DevicePoller(
         index,
         session.devices().get(index),
         store,
         INTERVAL,
-        Clock.SYSTEM,
-        new AwakeClock(Clock.SYSTEM),
+        clock,
+        new AwakeClock(clock),
         new StartProgress(1, 0),
         DriverShare.ofFastLane(1),
         DriverShare.ofSlowLane(1),

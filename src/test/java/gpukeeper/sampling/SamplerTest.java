@@ -7,12 +7,16 @@ import gpukeeper.gpu.DriverStatus.State;
 import gpukeeper.source.nvml.NvmlSource;
 import gpukeeper.testing.StandIn;
 import gpukeeper.util.Clock;
+import gpukeeper.util.Timetable;
 import java.nio.file.Path;
 import java.time.Duration;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class SamplerTest {
+  @AutoClose private final Timetable timetable = new Timetable(Duration.ofMillis(100));
+
   @Test
   void initThatTakesTooLongIsReportedAndStillWaitedFor(@TempDir Path dir) {
     StandIn nvml = StandIn.withGpus(dir, 1);
@@ -20,7 +24,7 @@ class SamplerTest {
     Duration brief = Duration.ofMillis(100);
     Sampler sampler =
         new Sampler(new NvmlSource(nvml.library()), brief, Clock.SYSTEM, () -> {}, brief);
-    sampler.start();
+    sampler.start(timetable);
     awaitState(sampler, State.DOWN);
     assertThat(sampler.snapshot().driver().problem()).contains("does not answer");
 

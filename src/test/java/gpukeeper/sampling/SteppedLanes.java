@@ -42,7 +42,7 @@ public final class SteppedLanes implements AutoCloseable {
       visit(gpu, true, () -> sampling.visitFast(gpu));
     }
     if (sampling != null) {
-      sampling.visitInBackground(gpus, round);
+      sampling.keepAwake();
     }
   }
 

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import gpukeeper.config.Setting;
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.system.rig.Outcome;
 import gpukeeper.system.rig.Packages;
 import gpukeeper.system.rig.SystemdNode;
@@ -82,9 +82,8 @@ class PackageIT {
 
     // Every default that the file shows is taken out of its comment, and so must be valid.
     String sample = node.sh("cat " + CONFIG);
-    Setting.all()
-        .forEach(
-            setting -> assertThat(sample).contains(setting.key().replaceAll(".*\\.", "") + ": "));
+    Schedulers.SETTINGS.forEach(
+        setting -> assertThat(sample).contains(setting.key().replaceAll(".*\\.", "") + ": "));
     String edited =
         sample
                 .replaceAll("(?m)^( *)#([a-z0-9-]+: [^<].*)$", "$1$2")

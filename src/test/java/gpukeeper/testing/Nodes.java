@@ -64,7 +64,7 @@ public final class Nodes {
         health == Health.HEALTHY ? List.of() : List.of(Finding.plain("lost", health, text));
     return new GpuState(
         new gpukeeper.health.Card(uuid(index), facts, seen),
-        Verdict.of(findings, health == Health.FAILED, false),
+        Verdict.ofGpu(findings, List.of(), false),
         Location.of(facts, Map.of(address, text)),
         Map.of(),
         0,
@@ -79,7 +79,8 @@ public final class Nodes {
         "nvml",
         true,
         new DriverStatus(DriverStatus.State.UP, "580.82.07", null),
-        Verdict.of(List.of(), false, false),
+        Verdict.ofNode(List.of()),
+        List.of(),
         gpus,
         NOW,
         0,

@@ -8,7 +8,6 @@ import gpukeeper.export.prometheus.Metrics;
 import gpukeeper.health.Health;
 import gpukeeper.jobs.JobsState;
 import gpukeeper.node.Node;
-import gpukeeper.node.NodeState;
 import gpukeeper.util.Json;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
@@ -69,9 +68,7 @@ public final class WebServer {
               addRoutes(config);
             });
     try {
-      int bound = app.start().port();
-      security.watch();
-      return bound;
+      return app.start().port();
     } catch (RuntimeException e) {
       Throwable cause = e;
       while (cause.getCause() != null) {
@@ -164,7 +161,7 @@ public final class WebServer {
   }
 
   private void health(Context context) {
-    NodeState state = node.state();
+    Report state = Report.of(node.state());
     Health health = state.health();
     context.status(health.works() ? HttpStatus.OK : HttpStatus.SERVICE_UNAVAILABLE);
     json(

@@ -42,17 +42,17 @@ final class Fences {
     }
   }
 
-  List<Finding> on(Card card) {
+  List<Fence> on(Card card) {
     GpuHistory history = view.memory.of(card.id());
     String id = GpuRef.shortId(card.id());
     String release = "`gpukeeper release " + id + "`";
-    List<Finding> findings = new ArrayList<>();
+    List<Fence> fences = new ArrayList<>();
     history
         .quarantine()
         .map(Filed::entry)
         .ifPresent(
             entry ->
-                findings.add(
+                fences.add(
                     fence(
                         "quarantined",
                         "Quarantined by " + entry.by(),
@@ -64,7 +64,7 @@ final class Fences {
         .map(Filed::entry)
         .ifPresent(
             entry ->
-                findings.add(
+                fences.add(
                     fence(
                         "repeat-offender",
                         "Fenced as a repeat offender",
@@ -77,7 +77,7 @@ final class Fences {
                             + ".")));
     if (view.isDrained(card)) {
       String until = history.quarantine().isPresent() ? "" : " until `gpukeeper enforce` runs";
-      findings.add(Finding.plain("drained", Health.HEALTHY, "Drained in the driver" + until));
+      fences.add(Fence.plain("drained", "Drained in the driver" + until));
     }
     for (Card other : cards) {
       // A release ends this fence too, until the other card gives new cause.
@@ -85,18 +85,15 @@ final class Fences {
           && ownCause.getOrDefault(other.id(), -1L) > history.releasedAt()
           && goesWith(card, other)) {
         String tie = card.facts().peers().contains(other.id()) ? "its NVLink peer " : "";
-        findings.add(
-            Finding.plain(
-                "fenced-with-peer", Health.HEALTHY, "Fenced together with " + tie + other.title()));
+        fences.add(Fence.plain(Fence.WITH_PEER, "Fenced together with " + tie + other.title()));
       } else if (mayBe(card, other)) {
-        findings.add(
-            Finding.plain(
-                "fenced-with-peer",
-                Health.HEALTHY,
+        fences.add(
+            Fence.plain(
+                Fence.WITH_PEER,
                 "Fenced until it answers, since it cannot be told from the lost " + other.title()));
       }
     }
-    return findings;
+    return fences;
   }
 
   /** While a slot is empty, an index does not say which of the nameless cards is the lost one. */
@@ -112,9 +109,9 @@ final class Fences {
     return GpuInventory.at(cards, address).orElseThrow().observation() == null;
   }
 
-  private static Finding fence(
+  private static Fence fence(
       String code, String meaning, LedgerRecord entry, Remedy remedy, String nextStep) {
-    return new Finding(code, Health.HEALTHY, meaning, entry.text(), remedy, nextStep, entry.time());
+    return new Fence(code, meaning, entry.text(), remedy, nextStep, entry.time());
   }
 
   private boolean goesWith(Card card, Card fenced) {

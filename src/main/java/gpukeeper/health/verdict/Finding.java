@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One reason behind a verdict.
  *
- * @param health what it alone would make of the GPU; {@code HEALTHY} for a fence or a notice
+ * @param health what it alone would make of the GPU
  * @param evidence what was seen; may be empty
  * @param nextStep the remedy in words, with the commands for it; may be empty
  */
@@ -30,6 +30,10 @@ public record Finding(
 
   /** All of it in plain words. */
   public String sentence() {
+    return sentence(meaning, evidence, nextStep);
+  }
+
+  static String sentence(String meaning, String evidence, String nextStep) {
     String what = evidence.isEmpty() ? meaning : meaning + " (" + evidence + ")";
     return (what.endsWith(".") ? what : what + ".") + (nextStep.isEmpty() ? "" : " " + nextStep);
   }

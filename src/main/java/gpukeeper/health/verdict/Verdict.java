@@ -3,14 +3,47 @@ package gpukeeper.health.verdict;
 import gpukeeper.health.Health;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** How it stands with a GPU or with the node. The gravest finding comes first. */
-public record Verdict(Health health, boolean fenced, boolean quarantined, List<Finding> findings) {
-  public static Verdict of(List<Finding> findings, boolean fenced, boolean quarantined) {
+public record Verdict(
+    Health health,
+    boolean fenced,
+    boolean quarantined,
+    List<Finding> findings,
+    List<Fence> fences) {
+  public static Verdict ofNode(List<Finding> findings) {
+    return new Verdict(worst(findings), false, false, sorted(findings), List.of());
+  }
+
+  /** A GPU that has failed needs no other cause to be fenced. */
+  public static Verdict ofGpu(List<Finding> findings, List<Fence> fences, boolean quarantined) {
+    Health health = worst(findings);
     return new Verdict(
-        findings.stream().map(Finding::health).reduce(Health.HEALTHY, Health::worse),
-        fenced,
+        health,
+        health == Health.FAILED || !fences.isEmpty(),
         quarantined,
-        findings.stream().sorted(Comparator.comparing(Finding::health).reversed()).toList());
+        sorted(findings),
+        fences);
+  }
+
+  /** Of the findings, then of the fences. */
+  public Stream<String> codes() {
+    return Stream.concat(findings.stream().map(Finding::code), fences.stream().map(Fence::code));
+  }
+
+  /** In the same order. */
+  public List<String> sentences() {
+    return Stream.concat(
+            findings.stream().map(Finding::sentence), fences.stream().map(Fence::sentence))
+        .toList();
+  }
+
+  private static Health worst(List<Finding> findings) {
+    return findings.stream().map(Finding::health).reduce(Health.HEALTHY, Health::worse);
+  }
+
+  private static List<Finding> sorted(List<Finding> findings) {
+    return findings.stream().sorted(Comparator.comparing(Finding::health).reversed()).toList();
   }
 }

@@ -6,7 +6,6 @@ import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.Observation.Contact;
 import gpukeeper.health.Card;
-import gpukeeper.health.GpuHistory.Filed;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
@@ -60,16 +59,14 @@ public final class Verdicts {
       whyUnknown(card)
           .ifPresent(why -> findings.add(Finding.plain("unknown", Health.UNKNOWN, why)));
     }
-    List<Finding> fence = fences.on(card);
-    findings.addAll(fence);
-    Optional<Filed> quarantine = view.memory.of(card.id()).quarantine();
-    return Verdict.of(findings, failed || !fence.isEmpty(), quarantine.isPresent());
+    return Verdict.ofGpu(
+        findings, fences.on(card), view.memory.of(card.id()).quarantine().isPresent());
   }
 
-  /** The faults that are no card's, with the daemon's own {@code notices}. */
-  public Verdict ofNode(List<Finding> notices, @Nullable List<InfinibandPort> ports) {
+  /** The faults that are no card's, and what is still {@code pending}. */
+  public Verdict ofNode(List<Finding> pending, @Nullable List<InfinibandPort> ports) {
     List<Finding> findings = faults(Card.NODE);
-    findings.addAll(notices);
+    findings.addAll(pending);
     findings.addAll(stillComingUp(ports));
     String problem =
         switch (driver.state()) {
@@ -82,7 +79,7 @@ public final class Verdicts {
     if (problem != null) {
       findings.add(Finding.plain("driver", Health.UNKNOWN, problem));
     }
-    return Verdict.of(findings, false, false);
+    return Verdict.ofNode(findings);
   }
 
   /** What is given time before it is a fault, and yet would fail a job that started now. */

@@ -1,10 +1,14 @@
 package gpukeeper.source.demo;
 
+import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
+import gpukeeper.util.Timetable;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** The jobs that would cause the demo's {@link Workload}s. */
@@ -50,5 +54,12 @@ public final class DemoJobs {
         IntStream.of(gpus).mapToObj(gpu -> new Holding(SimulatedGpu.uuidOf(gpu))).toList(),
         begun,
         null);
+  }
+
+  public Timetable.Work toldTo(Accountant accountant) {
+    return () -> {
+      accountant.update(SCHEDULER, at(Instant.now()), pid -> Optional.empty());
+      return Duration.ofSeconds(1);
+    };
   }
 }

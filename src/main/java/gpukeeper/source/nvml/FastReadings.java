@@ -14,7 +14,7 @@ final class FastReadings {
   }
 
   /** On most current cards PowerUsage is a one-second average, which shows no spike. */
-  private static void power(Query gpu) {
+  static void power(Query gpu) {
     Sample into = gpu.sample();
     gpu.set(Reading.POWER, gpu.field(Constants.FIELD_POWER_INSTANT) / 1000);
     double instant = 1;

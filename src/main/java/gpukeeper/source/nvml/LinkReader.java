@@ -35,7 +35,8 @@ final class LinkReader {
 
   void askAllAgain() {
     links.set(0, MOST_LINKS);
-    knownEnds.clear();
+    // A link that stays up leads where it did, but a question about it may have failed.
+    knownEnds.values().removeIf(link -> link.peer() == null && !link.toSwitch());
   }
 
   List<NvLink> read(Query gpu) {

@@ -78,7 +78,7 @@ final class NvmlDevice implements GpuSource.Device {
   @Override
   public void read(Tier tier, Sample into) {
     switch (tier) {
-      case FAST -> readFast(into);
+      case FAST, LOAD -> readFast(into);
       case SECOND -> SecondReadings.read(background.begin(handle, into));
       case SLOW, MINUTE -> readSlow(background.begin(handle, into));
       case DERIVED -> throw new IllegalArgumentException("Derived readings take no call");
@@ -91,6 +91,11 @@ final class NvmlDevice implements GpuSource.Device {
     return found == null
         ? null
         : ask(Parts.Kind.PROCESS_LOADS, () -> loads.withLoads(background, found));
+  }
+
+  @Override
+  public void readPower(Sample into) {
+    FastReadings.power(fast.begin(handle, into));
   }
 
   @Override

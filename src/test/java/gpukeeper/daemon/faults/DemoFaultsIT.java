@@ -3,7 +3,6 @@ package gpukeeper.daemon.faults;
 import static gpukeeper.daemon.faults.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.api.RunFolder;
 import gpukeeper.health.detect.Policy;
 import gpukeeper.health.detect.Policy.FenceScope;
 import gpukeeper.health.detect.Rules;
@@ -46,9 +45,9 @@ class DemoFaultsIT {
                 HostSources.NONE,
                 Simulator.labels(),
                 dir,
-                new RunFolder(dir)),
+                () -> false),
             false);
-    node.start(changed -> {});
+    node.start(changed -> {}, List::of);
     eventually(() -> assertThat(troubled(node)).isEmpty());
 
     nanos.set(Duration.ofSeconds(25).toNanos());
@@ -70,7 +69,7 @@ class DemoFaultsIT {
   private static List<String> troubled(Node node) {
     assertThat(node.state().ready()).isTrue();
     return node.state().gpus().stream()
-        .filter(gpu -> !gpu.verdict().findings().isEmpty())
+        .filter(gpu -> !gpu.verdict().sentences().isEmpty())
         .map(
             gpu ->
                 gpu.card().index()

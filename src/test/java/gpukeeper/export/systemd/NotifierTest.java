@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import com.sun.jna.NativeLibrary;
+import gpukeeper.export.Exporter;
+import gpukeeper.node.NodeState;
+import gpukeeper.testing.Nodes;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
@@ -12,7 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -35,19 +38,22 @@ class NotifierTest {
   void feedsTheWatchdogOnceReadyAndOnlyWhileAlive(@TempDir Path dir) throws Exception {
     String name = dir.resolve("notify").toString();
     bind(name);
-    Question ready = new Question();
-    Question alive = new Question();
-    Notifier.start(Map.of("NOTIFY_SOCKET", name, "WATCHDOG_USEC", "4000"), ready::ask, alive::ask);
+    AtomicBoolean ready = new AtomicBoolean();
+    AtomicBoolean alive = new AtomicBoolean(true);
+    NodeState state = Nodes.of(List.of());
+    Exporter notifier =
+        Notifier.of(
+                Map.of("NOTIFY_SOCKET", name, "WATCHDOG_USEC", "4000000"), ready::get, alive::get)
+            .orElseThrow();
 
-    ready.awaitAsked().answer(false);
-    ready.awaitAsked();
+    notifier.export(state);
     assertThat(received()).isEmpty();
-    ready.answer(true);
-    alive.awaitAsked();
+    ready.set(true);
+    assertThat(notifier.export(state)).hasSeconds(1);
     assertThat(received()).containsExactly("READY=1");
     for (boolean works : List.of(true, false, false, true)) {
-      alive.answer(works);
-      alive.awaitAsked();
+      alive.set(works);
+      notifier.export(state);
       assertThat(received()).isEqualTo(works ? List.of("WATCHDOG=1") : List.of());
     }
   }
@@ -68,29 +74,6 @@ class NotifierTest {
     assertThatIOException().isThrownBy(() -> new NotifySocket(dir + "/gone").send("READY=1"));
     assertThatIOException()
         .isThrownBy(() -> new NotifySocket("/" + "x".repeat(200)).send("READY=1"));
-  }
-
-  /** Holds the notifier's thread until the test has looked. */
-  private static final class Question {
-    private final Semaphore asked = new Semaphore(0);
-    private final Semaphore answered = new Semaphore(0);
-    private volatile boolean answer;
-
-    boolean ask() {
-      asked.release();
-      answered.acquireUninterruptibly();
-      return answer;
-    }
-
-    Question awaitAsked() throws InterruptedException {
-      asked.acquire();
-      return this;
-    }
-
-    void answer(boolean value) {
-      answer = value;
-      answered.release();
-    }
   }
 
   private void bind(String name) {

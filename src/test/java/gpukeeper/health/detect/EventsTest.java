@@ -48,7 +48,7 @@ class EventsTest {
     assertThat(node.xids(0)).isEqualTo(xid.equals("-") ? Map.of() : Map.of(xid, 1L));
     assertThat(Text.word(node.health(0))).matches(verdict.replace("any", "healthy|degraded"));
     assertThat(node.verdict(0).fenced()).isEqualTo(verdict.equals("failed"));
-    assertThat(node.verdict(1).findings()).isEmpty();
+    assertThat(node.verdict(1).sentences()).isEmpty();
     assertThat(node.losses(0)).isEqualTo(name.matches("xid79.*|off-bus.*") ? 1 : 0);
   }
 

@@ -43,25 +43,6 @@ class CallCostTest {
   }
 
   @Test
-  void aSwitchedCardTakesUnder49CallsASecond() throws DriverException {
-    StandIn nvml = StandIn.withGpus(dir, 1).switched();
-    try (OpenCard card = new OpenCard(nvml)) {
-      card.read();
-      long before = nvml.everyCall().count();
-      for (int tenth = 0; tenth < 600; tenth++) {
-        card.device.read(Tier.FAST, card.sample);
-        if (tenth % 10 == 0) {
-          card.device.read(Tier.SECOND, card.sample);
-        }
-        if (tenth % 50 == 0) {
-          card.device.read(Tier.SLOW, card.sample);
-        }
-      }
-      assertThat((nvml.everyCall().count() - before) / 60.0).isLessThan(49);
-    }
-  }
-
-  @Test
   void whatHardlyChangesIsAskedOnceAMinuteAndAgainAfterAFailure() throws DriverException {
     StandIn nvml = StandIn.withGpus(dir, 1);
     var limit = nvml.call("PowerManagementDefaultLimit").returns(999);

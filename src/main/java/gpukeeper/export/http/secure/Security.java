@@ -3,7 +3,7 @@ package gpukeeper.export.http.secure;
 import gpukeeper.config.ConfigException;
 import gpukeeper.export.http.secure.WebConfig.ClientAuth;
 import gpukeeper.export.http.secure.WebConfig.Tls;
-import gpukeeper.util.Threads;
+import gpukeeper.util.Timetable;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -55,18 +55,13 @@ public final class Security {
     return config.headers();
   }
 
-  public void watch() {
-    WebConfigFile watched = file;
-    if (watched != null) {
-      Threads.start(
-          "web-config",
-          () -> {
-            while (true) {
-              Threads.pause(LOOK_AGAIN);
-              reload(watched);
-            }
-          });
+  /** Takes up a changed file. Returns the pause until the next look. */
+  public Duration lookAgain() {
+    if (file == null) {
+      return Timetable.ON_DEMAND;
     }
+    reload(file);
+    return LOOK_AGAIN;
   }
 
   private void reload(WebConfigFile from) {

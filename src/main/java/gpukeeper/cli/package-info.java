@@ -1,0 +1,2 @@
+/** The commands and their views, and nothing else. */
+package gpukeeper.cli;

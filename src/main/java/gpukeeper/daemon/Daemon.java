@@ -1,0 +1,129 @@
+package gpukeeper.daemon;
+
+import gpukeeper.api.LiveFeed;
+import gpukeeper.config.JobSettings;
+import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
+import gpukeeper.export.Exporter;
+import gpukeeper.export.classad.MachineAdFile;
+import gpukeeper.export.log.ChangeLog;
+import gpukeeper.export.status.StatusFile;
+import gpukeeper.export.systemd.Notifier;
+import gpukeeper.installation.Installation;
+import gpukeeper.jobs.Accountant;
+import gpukeeper.jobs.JobFiles;
+import gpukeeper.jobs.JobRecorder;
+import gpukeeper.node.Node;
+import gpukeeper.node.NodeSetup;
+import gpukeeper.scheduler.JobContext;
+import gpukeeper.scheduler.Scheduler;
+import gpukeeper.scheduler.kubernetes.Pods;
+import gpukeeper.source.demo.DemoJobs;
+import gpukeeper.source.demo.Simulator;
+import gpukeeper.util.Clock;
+import gpukeeper.util.Failure;
+import gpukeeper.util.FolderLock;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Wires the node to the schedulers' jobs and to the exporters. */
+public final class Daemon {
+  /** Time for a daemon that was just told to stop to be gone. */
+  private static final Duration LOCK_PATIENCE = Duration.ofSeconds(1);
+
+  /** Kept, because a lock ends when its channel is collected. */
+  private static final List<FolderLock> LOCKS = new ArrayList<>();
+
+  private final Installation installation;
+  private final NodeSetup setup;
+  private final Node node;
+  private final Supervisor supervisor;
+  private final Exports exports;
+  private final JobContext jobs;
+  private final List<Exporter> files;
+
+  public Daemon(Installation installation) {
+    this.installation = installation;
+    Settings settings = installation.settings;
+    claim(installation.runFolder.path(), "run.lock", "--run-dir");
+    claim(settings.stateFolder(), "state.lock", "--state-dir");
+    setup = installation.daemonSetup();
+    node = new Node(setup, false);
+    supervisor = new Supervisor(node.timetable(), Clock.SYSTEM);
+    Accountant accountant =
+        new Accountant(
+            node.meters(),
+            setup.interval(),
+            settings.get(JobSettings.IDLE_AFTER),
+            Clock.SYSTEM,
+            setup.system()::processName);
+    jobs = new JobContext(installation, node, accountant, new Pods(settings.get(Setting.SYS_ROOT)));
+    if (!installation.demoWanted()) {
+      node.setOccupancy(new ScheduledCards(jobs));
+    }
+
+    // Every exporter that is handed the state is listed here.
+    exports = new Exports(supervisor, node::state);
+    files =
+        List.of(new MachineAdFile(installation.runFolder), new StatusFile(installation.runFolder));
+    files.forEach(exports::add);
+    exports.add(new ChangeLog());
+    Notifier.of(System.getenv(), this::isReady, node::alive).ifPresent(exports::add);
+  }
+
+  /** Opens the HTTP side, and returns the address to show a person. */
+  public String listen() {
+    return Serving.start(
+        jobs,
+        supervisor,
+        this::isReady,
+        () -> !files.stream().map(Exporter::name).allMatch(supervisor::isSound));
+  }
+
+  public void start() {
+    try {
+      installation.markDemo();
+    } catch (IOException unwritable) {
+      // The node says so when it first writes there.
+    }
+    node.start(changed -> exports.soon(), supervisor::notices);
+    exports.soon();
+    JobRecorder recorder =
+        new JobRecorder(jobs.accountant(), new JobFiles(setup.stateFolder()), setup.boot());
+    for (Scheduler scheduler : Schedulers.ALL) {
+      supervisor.start(scheduler.name() + "-jobs", scheduler.jobs(jobs));
+    }
+    if (setup.source() instanceof Simulator demo) {
+      supervisor.start("demo-jobs", new DemoJobs(demo, Instant.now()).toldTo(jobs.accountant()));
+    }
+    supervisor.start("job-records", () -> recorder.round(jobs::gpuIds));
+    LiveFeed feed = new LiveFeed(installation.runFolder);
+    supervisor.start("live-feed", () -> feed.round(node, exports::soon));
+    supervisor.start("memory", new MemoryTrimmer());
+  }
+
+  private boolean isReady() {
+    return files.stream().allMatch(exports::caughtUp);
+  }
+
+  private static void claim(Path folder, String name, String flag) {
+    try {
+      LOCKS.add(
+          FolderLock.take(folder.resolve(name), LOCK_PATIENCE)
+              .orElseThrow(
+                  () ->
+                      new Failure(
+                          "Another gpukeeper daemon is already running on "
+                              + folder
+                              + ". Stop it, or choose another "
+                              + flag
+                              + ".")));
+    } catch (IOException unwritable) {
+      // Metrics go on without the folder, and whoever writes there says why it cannot.
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package gpukeeper.daemon;
+
+import gpukeeper.config.Setting;
+import gpukeeper.config.Values;
+import gpukeeper.enforce.EnforceSettings;
+import gpukeeper.scheduler.Scheduler;
+import gpukeeper.scheduler.htcondor.Htcondor;
+import gpukeeper.scheduler.kubernetes.Kubernetes;
+import gpukeeper.scheduler.slurm.Slurm;
+import gpukeeper.util.Text;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Every scheduler is listed here, and nowhere else. */
+public final class Schedulers {
+  public static final List<Scheduler> ALL = List.of(new Kubernetes(), new Htcondor(), new Slurm());
+
+  public static final Setting<String> ENFORCED =
+      new Setting<>(
+          "enforce.scheduler",
+          "NAME",
+          "none",
+          Values.word(enforceable()),
+          "The scheduler that enforce acts on: " + Text.either(enforceable()) + ".");
+
+  /** The schedulers' settings, after all others. */
+  public static final List<Setting<?>> SETTINGS =
+      Stream.of(
+              Setting.common(),
+              List.of(ENFORCED),
+              EnforceSettings.ALL,
+              ALL.stream().flatMap(scheduler -> scheduler.settings().stream()).toList())
+          .<Setting<?>>flatMap(List::stream)
+          .toList();
+
+  private Schedulers() {}
+
+  public static Optional<Scheduler> named(String name) {
+    return ALL.stream().filter(scheduler -> scheduler.name().equals(name)).findFirst();
+  }
+
+  private static List<String> enforceable() {
+    return Stream.concat(
+            Stream.of("none"),
+            ALL.stream().filter(scheduler -> scheduler.fence().isPresent()).map(Scheduler::name))
+        .toList();
+  }
+}

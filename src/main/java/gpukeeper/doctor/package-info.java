@@ -1,0 +1,2 @@
+/** The checks of the driver and the cards, with which every scheduler's doctor starts. */
+package gpukeeper.doctor;

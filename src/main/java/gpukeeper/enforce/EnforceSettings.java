@@ -1,0 +1,29 @@
+package gpukeeper.enforce;
+
+import gpukeeper.config.Setting;
+import gpukeeper.config.Values;
+import java.nio.file.Path;
+import java.util.List;
+
+/** The settings of {@code enforce}. */
+public final class EnforceSettings {
+
+  public static final Setting<Boolean> DRIVER_FENCE =
+      new Setting<>(
+          "enforce.driver-fence",
+          "",
+          "false",
+          Values::bool,
+          "Put quarantined cards into the driver's drain state, which renumbers the others.");
+  public static final Setting<Path> LOCK_FILE =
+      new Setting<>(
+          "enforce.lock-file",
+          "PATH",
+          "",
+          Values::path,
+          "Keeps two passes apart. For root it is /run/gpukeeper-enforce.lock.");
+
+  public static final List<Setting<?>> ALL = List.of(DRIVER_FENCE, LOCK_FILE);
+
+  private EnforceSettings() {}
+}

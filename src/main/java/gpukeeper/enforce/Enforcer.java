@@ -1,0 +1,113 @@
+package gpukeeper.enforce;
+
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.FenceSummary;
+import gpukeeper.api.Report;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.OneShotScan;
+import gpukeeper.util.FolderLock;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Text;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** One run of {@code enforce}: alone on the node, and until the latest verdicts are carried out. */
+public final class Enforcer {
+  /** Not in the run folder: that is the daemon's, which could hold or replace the lock. */
+  private static final Path ROOTS_LOCK = Path.of("/run/gpukeeper-enforce.lock");
+
+  private static final Duration LOCK_PATIENCE = Duration.ofMinutes(1);
+  private static final int MOST_ROUNDS = 5;
+
+  private final Installation installation;
+  private final Actions actions;
+  private final boolean demoMeant;
+
+  /** Only with {@code demoMeant} does it act on verdicts that are not of real GPUs. */
+  public Enforcer(Installation installation, Actions actions, boolean demoMeant) {
+    this.installation = installation;
+    this.actions = actions;
+    this.demoMeant = demoMeant;
+  }
+
+  /** The failure of one pass holds up no other. */
+  public void run(List<Runnable> passes) {
+    if (actions.dryRun()) {
+      each(passes);
+    } else {
+      alone(() -> each(passes));
+    }
+  }
+
+  @SuppressWarnings("try") // The lock is only held.
+  private void alone(Runnable passes) {
+    boolean root = "root".equals(System.getProperty("user.name"));
+    Path file =
+        installation
+            .settings
+            .given(EnforceSettings.LOCK_FILE)
+            .orElse(root ? ROOTS_LOCK : installation.runFolder.path().resolve("enforce.lock"));
+    String busy = "Another enforce still holds " + file + ". Let it end, and run this again.";
+    try (FolderLock lock =
+        FolderLock.take(file, LOCK_PATIENCE).orElseThrow(() -> new EnforceException(busy))) {
+      passes.run();
+    } catch (IOException e) {
+      throw new EnforceException(
+          "Cannot take the lock "
+              + SafeFiles.explain(e)
+              + ". Run enforce as root, or use --dry-run.");
+    }
+  }
+
+  private static void each(List<Runnable> passes) {
+    List<String> problems = new ArrayList<>();
+    for (Runnable pass : passes) {
+      try {
+        pass.run();
+      } catch (EnforceException e) {
+        problems.add(String.valueOf(e.getMessage()));
+      }
+    }
+    if (!problems.isEmpty()) {
+      throw new EnforceException(String.join(" ", problems));
+    }
+  }
+
+  /** Verdicts that change during a round bring another, so that exit 0 is about the latest. */
+  public void pass(SchedulerFence fence) {
+    Report report = OneShotScan.unlessDaemonRuns(installation, installation.inDemo(), true);
+    for (int round = 1; ; round++) {
+      NodeVerdicts verdicts = accepted(report);
+      fence.enforce(verdicts, actions, new LedgerJournal(installation, verdicts, actions.dryRun()));
+      Optional<Report> latest =
+          new DaemonClient(installation.runFolder).ifRunning().filter(Report::ready);
+      if (actions.dryRun() || latest.isEmpty() || sameVerdicts(report, latest.get())) {
+        return;
+      }
+      if (round == MOST_ROUNDS) {
+        throw new EnforceException(
+            "The verdicts keep changing. See `gpukeeper history`, and run enforce again.");
+      }
+      report = latest.get();
+    }
+  }
+
+  private boolean sameVerdicts(Report before, Report now) {
+    accepted(now);
+    return FenceSummary.of(before).equals(FenceSummary.of(now));
+  }
+
+  private NodeVerdicts accepted(Report report) {
+    if (!"nvml".equals(report.source()) && !actions.dryRun() && !demoMeant) {
+      throw new EnforceException(
+          "These verdicts are not of this node's real GPUs (source: "
+              + Text.oneLine(String.valueOf(report.source()), 20)
+              + "), so nothing was changed. Use --dry-run, or --demo to act on them anyway.");
+    }
+    return NodeVerdicts.of(report);
+  }
+}

@@ -1,0 +1,2 @@
+/** {@code machine.ad}, the snapshot that HTCondor's startd cron prints. */
+package gpukeeper.export.classad;

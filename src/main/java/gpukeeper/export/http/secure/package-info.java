@@ -1,0 +1,2 @@
+/** TLS and passwords, by Prometheus's web configuration file. */
+package gpukeeper.export.http.secure;

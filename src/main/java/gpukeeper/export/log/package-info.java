@@ -1,0 +1,2 @@
+/** The log's line for each change of state. */
+package gpukeeper.export.log;

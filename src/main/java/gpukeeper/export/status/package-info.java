@@ -1,0 +1,2 @@
+/** {@code status.json}, which the commands read. */
+package gpukeeper.export.status;

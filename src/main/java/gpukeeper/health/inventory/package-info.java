@@ -1,0 +1,2 @@
+/** Which cards the node has or should have, and where they sit. */
+package gpukeeper.health.inventory;

@@ -1,0 +1,29 @@
+package gpukeeper.health.verdict;
+
+import gpukeeper.health.Remedy;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Why a GPU must take no work, though it may be sound.
+ *
+ * @param reason the operator's or the ledger's words; may be empty
+ * @param nextStep how it ends; may be empty
+ */
+public record Fence(
+    String code,
+    String meaning,
+    String reason,
+    Remedy remedy,
+    String nextStep,
+    @Nullable Instant since) {
+  public static final String WITH_PEER = "fenced-with-peer";
+
+  static Fence plain(String code, String meaning) {
+    return new Fence(code, meaning, "", Remedy.NOTHING, "", null);
+  }
+
+  public String sentence() {
+    return Finding.sentence(meaning, reason, nextStep);
+  }
+}

@@ -1,0 +1,2 @@
+/** Usage and energy for each job, under any scheduler. */
+package gpukeeper.jobs;

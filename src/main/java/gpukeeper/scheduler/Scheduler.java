@@ -1,0 +1,39 @@
+package gpukeeper.scheduler;
+
+import gpukeeper.config.Setting;
+import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.installation.Installation;
+import gpukeeper.util.Timetable;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** All that gpukeeper knows of one scheduler. It holds no state. */
+public interface Scheduler {
+  /** What {@code setup} prints. Its fields may be picocli options, which that command then has. */
+  interface Setup {
+    String text(Installation installation, Consumer<String> warn);
+  }
+
+  /** As commands and settings take it. */
+  String name();
+
+  List<Setting<?>> settings();
+
+  /** The daemon's round that tells the accountant of its jobs. It also runs on other nodes. */
+  Timetable.Work jobs(JobContext context);
+
+  default Optional<Setup> setup() {
+    return Optional.empty();
+  }
+
+  default Optional<Function<Installation, SchedulerFence>> fence() {
+    return Optional.empty();
+  }
+
+  default Optional<SchedulerDoctor> doctor(Installation installation) {
+    return Optional.empty();
+  }
+}

@@ -1,0 +1,2 @@
+/** Pods as jobs. */
+package gpukeeper.scheduler.kubernetes;

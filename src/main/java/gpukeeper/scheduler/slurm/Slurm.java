@@ -1,0 +1,83 @@
+package gpukeeper.scheduler.slurm;
+
+import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
+import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.JobContext;
+import gpukeeper.scheduler.Scheduler;
+import gpukeeper.scheduler.slurm.doctor.SlurmDoctor;
+import gpukeeper.scheduler.slurm.fence.FencePolicy;
+import gpukeeper.scheduler.slurm.fence.SlurmFence;
+import gpukeeper.scheduler.slurm.jobs.SlurmJobs;
+import gpukeeper.util.Clock;
+import gpukeeper.util.Timetable;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** Slurm: usage in {@code sacct}, a fence by placeholder jobs or a drain, and healing. */
+public final class Slurm implements Scheduler {
+  @Override
+  public String name() {
+    return "slurm";
+  }
+
+  @Override
+  public List<Setting<?>> settings() {
+    return SlurmSettings.ALL;
+  }
+
+  @Override
+  public Timetable.Work jobs(JobContext context) {
+    Installation installation = context.installation();
+    SlurmJobs jobs =
+        new SlurmJobs(
+            context.accountant(),
+            installation.runFolder.path(),
+            installation.settings.get(Setting.SYS_ROOT),
+            Clock.SYSTEM);
+    return () -> {
+      jobs.round(() -> SlurmJobs.Gpu.allOf(context.node().state()));
+      return Duration.ofSeconds(1);
+    };
+  }
+
+  @Override
+  public Optional<Setup> setup() {
+    return Optional.of(new SlurmSetup());
+  }
+
+  @Override
+  public Optional<Function<Installation, SchedulerFence>> fence() {
+    return Optional.of(installation -> new SlurmFence(fenceSetup(installation)));
+  }
+
+  @Override
+  public Optional<SchedulerDoctor> doctor(Installation installation) {
+    return Optional.of(new SlurmDoctor(fenceSetup(installation)));
+  }
+
+  private static SlurmFence.Setup fenceSetup(Installation installation) {
+    Settings settings = installation.settings;
+    return new SlurmFence.Setup(
+        new FencePolicy(
+            settings.get(SlurmSettings.FENCE) == SlurmSettings.Fence.DRAIN,
+            settings.get(SlurmSettings.PARTITION),
+            settings.given(SlurmSettings.ACCOUNT).orElse(null),
+            settings.given(SlurmSettings.QOS).orElse(null),
+            settings.get(SlurmSettings.PATIENCE),
+            new HealPolicy(
+                settings.get(SlurmSettings.HEAL),
+                settings.get(SlurmSettings.REBOOTS_PER_DAY),
+                settings.given(SlurmSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
+                settings.policy().rules())),
+        installation.recordsFolder(installation.inDemo()).resolve(HealRecord.FILE),
+        settings.get(Setting.SYS_ROOT),
+        System.getenv());
+  }
+}

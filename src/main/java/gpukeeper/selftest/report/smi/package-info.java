@@ -1,0 +1,2 @@
+/** Compares every reading with {@code nvidia-smi}. */
+package gpukeeper.selftest.report.smi;

@@ -1,0 +1,2 @@
+/** A simulated node, with jobs and staged faults. */
+package gpukeeper.source.demo;
