@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2034 # the scripts that source this use its variables
 # Turns the daemon's RUN_DIR/htcondor-jobs into a job's attributes, with builtins only.
+# The daemon works the figures out. Only the time since its last word is allowed for here, since
+# that matters most when the daemon is down.
 # Times are hundredths of a second since the boot. Fractions are thousandths.
 
 # The daemon writes at least once a second. After this, it is no longer watching.

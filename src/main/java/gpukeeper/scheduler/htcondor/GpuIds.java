@@ -1,61 +1,31 @@
 package gpukeeper.scheduler.htcondor;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Maps HTCondor's ids of GPUs to ours and back, by what an id spells and what the slot's ad says of
  * it. The number in {@code CUDA0} is no evidence: CUDA's order need not be NVML's.
  */
 public final class GpuIds {
-  /**
-   * One of the node's cards.
-   *
-   * @param id its UUID, or what stands in for one that was never known
-   */
-  public record Gpu(String id, @Nullable PciAddress address, List<String> migUuids) {}
-
-  private static final Pattern ATTRIBUTE = Pattern.compile("(?md)^[ \\t]*(\\w+)[ \\t]*=(.*)$");
-  private static final Pattern NESTED_STRING = Pattern.compile("(\\w++)\\s*=\\s*\"([^\"]*)\"");
   private static final int SHORT_ID = "GPU-01234567".length();
 
-  private final List<Gpu> gpus;
-  private final Map<String, String> attributes = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+  private final List<GpuRef> gpus;
+  private final List<ClassAd> slots;
 
-  /**
-   * Reads the evidence.
-   *
-   * @param ads {@code Name = value} lines of any of one startd's slots, as {@code condor_status
-   *     -long} and {@code .machine.ad} have them; may be empty where ids are UUIDs
-   */
-  public GpuIds(List<Gpu> gpus, String ads) {
-    this.gpus = List.copyOf(gpus);
-    Matcher line = ATTRIBUTE.matcher(ads);
-    while (line.find()) {
-      attributes.put(line.group(1), line.group(2).strip());
-    }
-  }
-
-  /** The ids in a value such as that of {@code AssignedGPUs}, quoted or not, each once. */
-  public static List<String> split(String list) {
-    return Arrays.stream(list.split("[\\s,\"]+", -1))
-        .filter(id -> !id.isEmpty())
-        .distinct()
-        .toList();
+  /** {@code slots} are any of one startd's. There may be none where its ids are UUIDs. */
+  public GpuIds(List<GpuRef> gpus, List<ClassAd> slots) {
+    this.gpus = gpus;
+    this.slots = slots;
   }
 
   /** What the startd found when it started, each once. */
   public List<String> detected() {
-    String value = attributes.getOrDefault("DetectedGPUs", "");
-    return value.startsWith("\"") ? split(value) : List.of();
+    return slots.stream().flatMap(slot -> slot.ids("DetectedGPUs").stream()).distinct().toList();
   }
 
   /** Those of {@link #detected} that are this card or one of its MIG instances. */
@@ -84,6 +54,11 @@ public final class GpuIds {
                     gpu ->
                         address.equals(gpu.address())
                             && !(uuid.startsWith("GPU-") && gpu.id().startsWith("GPU-"))));
+  }
+
+  /** A guess for the {@code CUDA0} that a site listed by hand: the card with that index. */
+  public Optional<String> cardByIndex(String condorId) {
+    return theOne(gpu -> uuidOf(condorId).isEmpty() && condorId.equals("CUDA" + gpu.index()));
   }
 
   public Optional<PciAddress> addressOf(String condorId) {
@@ -116,28 +91,24 @@ public final class GpuIds {
         || (spelled.length() == SHORT_ID && uuid.regionMatches(true, 0, spelled, 0, SHORT_ID));
   }
 
-  private Optional<String> theOne(Predicate<Gpu> test) {
-    List<String> found = gpus.stream().filter(test).map(Gpu::id).toList();
+  private Optional<String> theOne(Predicate<GpuRef> test) {
+    List<String> found = gpus.stream().filter(test).map(GpuRef::id).toList();
     return found.size() == 1 ? Optional.of(found.get(0)) : Optional.empty();
   }
 
   /** From the id's nested ad, else its flat attribute, else the flat one that all ids share. */
   private Optional<String> property(String condorId, String name) {
     String stem = condorId.replaceAll("\\W", "_");
-    Matcher nested = NESTED_STRING.matcher(attributes.getOrDefault("GPUs_" + stem, ""));
-    while (nested.find()) {
-      if (nested.group(1).equalsIgnoreCase(name)) {
-        return Optional.of(nested.group(2));
-      }
-    }
     String prefix = isUuid(condorId) ? "CUDA" : stem.replaceAll("\\d+$", "");
-    return string(stem + name)
-        .or(() -> detected().contains(condorId) ? string(prefix + name) : Optional.empty());
+    return string(slot -> slot.nested("GPUs_" + stem).string(name))
+        .or(() -> string(slot -> slot.string(stem + name)))
+        .or(
+            () ->
+                string(slot -> slot.string(prefix + name))
+                    .filter(any -> detected().contains(condorId)));
   }
 
-  private Optional<String> string(String name) {
-    return Optional.ofNullable(attributes.get(name))
-        .filter(value -> value.matches("\"[^\"]+\""))
-        .map(value -> value.substring(1, value.length() - 1));
+  private Optional<String> string(Function<ClassAd, String> attribute) {
+    return slots.stream().map(attribute).filter(value -> !value.isEmpty()).findFirst();
   }
 }

@@ -6,9 +6,14 @@ import java.time.Duration;
 
 /** The configuration that makes a startd publish the snapshot and the jobs' usage. */
 public final class StartdConfig {
-  private static final Duration STALE_AFTER = Duration.ofSeconds(30);
+  /** Only what these name passes from a slot to its job. */
+  public static final String METRICS =
+      "SUM:GPUs, PEAK:GPUsMemory, PEAK:GPUsEnergy, PEAK:GPUsMeanPower, PEAK:GPUsPeakPower,"
+          + " PEAK:GPUsCoverage";
 
-  private static final String TEXT =
+  public static final Duration STALE_AFTER = Duration.ofSeconds(30);
+
+  private static final String SNAPSHOT =
       """
       # gpukeeper. Save this as /etc/condor/config.d/50-gpukeeper.conf, then run condor_reconfig.
 
@@ -51,8 +56,7 @@ public final class StartdConfig {
       STARTD_CRON_GPUKEEPER_GPUS_ARGS = "%4$s 10"
       STARTD_CRON_GPUKEEPER_GPUS_MODE = WaitForExit
       STARTD_CRON_GPUKEEPER_GPUS_PERIOD = 10
-      STARTD_CRON_GPUKEEPER_GPUS_METRICS = SUM:GPUs, PEAK:GPUsMemory, PEAK:GPUsEnergy, \
-      PEAK:GPUsMeanPower, PEAK:GPUsPeakPower, PEAK:GPUsCoverage
+      STARTD_CRON_GPUKEEPER_GPUS_METRICS = %5$s
 
       STARTD_CRON_GPUKEEPER_JOBS_EXECUTABLE = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-watch
       STARTD_CRON_GPUKEEPER_JOBS_ARGS = "%4$s '$(LOCK)/gpukeeper.slots' $(GPUKEEPER_UPDATE_AD) '$(BIN)'"
@@ -113,22 +117,18 @@ public final class StartdConfig {
   /** Neither path may hold a control character. */
   public static String of(
       Path home, RunFolder runFolder, Duration interval, boolean startClause, UpdateAd updateAd) {
-    return snapshot(home, runFolder.machineAd(), interval, startClause)
+    return SNAPSHOT.formatted(
+            literal(home.resolve("libexec/gpukeeper-startd-cron").toString()),
+            argument(runFolder.machineAd()),
+            STALE_AFTER.plus(interval).toSeconds(),
+            startClause ? "" : " Remove the # to use it.",
+            startClause ? "" : "#")
         + USAGE.formatted(
             literal(home.resolve("libexec").toString()),
             literal(runFolder.path().toString()),
             updateAd.choice,
-            argument(runFolder.path()));
-  }
-
-  private static String snapshot(
-      Path home, Path machineAd, Duration interval, boolean startClause) {
-    return TEXT.formatted(
-        literal(home.resolve("libexec/gpukeeper-startd-cron").toString()),
-        argument(machineAd),
-        STALE_AFTER.plus(interval).toSeconds(),
-        startClause ? "" : " Remove the # to use it.",
-        startClause ? "" : "#");
+            argument(runFolder.path()),
+            METRICS);
   }
 
   /** One argument in HTCondor's quoted syntax, where a quote is doubled. */

@@ -1,7 +1,7 @@
 package gpukeeper.scheduler.htcondor.discovery;
 
+import gpukeeper.scheduler.htcondor.ClassAd;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.regex.MatchResult;
@@ -63,8 +63,7 @@ public record Sharing(int copies, Order order, boolean divideMemory) {
               + " -cron.");
     }
     MatchResult list = lists.get(0);
-    List<String> ids =
-        Arrays.stream(list.group(2).split("[\\s,]+", -1)).filter(id -> !id.isEmpty()).toList();
+    List<String> ids = ClassAd.items(list.group(2));
     if (ids.isEmpty() || ids.equals(List.of("0"))) {
       return output;
     }

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,12 +19,12 @@ record AccessProblem(Path path, @Nullable String mode, boolean certain) {
   /** The first on the way to the file, for the user and group that own {@code condorsOwn}. */
   static @Nullable AccessProblem to(Path file, int right, Path condorsOwn) {
     try {
-      Map<String, Object> condor = Files.readAttributes(condorsOwn, "unix:uid,gid");
+
       Path real = file.toRealPath();
       Path step = Path.of("/");
       for (Path name : real) {
         step = step.resolve(name);
-        AccessProblem found = at(step, step.equals(real) ? right : RUN, condor);
+        AccessProblem found = at(step, step.equals(real) ? right : RUN, condorsOwn);
         if (found != null) {
           return found;
         }
@@ -38,20 +37,19 @@ record AccessProblem(Path path, @Nullable String mode, boolean certain) {
     }
   }
 
-  private static @Nullable AccessProblem at(Path path, int right, Map<String, Object> condor)
+  private static @Nullable AccessProblem at(Path path, int right, Path condorsOwn)
       throws IOException {
-    Map<String, Object> owner = Files.readAttributes(path, "unix:uid,gid");
     int mode = (Integer) Files.getAttribute(path, "unix:mode");
     boolean group = ((mode >> 3) & right) != 0;
     boolean allowed =
-        same("uid", owner, condor)
+        same("unix:uid", path, condorsOwn)
             ? ((mode >> 6) & right) != 0
-            : same("gid", owner, condor) ? group : (mode & right) != 0;
+            : same("unix:gid", path, condorsOwn) ? group : (mode & right) != 0;
     return allowed ? null : new AccessProblem(path, right == READ ? "a+r" : "a+rx", !group);
   }
 
-  private static boolean same(String id, Map<String, Object> one, Map<String, Object> other) {
-    return String.valueOf(one.get(id)).equals(String.valueOf(other.get(id)));
+  private static boolean same(String id, Path one, Path other) throws IOException {
+    return Files.getAttribute(one, id).equals(Files.getAttribute(other, id));
   }
 
   String chmod() {

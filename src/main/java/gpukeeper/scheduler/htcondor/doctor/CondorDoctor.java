@@ -3,7 +3,8 @@ package gpukeeper.scheduler.htcondor.doctor;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.doctor.SchedulerDoctor;
-import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Answer;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Startd;
 import gpukeeper.util.Program;
 import gpukeeper.util.Threads;
 import java.time.Duration;
@@ -11,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The chain from the snapshot to a job's history, with gpukeeper or with another monitor. */
 public final class CondorDoctor implements SchedulerDoctor {
-  static final String STARTD = "startd";
+  private static final String STARTD = "startd";
 
   /** A reconfiguration ends our watcher, and the startd takes a second or two to start another. */
   private static final Duration SECOND_LOOK_AFTER = Duration.ofSeconds(3);
@@ -23,12 +24,12 @@ public final class CondorDoctor implements SchedulerDoctor {
 
   @Override
   public boolean installed() {
-    return Program.onPath(Condor.CONFIG_VAL).isPresent();
+    return Program.onPath(Startd.CONFIG_VAL).isPresent();
   }
 
   @Override
   public boolean needsDaemon() {
-    Ad knobs = Ad.knobs(Condor.configurationFiles().text(), "STARTD");
+    ClassAd knobs = ClassAd.knobs(StartdProbe.configurationFiles().text(), "STARTD");
     return CronJob.isSetUp(knobs)
         || (CronJob.monitors(knobs).isEmpty()
             && new CronJob(CronJob.STOCK, knobs).program().isEmpty());
@@ -36,7 +37,7 @@ public final class CondorDoctor implements SchedulerDoctor {
 
   @Override
   public void examine(DoctorContext context, DoctorReport report) {
-    Answer configuration = Condor.configurationFiles();
+    Answer configuration = StartdProbe.configurationFiles();
     if (configuration.problem() != null) {
       report.broken(
           "configuration",

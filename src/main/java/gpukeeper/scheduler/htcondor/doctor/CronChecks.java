@@ -3,9 +3,7 @@ package gpukeeper.scheduler.htcondor.doctor;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.scheduler.htcondor.StartdConfig;
-import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
-import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -42,14 +40,7 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
   }
 
   private List<CronJob> examineOurs() {
-    Ad printed =
-        new Ad(
-            StartdConfig.of(
-                context.home(),
-                context.runFolder(),
-                Duration.ZERO,
-                false,
-                StartdConfig.UpdateAd.AUTO));
+
     List<CronJob> jobs = CronJob.ours(facts.knobs());
     List<CronJob> unlisted = jobs.stream().filter(job -> !job.listed()).toList();
     if (jobs.stream().anyMatch(job -> job.program().isEmpty())) {
@@ -58,15 +49,15 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
     } else if (!unlisted.isEmpty()) {
       displaced(unlisted);
     } else {
-      jobs.forEach(job -> examineJob(job, new CronJob(job.name(), printed).value("METRICS")));
+      jobs.forEach(
+          job -> examineJob(job, job.name().equals(CronJob.TOTALS) ? StartdConfig.METRICS : ""));
     }
     CronJob.monitors(facts.knobs()).forEach(this::examineRival);
     return jobs;
   }
 
   private void examineRival(CronJob job) {
-    CronState state = facts.state(job);
-    if (state.life() == Life.RUNS || state.condition().equals("true")) {
+    if (facts.state(job).life() == Life.RUNS || facts.isOn(job)) {
       report.broken(
           LINK,
           job.name() + " is on beside gpukeeper, and the startd lets its figures replace ours.",
@@ -78,8 +69,7 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
   private List<CronJob> examineMonitors() {
     List<CronJob> monitors = CronJob.monitors(facts.knobs());
     CronJob stock = new CronJob(CronJob.STOCK, facts.knobs());
-    List<CronJob> switchedOn =
-        monitors.stream().filter(job -> facts.state(job).condition().equals("true")).toList();
+    List<CronJob> switchedOn = monitors.stream().filter(facts::isOn).toList();
     List<CronJob> jobs = switchedOn.isEmpty() ? monitors : switchedOn;
     if (monitors.isEmpty() && !stock.program().isEmpty()) {
       displaced(List.of(stock));
@@ -111,19 +101,18 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
   }
 
   private void examineJob(CronJob job, String metrics) {
-    CronState state = facts.state(job);
-    if (!state.condition().equals("true")) {
+    if (!facts.isOn(job)) {
       report.broken(
           LINK,
           "The startd does not start %s, since its CONDITION (%s) comes to %s."
-              .formatted(job.name(), job.value("CONDITION"), state.condition()),
+              .formatted(job.name(), job.value("CONDITION"), facts.state(job).condition()),
           "Set `" + job.knob("CONDITION") + " = true`, then " + Advice.RECONFIG);
     }
-    examineProgram(job, state);
-    CronJob wanted = new CronJob(job.name(), new Ad(job.knob("METRICS") + " = " + metrics));
-    if (metrics.isEmpty() && !job.metrics().isEmpty()) {
+    examineProgram(job);
+
+    if (metrics.isEmpty() && !job.value("METRICS").isEmpty()) {
       remove(job, "METRICS", "with which the startd takes its ads for a monitor's");
-    } else if (!job.metrics().containsAll(wanted.metrics())) {
+    } else if (!job.hasMetrics(metrics)) {
       report.broken(
           LINK,
           "The METRICS of %s are '%s', and only what they name reaches a job."
@@ -135,8 +124,8 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
     }
   }
 
-  private void examineProgram(CronJob job, CronState state) {
-    AccessProblem obstacle = state.obstacle();
+  private void examineProgram(CronJob job) {
+    AccessProblem obstacle = facts.state(job).obstacle();
     if (job.program().isEmpty() || (obstacle != null && obstacle.mode() == null)) {
       report.broken(
           LINK,
@@ -144,16 +133,12 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
           facts.setUp()
               ? Advice.setUp(context)
               : "Install it or correct " + job.knob("EXECUTABLE") + ", then " + Advice.RESTART);
-    } else if (obstacle != null && (obstacle.certain() || isStopped(job, state))) {
+    } else if (obstacle != null && (obstacle.certain() || facts.isStopped(job))) {
       report.broken(
           LINK,
           "The condor user may not run " + job.program() + ", the program of " + job.name() + ".",
           obstacle.chmod() + " Then " + Advice.RESTART);
     }
-  }
-
-  private static boolean isStopped(CronJob job, CronState state) {
-    return job.staysRunning() && state.life() == Life.ABSENT;
   }
 
   private void remove(CronJob job, String part, String harm) {

@@ -5,30 +5,28 @@ import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.scheduler.htcondor.discovery.Sharing;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /** The GPUs as the startd has them: their ids, their fences and their shares. */
 record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) {
   static final String IDS = "ids";
-  static final String FENCE = "fence";
-  static final String SHARING = "sharing";
+  private static final String FENCE = "fence";
+  private static final String SHARING = "sharing";
 
+  private static final List<String> ID_LISTS =
+      List.of("DetectedGPUs", "AssignedGPUs", "OfflineGPUs");
   private static final Pattern COPIES =
       Pattern.compile("\\s(-repeat|-divide|--copies)(?![\\w-])(?![\\s=]+1\\b)");
 
   /** Those that the slots hold or held. A list that was made by hand has no DetectedGPUs. */
   static List<String> idsOf(StartdFacts facts) {
     return facts.slots().stream()
-        .flatMap(
-            slot ->
-                List.of("DetectedGPUs", "AssignedGPUs", "OfflineGPUs").stream()
-                    .flatMap(name -> slot.ids(name).stream()))
+        .flatMap(slot -> ID_LISTS.stream().flatMap(name -> slot.ids(name).stream()))
         .distinct()
         .toList();
   }
@@ -60,7 +58,7 @@ record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) 
           idsOf(facts).stream()
               .filter(id -> cardOf(ids, id).equals(Optional.of(gpu.id())))
               .toList();
-      Optional<Ad> open =
+      Optional<ClassAd> open =
           facts.slots().stream()
               .filter(slot -> own.stream().anyMatch(id -> offers(slot, id, gpu)))
               .findFirst();
@@ -77,8 +75,8 @@ record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) 
   }
 
   /** The offline list does not stop a slot that is claimed. Only START does. */
-  private boolean offers(Ad slot, String id, GpuReport gpu) {
-    List<String> start = GpuIds.split(slot.raw("Start"));
+  private boolean offers(ClassAd slot, String id, GpuReport gpu) {
+    List<String> start = ClassAd.items(slot.raw("Start"));
     boolean refuses =
         start.equals(List.of("false")) || start.contains(id) || start.contains(gpu.id());
     boolean offline =
@@ -88,8 +86,7 @@ record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) 
   }
 
   void examineSharing() {
-    List<String> listed =
-        Arrays.stream(facts.knobs().raw("MACHINE_RESOURCE_GPUs").split("[\\s,]+", -1)).toList();
+    List<String> listed = ClassAd.items(facts.knobs().raw("MACHINE_RESOURCE_GPUs"));
     boolean wanted =
         COPIES.matcher(facts.knobs().raw("MACHINE_RESOURCE_INVENTORY_GPUs")).find()
             || listed.stream().distinct().count() < listed.size();
@@ -109,26 +106,18 @@ record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) 
   }
 
   /** As in the accounting, a bare {@code CUDA0} is taken for the card with that index. */
-  private Optional<String> cardOf(GpuIds ids, String id) {
-    return ids.cardOf(id)
-        .or(
-            () ->
-                context.node().gpus().stream()
-                    .filter(gpu -> ids.uuidOf(id).isEmpty() && id.equals("CUDA" + gpu.index()))
-                    .map(GpuReport::id)
-                    .findFirst());
+  private static Optional<String> cardOf(GpuIds ids, String id) {
+    return ids.cardOf(id).or(() -> ids.cardByIndex(id));
   }
 
   private GpuIds ids() {
-    return new GpuIds(
-        context.node().gpus().stream()
-            .map(
-                gpu ->
-                    new GpuIds.Gpu(
-                        gpu.id(),
-                        Optional.ofNullable(gpu.pciBusId()).flatMap(PciAddress::parse).orElse(null),
-                        gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList()))
-            .toList(),
-        facts.slots().stream().map(Ad::toString).collect(Collectors.joining()));
+    return new GpuIds(context.node().gpus().stream().map(GpuChecks::ref).toList(), facts.slots());
+  }
+
+  private static GpuRef ref(GpuReport gpu) {
+    PciAddress address =
+        Optional.ofNullable(gpu.pciBusId()).flatMap(PciAddress::parse).orElse(null);
+    List<String> migs = gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList();
+    return new GpuRef(gpu.id(), gpu.index(), address, null, migs);
   }
 }

@@ -2,17 +2,16 @@ package gpukeeper.scheduler.htcondor.doctor;
 
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.StartdConfig;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
 import gpukeeper.util.Text;
 import java.nio.file.Path;
-import java.time.Duration;
 
 /** How gpukeeper's figures get to the startd, and a job's last ones to its starter. */
 record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport report) {
   static final String SNAPSHOT = "snapshot";
-  static final String HOOK = "hook";
-
-  private static final Duration STALE = Duration.ofSeconds(30);
+  private static final String HOOK = "hook";
 
   void examineSnapshot() {
     Handover files = facts.handover();
@@ -22,8 +21,8 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
         context.daemonRuns()
             ? "See the daemon's log, and whether that folder is full."
             : "Run `systemctl restart gpukeeper`.";
-    if (!files.strayFolders().isEmpty()) {
-      String stray = files.strayFolders().get(0);
+    String stray = files.strayFolder();
+    if (stray != null) {
       report.broken(
           SNAPSHOT,
           "The startd's cron jobs read the run folder %s, and gpukeeper's is %s."
@@ -37,7 +36,7 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
       report.broken(SNAPSHOT, "The condor user cannot read " + file + ".", obstacle.chmod());
     } else if (files.snapshot() == null) {
       report.note(SNAPSHOT, "This user cannot read " + file + ".", "Run doctor as root.");
-    } else if (files.snapshotAge().compareTo(STALE) > 0) {
+    } else if (files.snapshotAge().compareTo(StartdConfig.STALE_AFTER) > 0) {
       report.broken(SNAPSHOT, file + " is " + Text.span(files.snapshotAge()) + " old.", daemonFix);
     } else {
       report.ok(SNAPSHOT, file + " is fresh, and the condor user can read it.");
@@ -46,13 +45,13 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
 
   /** The startd keeps old attributes when its cron job prints none. */
   static boolean slotsHaveSnapshot(StartdFacts facts) {
-    Ad file = facts.handover().snapshot();
-    Ad slot = facts.firstSlot();
+    ClassAd file = facts.handover().snapshot();
+    ClassAd slot = facts.firstSlot();
     return slot.hasNumber("GpuStatsFormatVersion")
         && (file == null
             || !file.hasNumber("GpuStatsLastRun")
             || file.number("GpuStatsLastRun") - slot.number("GpuStatsLastRun")
-                <= (double) STALE.toSeconds());
+                <= (double) StartdConfig.STALE_AFTER.toSeconds());
   }
 
   void examineHook() {

@@ -3,6 +3,7 @@ package gpukeeper.scheduler.htcondor.doctor;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.jobs.JobUsage;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.doctor.JobSearch.Found;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -16,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 record JobChecks(
     String job, @Nullable StartdFacts facts, DoctorContext context, DoctorReport report) {
   static final String JOB = "job";
-  static final String HISTORY = "history";
-  static final String ATTRIBUTE = "attribute";
+  private static final String HISTORY = "history";
+  private static final String ATTRIBUTE = "attribute";
 
   private static final String OLD_NAME = "GPUsUsage";
   private static final String NEW_NAME = "GPUsAverageUsage";
@@ -34,7 +35,7 @@ record JobChecks(
           COVERAGE);
 
   void examine(Found found) {
-    Ad ad = found.ad();
+    ClassAd ad = found.ad();
     if (ad == null) {
       notFound(found.problem());
     } else if (!(ad.number("RequestGPUs") > 0) && ad.ids("AssignedGPUs").isEmpty()) {
@@ -55,7 +56,7 @@ record JobChecks(
     }
   }
 
-  boolean ranHere(Ad ad) {
+  boolean ranHere(ClassAd ad) {
     return facts != null && node(ad).equalsIgnoreCase(facts.firstSlot().string("Machine"));
   }
 
@@ -75,10 +76,11 @@ record JobChecks(
     }
   }
 
-  private void examineHistory(Ad ad) {
+  private void examineHistory(ClassAd ad) {
     boolean measured = ad.hasNumber(OLD_NAME) || ad.hasNumber(NEW_NAME);
     // The stock monitor also leaves 0.0 in a job that it had no time for.
-    boolean doubtful = !ad.hasNumber(COVERAGE) && usage(ad) == 0 && endedBeforeUpdate(ad);
+    boolean doubtful =
+        !ad.hasNumber(COVERAGE) && ad.number(usageName(ad)) == 0 && endedBeforeUpdate(ad);
     if (measured && !doubtful && !(ad.number(COVERAGE) < 1)) {
       report.ok(HISTORY, "It has " + figures(ad) + ".");
     } else if (facts == null || !ranHere(ad)) {
@@ -100,7 +102,7 @@ record JobChecks(
     }
   }
 
-  private void explainOurs(Ad ad, StartdFacts here, boolean measured) {
+  private void explainOurs(ClassAd ad, StartdFacts here, boolean measured) {
     String extent =
         measured
             ? "Its figures cover only " + (int) (ad.number(COVERAGE) * 100) + " % of its time"
@@ -145,7 +147,7 @@ record JobChecks(
     }
   }
 
-  private void explainWithoutRecord(Ad ad, StartdFacts here) {
+  private void explainWithoutRecord(ClassAd ad, StartdFacts here) {
     if (here.setUp()) {
       report.broken(
           HISTORY,
@@ -166,9 +168,9 @@ record JobChecks(
     }
   }
 
-  private void examineAttribute(Ad ad) {
+  private void examineAttribute(ClassAd ad) {
     String asked = context.attribute();
-    String present = ad.hasNumber(NEW_NAME) ? NEW_NAME : OLD_NAME;
+    String present = usageName(ad);
     String renamed = "HTCondor 8.9.4 renamed " + OLD_NAME + " to " + NEW_NAME + ".";
     String query = "Query `condor_history " + job + " -af " + present + "`.";
     if (asked == null) {
@@ -191,7 +193,7 @@ record JobChecks(
     }
   }
 
-  private boolean endedBeforeUpdate(Ad ad) {
+  private boolean endedBeforeUpdate(ClassAd ad) {
     return facts != null && ad.number("RemoteWallClockTime") < (double) facts.updateInterval();
   }
 
@@ -203,23 +205,23 @@ record JobChecks(
     return runs().isEmpty() ? "" : " `gpukeeper jobs` has this job's figures.";
   }
 
-  private static double usage(Ad ad) {
-    return ad.number(ad.hasNumber(NEW_NAME) ? NEW_NAME : OLD_NAME);
+  private static String usageName(ClassAd ad) {
+    return ad.hasNumber(NEW_NAME) ? NEW_NAME : OLD_NAME;
   }
 
-  private static String figures(Ad ad) {
+  private static String figures(ClassAd ad) {
     return FIGURES.stream()
         .filter(ad::hasNumber)
         .map(name -> name + " = " + ad.raw(name))
         .collect(Collectors.joining(", "));
   }
 
-  private static String node(Ad ad) {
+  private static String node(ClassAd ad) {
     String slot = ad.string(ad.string("RemoteHost").isEmpty() ? "LastRemoteHost" : "RemoteHost");
     return slot.substring(slot.lastIndexOf('@') + 1);
   }
 
-  private static String status(Ad ad) {
+  private static String status(ClassAd ad) {
     return switch (ad.raw("JobStatus")) {
       case "1" -> "waiting for a slot";
       case "2" -> "running on " + node(ad);

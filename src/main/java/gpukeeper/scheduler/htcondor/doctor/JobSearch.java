@@ -1,11 +1,12 @@
 package gpukeeper.scheduler.htcondor.doctor;
 
-import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Answer;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Startd;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a job in the local schedd or, on a node that has none, in the pool's. */
@@ -16,7 +17,7 @@ final class JobSearch {
    * @param ad null if no schedd knows the job
    * @param problem why a schedd that might know it could not be asked
    */
-  record Found(@Nullable Ad ad, boolean queued, @Nullable String problem) {}
+  record Found(@Nullable ClassAd ad, boolean queued, @Nullable String problem) {}
 
   /** For all of the search. A job that is not there has the whole history read. */
   private static final Duration LIMIT = Duration.ofMinutes(1);
@@ -32,25 +33,22 @@ final class JobSearch {
           "HookKeyword");
 
   private final String job;
-  private final List<String> attributes;
+  private final @Nullable String attribute;
   private final long deadline = System.nanoTime() + LIMIT.toNanos();
 
   JobSearch(String job, @Nullable String attribute) {
     this.job = job;
-    this.attributes =
-        Stream.of(ATTRIBUTES.stream(), JobChecks.FIGURES.stream(), Stream.ofNullable(attribute))
-            .flatMap(names -> names)
-            .toList();
+    this.attribute = attribute;
   }
 
   /** Each schedd numbers its own jobs, so of several the one that ran here is meant. */
-  Found find(Predicate<Ad> ranHere) {
+  Found find(Predicate<ClassAd> ranHere) {
     Found best = at(List.of());
     if (best.problem() == null) {
       return best;
     }
     List<String> schedds =
-        Condor.ask(Condor.STATUS, "-schedd", "-af", "Name").text().lines().toList();
+        Answer.to(Startd.STATUS, "-schedd", "-af", "Name").text().lines().toList();
     for (int at = 0; at < schedds.size() && System.nanoTime() - deadline < 0; at++) {
       Found found = at(List.of("-name", schedds.get(at)));
       if (found.ad() != null && ranHere.test(found.ad())) {
@@ -76,10 +74,12 @@ final class JobSearch {
     command.addAll(schedd);
     // Evaluated, since a figure may be an expression.
     command.addAll(List.of(job, "-af:lnV"));
-    command.addAll(attributes);
+    command.addAll(ATTRIBUTES);
+    command.addAll(JobChecks.FIGURES);
+    Optional.ofNullable(attribute).ifPresent(command::add);
     long seconds = Math.max(1, Duration.ofNanos(deadline - System.nanoTime()).toSeconds() / 2);
-    Answer answer = Condor.ask(command, Duration.ofSeconds(seconds));
-    Ad ad = new Ad(answer.text());
+    Answer answer = Answer.to(command, Duration.ofSeconds(seconds));
+    ClassAd ad = new ClassAd(answer.text());
     return new Found(ad.hasNumber("JobStatus") ? ad : null, queue, answer.problem());
   }
 }

@@ -2,21 +2,24 @@ package gpukeeper.scheduler.htcondor.doctor;
 
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
-import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
 import gpukeeper.util.Text;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 
 /** Whether the cron jobs run, and what they print reaches the slots' ads and the collector. */
 record SlotChecks(StartdFacts facts, DoctorContext context, DoctorReport report) {
   static final String MONITOR = "monitor";
-  static final String SLOT = "slot ad";
-  static final String COLLECTOR = "collector";
+  private static final String SLOT = "slot ad";
+  private static final String COLLECTOR = "collector";
 
   /** Clocks differ, and one lost update is no fault. */
   private static final long SLACK_SECONDS = 60;
+
+  /** A monitor gets this long for its first report, and a startd for its first update. */
+  private static final Duration WARM_UP = Duration.ofSeconds(20);
 
   void examineOurs() {
     CronJob watcher = new CronJob(CronJob.WATCHER, facts.knobs());
@@ -55,18 +58,15 @@ record SlotChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
   }
 
   void examineMonitors() {
-    List<CronJob> monitors =
-        CronJob.monitors(facts.knobs()).stream()
-            .filter(job -> facts.state(job).condition().equals("true"))
-            .toList();
+    List<CronJob> monitors = CronJob.monitors(facts.knobs()).stream().filter(facts::isOn).toList();
     monitors.forEach(this::examineProcess);
     if (report.isBroken(MONITOR)) {
       return;
     }
-    List<Ad> holders =
+    List<ClassAd> holders =
         facts.slots().stream().filter(slot -> !slot.ids("AssignedGPUs").isEmpty()).toList();
     // A new dynamic slot has to wait for the next report.
-    List<Ad> silent =
+    List<ClassAd> silent =
         holders.stream()
             .filter(slot -> slot.names("(?i)(Uptime|Device)GPUs.*").isEmpty())
             .filter(slot -> !isNew(slot))
@@ -76,7 +76,7 @@ record SlotChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
     } else if (monitors.stream().anyMatch(this::isWarmingUp)) {
       report.note(SLOT, "The monitor has yet to report.", "Ask again in a minute.");
     } else {
-      Ad slot = silent.get(0);
+      ClassAd slot = silent.get(0);
       String ids =
           "Its SlotMergeConstraint must spell the GPUs as the slot does: "
               + String.join(", ", slot.ids("AssignedGPUs"))
@@ -94,22 +94,20 @@ record SlotChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
     }
   }
 
-  private boolean isNew(Ad slot) {
+  private boolean isNew(ClassAd slot) {
     return slot.raw("DynamicSlot").equals("true")
-        && facts.now() - (long) slot.number("EnteredCurrentState")
-            < StartdFacts.WARM_UP.toSeconds();
+        && facts.now() - (long) slot.number("EnteredCurrentState") < WARM_UP.toSeconds();
   }
 
   private void examineProcess(CronJob job) {
-    Life life = facts.state(job).life();
-    if (life == Life.SLEEPS_FOR_GOOD) {
+    if (facts.state(job).life() == Life.SLEEPS_FOR_GOOD) {
       report.broken(
           MONITOR,
           "The stock monitor looks alive but sleeps for good, as it does after any CUDA or NVML"
               + " error.",
           "`timeout 20 %s` prints the error. Mend it, then %s Or let gpukeeper take over: %s"
               .formatted(job.program(), Advice.RESTART, Advice.setUp(context)));
-    } else if (life == Life.ABSENT && job.staysRunning() && !isNewStartd()) {
+    } else if (facts.isStopped(job) && !isNewStartd()) {
       report.broken(
           MONITOR,
           job.name() + " is not running: its program ended, or never started.",
@@ -118,13 +116,12 @@ record SlotChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
   }
 
   private boolean isNewStartd() {
-    return facts.uptime().compareTo(StartdFacts.WARM_UP) < 0;
+    return facts.uptime().compareTo(WARM_UP) < 0;
   }
 
   private boolean isWarmingUp(CronJob job) {
-    CronState state = facts.state(job);
-    return Objects.requireNonNullElse(state.age(), facts.uptime()).compareTo(StartdFacts.WARM_UP)
-        < 0;
+    Duration age = facts.state(job).age();
+    return age == null ? isNewStartd() : age.compareTo(WARM_UP) < 0;
   }
 
   void examineCollector() {
@@ -135,9 +132,9 @@ record SlotChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
           "On the central manager, run `condor_on -daemon collector`. Here, check COLLECTOR_HOST.");
       return;
     }
-    Ad newest =
-        Ad.all(facts.collector().text()).stream()
-            .reduce((a, b) -> a.number("LastHeardFrom") >= b.number("LastHeardFrom") ? a : b)
+    ClassAd newest =
+        ClassAd.all(facts.collector().text()).stream()
+            .max(Comparator.comparingDouble(slot -> slot.number("LastHeardFrom")))
             .orElse(null);
     String fix =
         "`condor_reconfig -daemon startd` sends an update. If none arrives, see the CollectorLog"

@@ -1,9 +1,9 @@
 package gpukeeper.scheduler.htcondor.doctor;
 
+import gpukeeper.scheduler.htcondor.ClassAd;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -21,21 +21,15 @@ import org.jspecify.annotations.Nullable;
 record StartdFacts(
     long now,
     Duration uptime,
-    Ad knobs,
-    Ad files,
-    Ad starterKnobs,
-    List<Ad> slots,
+    ClassAd knobs,
+    ClassAd files,
+    ClassAd starterKnobs,
+    List<ClassAd> slots,
     Answer collector,
     Map<String, CronState> cron,
     Handover handover) {
 
-  /** A monitor gets this long for its first report, and a startd for its first update. */
-  static final Duration WARM_UP = Duration.ofSeconds(20);
-
-  private static final Pattern VERSION = Pattern.compile("(\\d{1,4})\\.\\d+\\.\\d+");
-
-  /** What a program printed, or why it gave no answer. */
-  record Answer(String text, @Nullable String problem) {}
+  private static final Pattern VERSION = Pattern.compile("\\d{1,4}\\.\\d+\\.\\d+");
 
   /**
    * A cron job on this machine.
@@ -61,16 +55,16 @@ record StartdFacts(
    *
    * @param snapshot null if there is no file that can be read
    * @param obstacle why the condor user cannot read it
-   * @param strayFolders run folders of the cron jobs that are not the daemon's
+   * @param strayFolder a cron job's run folder that is not the daemon's
    * @param slotsError why the watcher cannot name the jobs
    * @param daemonFollows whether the daemon has found the watcher
    * @param exitHookIsOurs whether the starter's exit hook is ours, or calls it
    */
   record Handover(
-      @Nullable Ad snapshot,
+      @Nullable ClassAd snapshot,
       Duration snapshotAge,
       @Nullable AccessProblem obstacle,
-      List<String> strayFolders,
+      @Nullable String strayFolder,
       @Nullable String slotsError,
       boolean daemonFollows,
       boolean exitHookIsOurs) {}
@@ -83,20 +77,27 @@ record StartdFacts(
     return cron.getOrDefault(job.name(), new CronState(null, "true", Life.HIDDEN, null));
   }
 
-  Ad firstSlot() {
+  /** Whether its {@code CONDITION} lets the startd start it. */
+  boolean isOn(CronJob job) {
+    return state(job).condition().equals("true");
+  }
+
+  /** Whether it should have a process all the time, and has none. */
+  boolean isStopped(CronJob job) {
+    return job.value("MODE").equalsIgnoreCase("WaitForExit") && state(job).life() == Life.ABSENT;
+  }
+
+  ClassAd firstSlot() {
     return slots.get(0);
   }
 
   String version() {
-    return versionMatch().map(Matcher::group).orElse("0.0.0");
+    Matcher found = VERSION.matcher(firstSlot().raw("CondorVersion"));
+    return found.find() ? found.group() : "0.0.0";
   }
 
   int majorVersion() {
-    return versionMatch().map(found -> Integer.parseInt(found.group(1))).orElse(0);
-  }
-
-  private Optional<Matcher> versionMatch() {
-    return Optional.of(VERSION.matcher(firstSlot().raw("CondorVersion"))).filter(Matcher::find);
+    return Integer.parseInt(version().split("\\.", 2)[0]);
   }
 
   /** In seconds. */
@@ -110,7 +111,7 @@ record StartdFacts(
   }
 
   /** The knob that names the exit hook of a job that has no hook keyword of its own. */
-  static String exitHookKnob(Ad starterKnobs) {
+  static String exitHookKnob(ClassAd starterKnobs) {
     String keyword = starterKnobs.raw("STARTER_JOB_HOOK_KEYWORD");
     return (keyword.isEmpty() ? starterKnobs.raw("STARTER_DEFAULT_JOB_HOOK_KEYWORD") : keyword)
         + "_HOOK_JOB_EXIT";

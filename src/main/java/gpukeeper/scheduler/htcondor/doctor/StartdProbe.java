@@ -4,7 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.host.ProcessTable;
-import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Answer;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Startd;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
@@ -12,27 +13,30 @@ import gpukeeper.scheduler.htcondor.usage.SlotsFile;
 import gpukeeper.scheduler.htcondor.usage.UsageFiles;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Gathers the facts about this node's startd. It changes nothing, and runs no cron job. */
 final class StartdProbe {
   /** No startd answers. The message says how that showed. */
-  static final class NoStartd extends Exception {
+  static final class NoStartd extends RuntimeException {
     NoStartd(String message) {
       super(message);
     }
   }
+
+  private static final String KNOBS =
+      "STARTD_CRON_|GPUKEEPER_|_HOOK_|UPDATE_INTERVAL|MACHINE_RESOURCE_|STARTER_NESTED_SCRATCH|"
+          + Startd.ADDRESS_FILE;
 
   /** A working stock monitor wakes three times before the driver's 20 s of samples are full. */
   private static final Duration LONGEST_NAP = Duration.ofSeconds(12);
@@ -46,38 +50,34 @@ final class StartdProbe {
   StartdProbe(DoctorContext context, String configuration) {
     this.context = context;
     this.configuration = configuration;
-    this.addressFile = Path.of(Ad.knobs(configuration, "STARTD").raw("STARTD_ADDRESS_FILE"));
+    this.addressFile = Path.of(ClassAd.knobs(configuration, "STARTD").raw(Startd.ADDRESS_FILE));
   }
 
-  StartdFacts look() throws NoStartd {
-    String address =
-        text(addressFile)
-            .flatMap(text -> text.lines().findFirst())
-            .filter(line -> line.matches("<[!-~]+>"))
-            .orElseThrow(() -> new NoStartd(addressFile + " holds no address"));
-    Ad knobs = Ad.knobs(required(Condor.configurationAt(address)), "STARTD");
-    String pid = required(Condor.ask(Condor.CONFIG_VAL, "-address", address, "-startd", "PID"));
-    Optional<ProcessTable.Entry> startd =
-        Optional.of(pid.strip())
-            .filter(digits -> digits.matches("\\d{1,10}"))
-            .flatMap(digits -> processes.read(Long.parseLong(digits)))
-            .filter(process -> process.name().equals("condor_startd"));
+  static Answer configurationFiles() {
+    return Answer.to(Startd.CONFIG_VAL, "-subsystem", "STARTD", "-dump", "-expand", KNOBS);
+  }
+
+  StartdFacts look() {
+    Startd startd = startd();
+    ClassAd knobs = startd.knobs(KNOBS);
+    Optional<ProcessTable.Entry> process =
+        startd.pid().flatMap(processes::read).filter(found -> found.name().equals("condor_startd"));
     Map<String, CronState> cron = new HashMap<>();
     for (CronJob job :
         Stream.concat(CronJob.ours(knobs).stream(), CronJob.monitors(knobs).stream())
             .filter(CronJob::listed)
             .toList()) {
-      cron.put(job.name(), state(job, address, startd));
+      cron.put(job.name(), state(job, evaluate(job.value("CONDITION"), startd), process));
     }
-    Ad starterKnobs = Ad.knobs(configuration, "STARTER");
+    ClassAd starterKnobs = ClassAd.knobs(configuration, "STARTER");
     Handover handover = handover(knobs, starterKnobs);
-    List<Ad> slots = Ad.all(required(Condor.ask(Condor.STATUS, "-direct", address, "-long")));
+    List<ClassAd> slots = startd.slots("true");
     if (slots.isEmpty()) {
       throw new NoStartd("it has no slot");
     }
     Answer collector =
-        Condor.ask(
-            Condor.STATUS,
+        Answer.to(
+            Startd.STATUS,
             "-constraint",
             "Machine == " + slots.get(0).raw("Machine"),
             "-long",
@@ -85,9 +85,9 @@ final class StartdProbe {
             "Name,LastHeardFrom,GpuStatsFormatVersion");
     return new StartdFacts(
         Instant.now().getEpochSecond(),
-        startd.map(this::age).orElseGet(() -> age(addressFile)),
+        process.map(this::age).orElseGet(() -> age(addressFile)),
         knobs,
-        Ad.knobs(configuration, "STARTD"),
+        ClassAd.knobs(configuration, "STARTD"),
         starterKnobs,
         slots,
         collector,
@@ -95,19 +95,28 @@ final class StartdProbe {
         handover);
   }
 
-  private static String required(Answer answer) throws NoStartd {
+  private Startd startd() {
+    try {
+      return Startd.at(addressFile.toRealPath(), StartdProbe::output);
+    } catch (IOException e) {
+      throw new NoStartd(addressFile + " holds no address");
+    }
+  }
+
+  private static String output(List<String> command) {
+    Answer answer = Answer.to(command, Answer.DEADLINE);
     if (answer.problem() != null) {
       throw new NoStartd(answer.problem());
     }
     return answer.text();
   }
 
-  private CronState state(CronJob job, String address, Optional<ProcessTable.Entry> startd) {
+  private CronState state(CronJob job, String condition, Optional<ProcessTable.Entry> startd) {
     AccessProblem obstacle =
         job.program().isEmpty()
             ? null
             : AccessProblem.to(Path.of(job.program()), AccessProblem.RUN, addressFile);
-    String condition = evaluate(job.value("CONDITION"), address);
+
     Optional<ProcessTable.Entry> process =
         startd.flatMap(
             parent ->
@@ -134,16 +143,14 @@ final class StartdProbe {
     return Duration.ofMillis(System.currentTimeMillis() - file.toFile().lastModified());
   }
 
-  private static String evaluate(String condition, String address) {
-    if (condition.isEmpty()) {
-      return "true";
+  private static String evaluate(String condition, Startd startd) {
+    try {
+      return condition.isEmpty()
+          ? "true"
+          : startd.evaluate("(" + condition + ") ? true : false").orElse("an error");
+    } catch (NoStartd malformed) {
+      return "an error";
     }
-    return Condor.ask(
-            Condor.STATUS, "-direct", address, "-af", "(" + condition + ") ? true : false")
-        .text()
-        .lines()
-        .findFirst()
-        .orElse("an error");
   }
 
   /** A binary goes by the job's name, and a script is its interpreter's argument. */
@@ -170,43 +177,28 @@ final class StartdProbe {
         .flatMap(text -> text.lines().filter(line -> line.startsWith("voluntary_")).findFirst());
   }
 
-  private Handover handover(Ad knobs, Ad starterKnobs) {
+  private Handover handover(ClassAd knobs, ClassAd starterKnobs) {
     Path snapshot = context.runFolder().machineAd();
     List<String> watcher = new CronJob(CronJob.WATCHER, knobs).arguments();
     String hook = starterKnobs.raw(StartdFacts.exitHookKnob(starterKnobs));
     return new Handover(
-        text(snapshot).map(Ad::new).orElse(null),
+        text(snapshot).map(ClassAd::new).orElse(null),
         age(snapshot),
         AccessProblem.to(snapshot, AccessProblem.READ, addressFile),
-        strayFolders(knobs),
+        strayFolder(knobs),
         watcher.size() < 2
             ? null
-            : text(Path.of(watcher.get(1)))
-                .map(SlotsFile::parse)
-                .map(SlotsFile::error)
-                .orElse(null),
+            : text(Path.of(watcher.get(1))).map(file -> SlotsFile.parse(file).error()).orElse(null),
         Files.exists(context.runFolder().path().resolve(UsageFiles.GPUS)),
         text(Path.of(hook)).filter(script -> script.contains("gpukeeper-job-")).isPresent());
   }
 
-  private List<String> strayFolders(Ad knobs) {
-    List<String> stray = new ArrayList<>();
-    for (CronJob job : CronJob.ours(knobs)) {
-      job.arguments().stream()
-          .findFirst()
-          .map(path -> job.name().equals(CronJob.SNAPSHOT) ? new File(path).getParent() : path)
-          .filter(folder -> !stray.contains(folder) && !isRunFolder(Path.of(folder)))
-          .ifPresent(stray::add);
-    }
-    return stray;
-  }
-
-  private boolean isRunFolder(Path folder) {
-    try {
-      return Files.isSameFile(folder, context.runFolder().path().toAbsolutePath());
-    } catch (IOException notThere) {
-      return false;
-    }
+  private @Nullable String strayFolder(ClassAd knobs) {
+    return CronJob.ours(knobs).stream()
+        .flatMap(job -> job.runFolder().stream())
+        .filter(folder -> !UsageFiles.areIn(Path.of(folder), context.runFolder().path()))
+        .findFirst()
+        .orElse(null);
   }
 
   private static Optional<String> text(Path file) {

@@ -21,8 +21,8 @@ public final class CondorFence implements SchedulerFence {
 
   @Override
   public void enforce(NodeVerdicts verdicts, Actions actions, Journal journal) {
-    CondorConfig config = new CondorConfig(actions);
-    Path file = chosenFile != null ? chosenFile : config.lastFolder().resolve(FILE_NAME);
-    new CondorReconciler(verdicts, actions, new FenceHistory(journal), config, file).run();
+    FenceCommands commands = new FenceCommands(actions);
+    Path file = chosenFile != null ? chosenFile : commands.lastFolder().resolve(FILE_NAME);
+    new CondorReconciler(verdicts, actions, new FenceHistory(journal), commands, file).run();
   }
 }

@@ -5,7 +5,8 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
-import gpukeeper.scheduler.htcondor.GpuIds;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Startd;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
 import java.io.IOException;
@@ -21,37 +22,22 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One pass: look at the startd, bring the file up to date, reconfigure, and look again. */
-final class CondorReconciler {
+record CondorReconciler(
+    NodeVerdicts verdicts,
+    Actions actions,
+    FenceHistory history,
+    FenceCommands commands,
+    Path path) {
   /** A startd takes in the START of a slot type only at the second reconfiguration. */
   private static final int MOST_RECONFIGURATIONS = 3;
 
   private static final Duration SETTLING = Duration.ofMillis(500);
 
-  private final NodeVerdicts verdicts;
-  private final Actions actions;
-  private final FenceHistory history;
-  private final CondorConfig config;
-  private final Startd startd;
-  private final Path path;
-
-  CondorReconciler(
-      NodeVerdicts verdicts,
-      Actions actions,
-      FenceHistory history,
-      CondorConfig config,
-      Path path) {
-    this.verdicts = verdicts;
-    this.actions = actions;
-    this.history = history;
-    this.config = config;
-    this.startd = new Startd(actions, config);
-    this.path = path;
-  }
-
   void run() {
+    Path addressFile = Path.of(commands.value(Startd.ADDRESS_FILE));
     for (int done = 0; ; done++) {
-      Slots slots = look();
-      FencedGpus held = holdings(slots == null ? "" : slots.ads());
+      Slots slots = look(addressFile);
+      FencedGpus held = fencedGpus(slots == null ? List.of() : slots.ads());
       FenceFile file = held.fileFor(slots);
       boolean changed = install(file);
       Optional<String> differs = slots == null ? Optional.empty() : slots.disagreement(file);
@@ -62,7 +48,7 @@ final class CondorReconciler {
       if (done == MOST_RECONFIGURATIONS) {
         throw notInEffect(differs.orElse("the startd keeps changing"));
       }
-      startd.reconfigure();
+      commands.reconfigure();
       if (actions.dryRun()) {
         conclude(held, file, slots);
         return;
@@ -72,11 +58,11 @@ final class CondorReconciler {
   }
 
   /** Null if no startd runs. One that hangs finds the new fences when it is restarted. */
-  private @Nullable Slots look() {
+  private @Nullable Slots look(Path addressFile) {
     try {
-      return startd.slots().orElse(null);
+      return commands.slots(addressFile);
     } catch (EnforceException silent) {
-      NavigableMap<String, NavigableSet<String>> cards = holdings("").cards();
+      NavigableMap<String, NavigableSet<String>> cards = fencedGpus(List.of()).cards();
       if (!FenceFile.cardsIn(read()).keySet().containsAll(cards.keySet())) {
         install(new FenceFile(cards, null));
       }
@@ -84,7 +70,7 @@ final class CondorReconciler {
     }
   }
 
-  private FencedGpus holdings(String ads) {
+  private FencedGpus fencedGpus(List<ClassAd> ads) {
     return new FencedGpus(verdicts, FenceFile.cardsIn(read()), ads, history::forgotten);
   }
 
@@ -103,14 +89,14 @@ final class CondorReconciler {
 
   /** Returns whether the file changed. */
   private boolean install(FenceFile file) {
-    String text = file.text(file.cards().isEmpty() ? List.of() : config.overrides());
+    String text = file.text(file.cards().isEmpty() ? List.of() : commands.overrides());
     if (text.equals(read())) {
       return false;
     }
     if (text.isEmpty()) {
       actions.remove(path);
     } else {
-      actions.write(path, text, config::check);
+      actions.write(path, text, commands::check);
     }
     return true;
   }
@@ -150,7 +136,7 @@ final class CondorReconciler {
   private void checkFilesAlone(FenceFile file) {
     if (!actions.dryRun()
         && !file.cards().isEmpty()
-        && !config.value(FenceFile.START).contains(file.refused())) {
+        && !commands.value(FenceFile.START).contains(file.refused())) {
       throw notInEffect("START lacks the fence");
     }
   }
@@ -183,7 +169,7 @@ final class CondorReconciler {
     List<String> stuck = new ArrayList<>(slots.offline());
     stuck.removeAll(held.allIds());
     if (!stuck.isEmpty()) {
-      stuck.removeAll(GpuIds.split(config.value(FenceFile.OFFLINE)));
+      stuck.removeAll(ClassAd.items(commands.value(FenceFile.OFFLINE)));
     }
     missing.addAll(stuck);
     if (!missing.isEmpty()) {

@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The configuration file that is the fence, and the only memory of it.
+ * The configuration file that is the fence, and the only record of it.
  *
  * @param cards each held card with the UUIDs by which any startd may know it
  * @param binding null if no startd runs, or its ids cannot be matched to the cards

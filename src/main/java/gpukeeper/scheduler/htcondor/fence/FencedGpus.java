@@ -3,6 +3,7 @@ package gpukeeper.scheduler.htcondor.fence;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,14 +16,14 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Which cards to hold out of the pool, and what the startd calls them. It does no I/O. */
+/** The verdicts' fences, and those that may not be lifted yet, under the startd's ids. No I/O. */
 final class FencedGpus {
   private final NodeVerdicts verdicts;
   private final GpuIds ids;
   private final NavigableMap<String, NavigableSet<String>> cards = new TreeMap<>();
 
   /**
-   * Decides.
+   * Joins the verdicts to the standing fences.
    *
    * @param before what the file holds
    * @param ads the startd's slots; empty if it does not run
@@ -31,15 +32,10 @@ final class FencedGpus {
   FencedGpus(
       NodeVerdicts verdicts,
       Map<String, NavigableSet<String>> before,
-      String ads,
+      List<ClassAd> ads,
       Predicate<String> forgotten) {
     this.verdicts = verdicts;
-    this.ids =
-        new GpuIds(
-            verdicts.gpus().stream()
-                .map(gpu -> new GpuIds.Gpu(gpu.id(), gpu.ref().address(), gpu.ref().migUuids()))
-                .toList(),
-            ads);
+    this.ids = new GpuIds(verdicts.gpus().stream().map(GpuVerdict::ref).toList(), ads);
     before.forEach((card, names) -> cards.put(card, new TreeSet<>(names)));
     verdicts.gpus().stream()
         .filter(GpuVerdict::fenced)
@@ -101,7 +97,7 @@ final class FencedGpus {
     return verdicts.gpu(card).isEmpty() && idsOf(card).isEmpty();
   }
 
-  /** A card that was known only by its place is judged under its UUID once it has told it. */
+  /** A card that was known only by its place has its verdict under its UUID once it has told it. */
   private boolean hasItsUuidNow(String card) {
     return verdicts.gpu(card).isEmpty()
         && verdicts.gpus().stream()

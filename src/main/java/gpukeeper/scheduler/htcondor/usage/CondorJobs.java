@@ -186,18 +186,16 @@ public final class CondorJobs {
   }
 
   private void writeTotals(SlotsFile slots) {
-    List<GpuState> cards = gpus.get();
-    files.writeGpus(
-        cards.stream()
-            .map(
-                gpu ->
-                    UsageFiles.gpuLine(
-                        startedAt,
-                        gpu.card().id(),
-                        gpu.readings().get(Reading.BUSY_SECONDS),
-                        gpu.readings().get(Reading.MEMORY_USED_MAX),
-                        idsOfCards.computeIfAbsent(
-                            gpu.card().id(), id -> new Cards(cards, slots).idsOf(gpu.card()))))
-            .toList());
+    List<GpuState> all = gpus.get();
+    List<String> lines = new ArrayList<>();
+    for (GpuState gpu : all) {
+      String id = gpu.card().id();
+      List<String> ids =
+          idsOfCards.computeIfAbsent(id, same -> new Cards(all, slots).idsOf(gpu.ref()));
+      double busy = gpu.readings().get(Reading.BUSY_SECONDS);
+      double peak = gpu.readings().get(Reading.MEMORY_USED_MAX);
+      lines.add(UsageFiles.gpuLine(startedAt, id, busy, peak, ids));
+    }
+    files.writeGpus(lines);
   }
 }

@@ -1,6 +1,6 @@
 package gpukeeper.scheduler.htcondor.usage;
 
-import gpukeeper.scheduler.htcondor.GpuIds;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.util.Text;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -61,7 +61,7 @@ public record SlotsFile(
               job.group(3),
               job.group(4),
               job.group(5),
-              GpuIds.split(job.group(6))));
+              ClassAd.items(job.group(6)).stream().distinct().toList()));
     }
   }
 }

@@ -62,11 +62,6 @@ final class Starter {
     return process;
   }
 
-  /** The keys of its job's runs. */
-  Set<String> keys() {
-    return keys;
-  }
-
   boolean hasGpus() {
     return !gpus.isEmpty();
   }

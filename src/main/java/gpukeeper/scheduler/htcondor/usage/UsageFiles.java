@@ -3,8 +3,10 @@ package gpukeeper.scheduler.htcondor.usage;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -21,7 +23,7 @@ import org.slf4j.LoggerFactory;
  * </pre>
  */
 public final class UsageFiles {
-  public static final String JOBS = "htcondor-jobs";
+  static final String JOBS = "htcondor-jobs";
   public static final String GPUS = "htcondor-gpus";
 
   private static final Logger LOG = LoggerFactory.getLogger(UsageFiles.class);
@@ -32,6 +34,15 @@ public final class UsageFiles {
 
   UsageFiles(Path folder) {
     this.folder = folder;
+  }
+
+  /** Whether the folder that a script was given is the daemon's run folder, by any name. */
+  public static boolean areIn(Path given, Path runFolder) {
+    try {
+      return Files.isSameFile(given, runFolder.toAbsolutePath());
+    } catch (IOException notThere) {
+      return false;
+    }
   }
 
   void writeJobs(long now, List<String> lines) {
@@ -83,14 +94,12 @@ public final class UsageFiles {
   }
 
   private static double peak(List<JobUsage> runs, Function<JobUsage, @Nullable Number> figure) {
-    double peak = Double.NaN;
-    for (JobUsage run : runs) {
-      Number value = figure.apply(run);
-      if (value != null && !(peak > value.doubleValue())) {
-        peak = value.doubleValue();
-      }
-    }
-    return peak;
+    return runs.stream()
+        .map(figure)
+        .filter(Objects::nonNull)
+        .mapToDouble(Number::doubleValue)
+        .max()
+        .orElse(Double.NaN);
   }
 
   private static String whole(double value) {

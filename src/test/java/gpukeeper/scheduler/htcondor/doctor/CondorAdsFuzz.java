@@ -4,7 +4,9 @@ import static gpukeeper.fuzz.Expectations.assertOneLine;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.scheduler.htcondor.usage.SlotsFile;
 import java.util.Collections;
@@ -17,10 +19,10 @@ public final class CondorAdsFuzz {
   private static final String MIG = "MIG-c2223300-4445-5667-899a-abbccddeeff0";
   private static final String SPLIT_CARD = "GPU-a0223334-4445-5667-899a-abbccddeeff0";
   private static final String NAMELESS_CARD = "PCI-0000:42:00.0";
-  private static final List<GpuIds.Gpu> CARDS =
+  private static final List<GpuRef> CARDS =
       List.of(
-          new GpuIds.Gpu(SPLIT_CARD, new PciAddress(0, 0x40, 0, 0), List.of(MIG)),
-          new GpuIds.Gpu(NAMELESS_CARD, new PciAddress(0, 0x42, 0, 0), List.of()));
+          new GpuRef(SPLIT_CARD, null, new PciAddress(0, 0x40, 0, 0), null, List.of(MIG)),
+          new GpuRef(NAMELESS_CARD, null, new PciAddress(0, 0x42, 0, 0), null, List.of()));
 
   private CondorAdsFuzz() {}
 
@@ -34,18 +36,18 @@ public final class CondorAdsFuzz {
   }
 
   private static void checkAds(String text) {
-    for (Ad ad : Ad.all(text)) {
-      assertThat(new Ad(ad.toString())).hasToString(ad.toString());
-      ad.names(".*")
-          .forEach(
-              name -> assertThat(Double.isNaN(ad.number(name))).isNotEqualTo(ad.hasNumber(name)));
+    for (ClassAd ad : ClassAd.all(text)) {
+      for (String name : ad.names(".*")) {
+        assertThat(new ClassAd(name + " = " + ad.raw(name)).raw(name)).isEqualTo(ad.raw(name));
+        assertThat(Double.isNaN(ad.number(name))).isNotEqualTo(ad.hasNumber(name));
+      }
     }
-    assertThat(Ad.knobs(text, "STARTD").names(".*").size())
-        .isGreaterThanOrEqualTo(new Ad(text).names(".*").size());
+    assertThat(ClassAd.knobs(text, "STARTD").names(".*").size())
+        .isGreaterThanOrEqualTo(new ClassAd(text).names(".*").size());
   }
 
   private static void checkIds(String text) {
-    GpuIds ids = new GpuIds(CARDS, text);
+    GpuIds ids = new GpuIds(CARDS, ClassAd.all(text));
     for (String id : ids.detected()) {
       ids.migOf(id).ifPresent(mig -> assertThat(ids.cardOf(id)).contains(SPLIT_CARD));
       ids.uuidOf(id).ifPresent(uuid -> assertThat(GpuIds.isUuid(uuid)).isTrue());
@@ -54,6 +56,6 @@ public final class CondorAdsFuzz {
         .isTrue();
     // A job's owner chooses some of the strings in an ad, and only a newline ends one.
     String oneAttribute = "JobBatchName = \"" + text.replace('\n', '\u2028') + "\"";
-    assertThat(new GpuIds(CARDS, oneAttribute).detected()).isEmpty();
+    assertThat(new GpuIds(CARDS, ClassAd.all(oneAttribute)).detected()).isEmpty();
   }
 }

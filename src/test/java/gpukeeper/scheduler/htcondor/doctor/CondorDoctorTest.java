@@ -7,9 +7,9 @@ import gpukeeper.doctor.DoctorReport;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.health.Health;
 import gpukeeper.jobs.JobUsage;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.StartdConfig;
 import gpukeeper.scheduler.htcondor.doctor.JobSearch.Found;
-import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Answer;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
@@ -223,22 +223,23 @@ class CondorDoctorTest {
 
   private Diagnosis job(String ad) {
     DoctorReport report = new DoctorReport();
-    new JobChecks("7.0", facts(), context(), report).examine(new Found(new Ad(ad), false, null));
+    new JobChecks("7.0", facts(), context(), report)
+        .examine(new Found(new ClassAd(ad), false, null));
     return new Diagnosis(report.steps());
   }
 
   private StartdFacts facts() {
-    Ad snapshot = new Ad("GpuStatsLastRun = " + NOW);
+    ClassAd snapshot = new ClassAd("GpuStatsLastRun = " + NOW);
     return new StartdFacts(
         NOW,
         uptime,
-        new Ad(knobs),
-        new Ad(files == null ? knobs : files),
-        new Ad(knobs),
-        Ad.all(slot),
+        new ClassAd(knobs),
+        new ClassAd(files == null ? knobs : files),
+        new ClassAd(knobs),
+        ClassAd.all(slot),
         new Answer(collector, null),
         cron,
-        new Handover(snapshot, snapshotAge, obstacle, List.of(), slotsError, daemonFollows, true));
+        new Handover(snapshot, snapshotAge, obstacle, null, slotsError, daemonFollows, true));
   }
 
   private DoctorContext context() {

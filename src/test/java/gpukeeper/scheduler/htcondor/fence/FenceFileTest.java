@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpukeeper.enforce.EnforceException;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -44,11 +45,11 @@ class FenceFileTest {
     FenceFile file = new FenceFile(new TreeMap<>(Map.of("GPU-a", new TreeSet<>())), binding("C1"));
     String start = "Name = \"slot1\"\nStart = !f(\"gpukeeper-fence,C1\")\n";
     String offline = "OfflineGPUs = \"C0,C1\"\n";
-    assertThat(new Slots(7, start + offline).disagreement(file)).isEmpty();
-    assertThat(new Slots(7, start).disagreement(file)).contains("OfflineGPUs lacks C1");
-    assertThat(new Slots(7, start + offline + "\nName = \"slot2\"\n").disagreement(file))
+    assertThat(slots(start + offline).disagreement(file)).isEmpty();
+    assertThat(slots(start).disagreement(file)).contains("OfflineGPUs lacks C1");
+    assertThat(slots(start + offline + "\nName = \"slot2\"\n").disagreement(file))
         .contains("START of \"slot2\" lacks the fence");
-    assertThat(new Slots(7, start).disagreement(new FenceFile(new TreeMap<>(), null)))
+    assertThat(slots(start).disagreement(new FenceFile(new TreeMap<>(), null)))
         .contains("START of \"slot1\" has an old fence");
   }
 
@@ -56,12 +57,16 @@ class FenceFileTest {
   void aStartdThatHasNotReadItsBindingDisagreesEvenIfItListsNoHeldCard() {
     NavigableMap<String, NavigableSet<String>> cards =
         new TreeMap<>(Map.of("GPU-a", new TreeSet<>()));
-    Slots slots = new Slots(7, "Start = !f(\"" + new FenceFile(cards, null).refused() + "\")");
+    Slots slots = slots("Start = !f(\"" + new FenceFile(cards, null).refused() + "\")");
     assertThat(slots.disagreement(new FenceFile(cards, new FenceFile.Binding(7, new TreeSet<>()))))
         .isPresent();
   }
 
   private static FenceFile.Binding binding(String id) {
     return new FenceFile.Binding(7, new TreeSet<>(List.of(id)));
+  }
+
+  private static Slots slots(String ads) {
+    return new Slots(7, ClassAd.all(ads));
   }
 }

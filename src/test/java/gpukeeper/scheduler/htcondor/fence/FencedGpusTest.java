@@ -10,6 +10,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -34,7 +35,7 @@ class FencedGpusTest {
   private static FencedGpus held(
       Map<String, NavigableSet<String>> before, String ads, GpuVerdict... gpus) {
     return new FencedGpus(
-        new NodeVerdicts("b", List.of(), List.of(gpus)), before, ads, id -> false);
+        new NodeVerdicts("b", List.of(), List.of(gpus)), before, ClassAd.all(ads), id -> false);
   }
 
   @Test
@@ -49,8 +50,9 @@ class FencedGpusTest {
     NodeVerdicts none = new NodeVerdicts("b", List.of(), List.of());
     Map<String, NavigableSet<String>> before = held(Map.of(), "", gpu(A, FAILED)).cards();
     String listed = "DetectedGPUs = \"CUDA3\"\nCUDA3DeviceUuid = \"aaaaaaaa-0000\"";
-    assertThat(new FencedGpus(none, before, listed, id -> true).allIds()).containsExactly("CUDA3");
-    assertThat(new FencedGpus(none, before, "", id -> true).cards()).isEmpty();
+    assertThat(new FencedGpus(none, before, ClassAd.all(listed), id -> true).allIds())
+        .containsExactly("CUDA3");
+    assertThat(new FencedGpus(none, before, List.of(), id -> true).cards()).isEmpty();
   }
 
   @Test

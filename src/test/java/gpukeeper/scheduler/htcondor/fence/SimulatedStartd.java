@@ -4,6 +4,7 @@ import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuRef;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +38,7 @@ public final class SimulatedStartd {
 
   public void enforce(NodeVerdicts verdicts, Journal journal) {
     FenceHistory history = new FenceHistory(journal);
-    Slots slots = new Slots(pid, ads());
+    Slots slots = new Slots(pid, ClassAd.all(ads()));
     FencedGpus held =
         new FencedGpus(
             verdicts, FenceFile.cardsIn(file.text(List.of())), slots.ads(), history::forgotten);

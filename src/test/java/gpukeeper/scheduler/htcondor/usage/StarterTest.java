@@ -7,8 +7,10 @@ import gpukeeper.scheduler.htcondor.usage.SlotsFile.Claim;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -45,6 +47,17 @@ class StarterTest {
     return starter.takeRuns(Instant::ofEpochSecond).stream().map(StarterTest::span).toList();
   }
 
+  /** Those of the runs whose usage it asks the accountant for. */
+  private List<String> keys() {
+    List<String> asked = new ArrayList<>();
+    starter.usage(
+        key -> {
+          asked.add(key);
+          return Optional.empty();
+        });
+    return asked;
+  }
+
   private static String span(Job run) {
     Instant end = run.end();
     return run.start().getEpochSecond() + ".." + (end == null ? "" : end.getEpochSecond());
@@ -71,7 +84,7 @@ class StarterTest {
     child(55, "/bin/sh", HOOK);
     assertThat(lookAt(1510)).containsExactly("1200..1505");
     assertThat(lookAt(1520)).isEmpty();
-    assertThat(starter.keys()).containsExactly("htcondor/7.0/50-1000/53-1200");
+    assertThat(keys()).containsExactly("htcondor/7.0/50-1000/53-1200");
   }
 
   @Test
@@ -98,6 +111,6 @@ class StarterTest {
     String key = Objects.requireNonNull(starter.runningKey());
     starter = new Starter(starter.claim(), starter.process(), List.of(key));
     assertThat(lookAt(90_000)).containsExactly("1000..");
-    assertThat(starter.keys()).containsExactly(key);
+    assertThat(keys()).containsExactly(key);
   }
 }

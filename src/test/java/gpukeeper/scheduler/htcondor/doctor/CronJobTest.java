@@ -3,6 +3,7 @@ package gpukeeper.scheduler.htcondor.doctor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.api.RunFolder;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.StartdConfig;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -15,7 +16,7 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 
-class ParsersTest {
+class CronJobTest {
   @Provide
   Arbitrary<String> awkward() {
     return Arbitraries.strings().withChars("aB1 \t'\"=-#.\u2028").ofMaxLength(12);
@@ -24,22 +25,6 @@ class ParsersTest {
   @Provide
   Arbitrary<List<String>> words() {
     return awkward().list().ofMaxSize(5);
-  }
-
-  @Property(seed = "1")
-  void aStringStaysOneValue(@ForAll("awkward") String text, @ForAll long number) {
-    Ad ad = new Ad("Text = \"" + text.replace("\"", "\\\"") + "\"\n Count = " + number + "\n");
-    assertThat(ad.string("TEXT")).isEqualTo(text);
-    assertThat(ad.number("count")).isEqualTo((double) number);
-    assertThat(ad.hasNumber("Text")).isFalse();
-    assertThat(ad.names(".*")).containsExactly("Count", "Text");
-  }
-
-  @Property(seed = "1")
-  void anyOutputIsReadAndReadsBackTheSame(@ForAll("words") List<String> lines) {
-    Ad ad = new Ad("a =" + String.join("\n", lines));
-    assertThat(new Ad(ad.toString())).hasToString(ad.toString());
-    assertThat(ad.hasNumber("a")).isEqualTo(!Double.isNaN(ad.number("a")));
   }
 
   @Property(seed = "1")
@@ -57,7 +42,7 @@ class ParsersTest {
     String text =
         StartdConfig.of(
             Path.of("/opt"), new RunFolder(folder), Duration.ZERO, false, StartdConfig.UpdateAd.ON);
-    assertThat(CronJob.ours(new Ad(text)).stream().map(job -> job.arguments().get(0)))
+    assertThat(CronJob.ours(new ClassAd(text)).stream().map(job -> job.arguments().get(0)))
         .containsExactly(folder + "/machine.ad", folder.toString(), folder.toString());
   }
 
@@ -67,11 +52,11 @@ class ParsersTest {
   }
 
   @Example
-  void aDaemonsOwnKnobWins() {
-    assertThat(Ad.knobs("startd.X = 1\nX = 2\nSTARTER.X = 3", "STARTD").raw("x")).isEqualTo("1");
+  void aQuoteMayStandInsideAWordOrBeLeftOpen() {
+    assertThat(arguments("\"a'b c'd '' '$1 \\e\"")).containsExactly("ab cd", "", "$1 \\e");
   }
 
   private static List<String> arguments(String text) {
-    return new CronJob("A", new Ad("STARTD_CRON_A_ARGS = " + text)).arguments();
+    return new CronJob("A", new ClassAd("STARTD_CRON_A_ARGS = " + text)).arguments();
   }
 }

@@ -1,0 +1,135 @@
+package gpukeeper.scheduler.htcondor.fence;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Startd;
+import gpukeeper.util.Program;
+import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Threads;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The commands of a pass, each with the remedy for its failure. */
+final class FenceCommands {
+  private static final Duration DEADLINE = Duration.ofSeconds(10);
+
+  /** A startd answers only when it has found its GPUs. */
+  private static final Duration START_UP = Duration.ofSeconds(20);
+
+  private static final String SILENT =
+      "See the StartLog, and that ALLOW_READ lets this node's root ask its own startd.";
+  private static final String MALFORMED =
+      "Mend HTCondor's configuration: a startd that reads a malformed one exits.";
+  private static final Pattern OVERRIDE =
+      Pattern.compile(
+          "(?im)^((?:STARTD\\.)?SLOT_TYPE_\\d+_START|STARTD\\.(?:START|"
+              + FenceFile.OFFLINE
+              + ")) *=");
+
+  private final Actions actions;
+
+  FenceCommands(Actions actions) {
+    this.actions = actions;
+  }
+
+  /** As a startd would read it from the files now. Empty if it is not defined. */
+  String value(String knob) {
+    List<String> command = List.of(Startd.CONFIG_VAL, "-subsystem", "STARTD", knob);
+    Program.Result result = actions.ask(command, DEADLINE);
+    return (result.output() + result.errors()).startsWith("Not defined")
+        ? ""
+        : Actions.outputOf(command, result, MALFORMED).strip();
+  }
+
+  /** The folder whose files are read last. */
+  Path lastFolder() {
+    return ClassAd.items(value("LOCAL_CONFIG_DIR")).stream()
+        .filter(folder -> folder.startsWith("/"))
+        .reduce((earlier, later) -> later)
+        .map(Path::of)
+        .orElseThrow(
+            () ->
+                new EnforceException(
+                    "HTCondor has no LOCAL_CONFIG_DIR for the fence's file. Set one, or set"
+                        + " enforce.htcondor-file and load that file with `include ifexist`."));
+  }
+
+  /** The knobs that the startd prefers to those which the fence extends. */
+  List<String> overrides() {
+
+    return OVERRIDE
+        .matcher(output(List.of(Startd.CONFIG_VAL, "-dump", "START"), MALFORMED))
+        .results()
+        .map(found -> found.group(1).toUpperCase(Locale.ROOT))
+        .distinct()
+        .sorted()
+        .toList();
+  }
+
+  /** Fails unless HTCondor's own parser takes the file. */
+  void check(Path draft) {
+    List<String> command = List.of(Startd.CONFIG_VAL, "-subsystem", "STARTD", FenceFile.START);
+    Actions.outputOf(
+        command,
+        actions.ask(command, DEADLINE, Map.of("CONDOR_CONFIG", draft.toString())),
+        "This HTCondor does not take the fence's file, so it was not installed. Please report"
+            + " this, with the output of condor_version.");
+  }
+
+  void reconfigure() {
+    actions.change(
+        List.of("condor_reconfig", "-daemon", "startd"),
+        DEADLINE,
+        "Run enforce as root, and see that ALLOW_ADMINISTRATOR lets this node's root in.");
+  }
+
+  /** Null if no startd runs. Fails if one runs and does not answer. */
+  @Nullable Slots slots(Path addressFile) {
+    long deadline = System.nanoTime() + START_UP.toNanos();
+    // A tool would go on trying the address of a startd that has crashed.
+    while (startdRuns()) {
+      try {
+        return ask(addressFile);
+      } catch (EnforceException notYet) {
+        if (System.nanoTime() - deadline > 0) {
+          throw notYet;
+        }
+        Threads.pause(Duration.ofMillis(500));
+      }
+    }
+    return null;
+  }
+
+  private Slots ask(Path addressFile) {
+    try {
+      Startd startd = Startd.at(addressFile, command -> output(command, SILENT));
+      String noPid = "The startd does not tell its process id. " + SILENT;
+      return new Slots(
+          startd.pid().orElseThrow(() -> new EnforceException(noPid)),
+          startd.slots("isString(AssignedGPUs)"));
+    } catch (IOException e) {
+      throw new EnforceException(
+          "A startd runs, but its address cannot be read ("
+              + SafeFiles.explain(e)
+              + "). Check that CONDOR_CONFIG is the startd's, and STARTD_ADDRESS_FILE in it.");
+    }
+  }
+
+  private String output(List<String> command, String remedy) {
+    return Actions.outputOf(command, actions.ask(command, DEADLINE), remedy);
+  }
+
+  /** After an upgrade the kernel calls the program {@code condor_startd (deleted)}. */
+  private static boolean startdRuns() {
+    return ProcessHandle.allProcesses()
+        .flatMap(process -> process.info().command().stream())
+        .anyMatch(program -> program.matches("(.*/)?condor_startd( \\(deleted\\))?"));
+  }
+}

@@ -1,0 +1,127 @@
+package gpukeeper.scheduler.htcondor.fence;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.ArgumentMatchers.eq;
+import static org.mockito.Mockito.doThrow;
+import static org.mockito.Mockito.inOrder;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.never;
+import static org.mockito.Mockito.times;
+import static org.mockito.Mockito.verify;
+import static org.mockito.Mockito.when;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.GpuVerdict;
+import gpukeeper.enforce.Journal;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.gpu.GpuRef;
+import gpukeeper.health.Health;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Startd;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.mockito.InOrder;
+
+/** The order of a pass's steps. {@code CondorFenceIT} shows what they do to a real pool. */
+class CondorReconcilerTest {
+  private static final String CARD = "GPU-aaaaaaaa";
+  private static final Path ADDRESS_FILE = Path.of("address");
+  private static final String DETECTED = "Name = \"slot1\"\nDetectedGPUs = \"" + CARD + "\"\n";
+  private static final Slots OPEN = new Slots(7, ClassAd.all(DETECTED));
+  private static final Slots SHUT =
+      new Slots(
+          7,
+          ClassAd.all(
+              DETECTED
+                  + "Start = !f(\"gpukeeper-fence,%1$s\")\nOfflineGPUs = \"%1$s\""
+                      .formatted(CARD)));
+
+  private final FenceCommands commands = mock();
+  private final Journal journal = mock();
+  private Path file;
+
+  @BeforeEach
+  void start(@TempDir Path folder) {
+    file = folder.resolve("fence.conf");
+    when(commands.value(Startd.ADDRESS_FILE)).thenReturn(ADDRESS_FILE.toString());
+  }
+
+  @Test
+  void aFenceIsCheckedThenLoadedThenSeenAndOnlyThenRecorded() {
+    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN, SHUT);
+
+    fence(false);
+
+    InOrder order = inOrder(commands, journal);
+    order.verify(commands).slots(ADDRESS_FILE);
+    order.verify(commands).check(any());
+    order.verify(commands).reconfigure();
+    order.verify(commands).slots(ADDRESS_FILE);
+    order.verify(journal).record(eq(CARD), eq("htcondor-fence"), any());
+  }
+
+  @Test
+  void aFenceThatStandsIsNotLoadedAgain() {
+    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN, SHUT);
+
+    fence(false);
+    fence(false);
+
+    verify(commands, times(1)).reconfigure();
+  }
+
+  @Test
+  void aFileThatHtcondorRefusesIsNeverLoaded() {
+    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN);
+    doThrow(new EnforceException("malformed")).when(commands).check(any());
+
+    assertThatThrownBy(() -> fence(false)).hasMessage("malformed");
+
+    assertThat(file).doesNotExist();
+    verify(commands, never()).reconfigure();
+  }
+
+  @Test
+  void aStartdThatNeverAgreesIsGivenUpAndNothingIsRecorded() {
+    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN);
+
+    assertThatThrownBy(() -> fence(false)).hasMessageContaining("lacks the fence");
+
+    verify(commands, times(3)).reconfigure();
+    verify(journal, never()).record(any(), any(), any());
+  }
+
+  @Test
+  void aHungStartdFindsTheFenceWhenItIsRestarted() {
+    when(commands.slots(ADDRESS_FILE)).thenThrow(new EnforceException("silent"));
+
+    assertThatThrownBy(() -> fence(false)).hasMessage("silent");
+
+    assertThat(file).content().contains("gpukeeper-fence-unbound," + CARD);
+    verify(commands, never()).reconfigure();
+  }
+
+  @Test
+  void aDryRunDoesNotWaitForAnEffect() {
+    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN);
+
+    fence(true);
+
+    assertThat(file).doesNotExist();
+    verify(commands, times(1)).slots(ADDRESS_FILE);
+  }
+
+  private void fence(boolean dryRun) {
+    GpuRef ref = new GpuRef(CARD, 0, null, null, List.of());
+    GpuVerdict failed = new GpuVerdict(ref, Health.FAILED, true, false, List.of());
+    NodeVerdicts verdicts = new NodeVerdicts("boot", List.of(), List.of(failed));
+    Actions actions = new Actions(dryRun, step -> {});
+    new CondorReconciler(verdicts, actions, new FenceHistory(journal), commands, file).run();
+  }
+}
