@@ -1,4 +1,4 @@
-package gpukeeper.system;
+package gpukeeper.system.htcondor;
 
 import gpukeeper.system.rig.CondorPool;
 import gpukeeper.system.rig.DebianRoot;

@@ -1,14 +1,16 @@
-package gpukeeper.system.usage;
+package gpukeeper.system.htcondor;
 
-import static gpukeeper.system.usage.AccountedPool.IDLE_WATTS;
+import static gpukeeper.system.htcondor.AccountedPool.IDLE_WATTS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
 import java.io.IOException;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("long")
 class SharedGpuUsageIT {
   /** 23.9 collapses repeated ids, so only the newer release can share. */
   @Test

@@ -1,7 +1,7 @@
-package gpukeeper.system.usage;
+package gpukeeper.system.htcondor;
 
-import static gpukeeper.system.usage.AccountedPool.IDLE_WATTS;
-import static gpukeeper.system.usage.AccountedPool.RUN_DIR;
+import static gpukeeper.system.htcondor.AccountedPool.IDLE_WATTS;
+import static gpukeeper.system.htcondor.AccountedPool.RUN_DIR;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;

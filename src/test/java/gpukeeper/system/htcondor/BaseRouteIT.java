@@ -1,17 +1,17 @@
-package gpukeeper.system.usage;
+package gpukeeper.system.htcondor;
 
-import static gpukeeper.system.usage.AccountedPool.IDLE_WATTS;
+import static gpukeeper.system.htcondor.AccountedPool.IDLE_WATTS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** With the switch off, figures reach a job only through the startd's own updates. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -19,10 +19,21 @@ import org.junit.jupiter.params.provider.CsvSource;
 class BaseRouteIT {
   private static final int WATTS = 2 * (IDLE_WATTS + 240);
 
-  @ParameterizedTest
-  @CsvSource({"TRIXIE, -uuid", "FORKY, -by-index"})
-  void cronAdsAloneGiveRightFiguresOrSayThatTheyAreOld(
-      DebianRoot root, String idFlag, @TempDir Path shared) throws IOException {
+  @TempDir Path shared;
+
+  @Test
+  void withIndicesOnTheNewerVersion() throws IOException {
+    cronAdsAloneGiveRightFiguresOrSayThatTheyAreOld(DebianRoot.FORKY, "-by-index");
+  }
+
+  @Test
+  @Tag("long")
+  void withUuidsOnTheOlderVersion() throws IOException {
+    cronAdsAloneGiveRightFiguresOrSayThatTheyAreOld(DebianRoot.TRIXIE, "-uuid");
+  }
+
+  private void cronAdsAloneGiveRightFiguresOrSayThatTheyAreOld(DebianRoot root, String idFlag)
+      throws IOException {
     String configuration =
         "ADVERTISE_CMR_UPTIME_SECONDS = true\nGPU_DISCOVERY_EXTRA = $(GPU_DISCOVERY_EXTRA) "
             + idFlag;

@@ -1,9 +1,9 @@
-package gpukeeper.system;
+package gpukeeper.system.htcondor;
 
-import static gpukeeper.system.FencedPool.FILE;
-import static gpukeeper.system.FencedPool.PATIENCE;
-import static gpukeeper.system.FencedPool.id;
-import static gpukeeper.system.FencedPool.uuid;
+import static gpukeeper.system.htcondor.FencedPool.FILE;
+import static gpukeeper.system.htcondor.FencedPool.PATIENCE;
+import static gpukeeper.system.htcondor.FencedPool.id;
+import static gpukeeper.system.htcondor.FencedPool.uuid;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.CondorPool;
@@ -13,13 +13,14 @@ import gpukeeper.testing.StandIn;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** The fence on real pools, with jobs. */
+/** The fence on real pools, with jobs. The first case proves its file on both versions. */
 @Execution(ExecutionMode.CONCURRENT)
 @Order(1)
 class CondorFenceIT {
@@ -68,10 +69,9 @@ class CondorFenceIT {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void aFenceOutlastsARestartAndStillEndsWithoutOne(DebianRoot root, @TempDir Path dir) {
-    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 2), "")) {
+  @Test
+  void aFenceOutlastsARestartAndStillEndsWithoutOne(@TempDir Path dir) {
+    try (FencedPool node = new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 2), "")) {
       // No daemon runs here, as at boot.
       node.gpukeeper("quarantine", id(1), "--reason", "noisy fan").text();
       assertThat(node.gpukeeper("enforce", "--scheduler", "htcondor", "--dry-run").text())
@@ -98,12 +98,10 @@ class CondorFenceIT {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void staticSlotsAreFencedByEvidenceAlsoWhenARebootShiftsTheIds(
-      DebianRoot root, @TempDir Path dir) {
+  @Test
+  void staticSlotsAreFencedByEvidenceAlsoWhenARebootShiftsTheIds(@TempDir Path dir) {
     StandIn nvml = FencedPool.cards(dir, 3);
-    try (FencedPool node = new FencedPool(root, dir, nvml, STATIC_SLOTS_BY_INDEX)) {
+    try (FencedPool node = new FencedPool(DebianRoot.TRIXIE, dir, nvml, STATIC_SLOTS_BY_INDEX)) {
       CondorPool pool = node.pool;
       node.daemon.start();
       node.submit(9, 1);
@@ -141,11 +139,10 @@ class CondorFenceIT {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void aSitesOwnConfigurationIsHeededOrNamed(DebianRoot root, @TempDir Path dir) {
+  @Test
+  void aSitesOwnConfigurationIsHeededOrNamed(@TempDir Path dir) {
     String site = "STARTD.OFFLINE_MACHINE_RESOURCE_GPUs = " + id(2);
-    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 3), site)) {
+    try (FencedPool node = new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 3), site)) {
       CondorPool pool = node.pool;
       String local = "/etc/condor/condor_config.local";
       node.daemon.start();

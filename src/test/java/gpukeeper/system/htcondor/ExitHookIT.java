@@ -1,6 +1,6 @@
-package gpukeeper.system.usage;
+package gpukeeper.system.htcondor;
 
-import static gpukeeper.system.usage.AccountedPool.IDLE_WATTS;
+import static gpukeeper.system.htcondor.AccountedPool.IDLE_WATTS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** On 23.9, where the last figures come from an exit hook. The GPU is listed by hand. */
-class JobHooksIT {
+class ExitHookIT {
   private static final String SITE_HOOKS =
       """
       STARTER_DEFAULT_JOB_HOOK_KEYWORD = SITE

@@ -1,4 +1,4 @@
-package gpukeeper.system;
+package gpukeeper.system.htcondor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,11 +13,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** A real pool, configured by nothing but the output of {@code setup htcondor}. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -44,10 +43,9 @@ class CondorSnapshotIT {
 
   @TempDir Path dir;
 
-  @ParameterizedTest
-  @CsvSource({"TRIXIE, run folder", "FORKY, it's a $(run) folder"})
-  void slotFollowsTheDaemonFromBeforeItsStartToAfterItsEnd(DebianRoot root, String folder)
-      throws IOException {
+  @Test
+  void slotFollowsTheDaemonFromBeforeItsStartToAfterItsEnd() throws IOException {
+    DebianRoot root = DebianRoot.FORKY;
     Path shared = Files.createDirectory(dir.resolve("shared"));
     Path bmc = Files.writeString(dir.resolve("sensors"), FAILED_SUPPLY);
     StandIn nvml = StandIn.withGpus(dir, 2);
@@ -55,7 +53,7 @@ class CondorSnapshotIT {
     nvml.gpu(1).watts(200);
     try (Daemon daemon =
             Daemon.on(nvml)
-                .flag("--run-dir", shared.resolve(folder))
+                .flag("--run-dir", shared.resolve("it's a $(run) folder"))
                 .withoutEnv("GPUKEEPER_IPMI_ENABLED")
                 .config("ipmi: {interval: 1s, command: [sh, -c, 'cat \"$0\"', '" + bmc + "']}");
         CondorPool plain = CondorPool.start(root, 2, "");

@@ -1,6 +1,6 @@
-package gpukeeper.system;
+package gpukeeper.system.htcondor;
 
-import static gpukeeper.system.FencedPool.id;
+import static gpukeeper.system.htcondor.FencedPool.id;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.scheduler.htcondor.discovery.Sharing;
@@ -40,6 +40,8 @@ class CondorSharingIT {
       node.letJobsEnd();
       assertThat(node.awaitEnds()).containsOnly("0 1");
       assertThat(node.started().stream().skip(shares.size())).hasSize(6).containsOnly(id(1));
+
+      theOutputIsThatOfTheProgramsOwnRepeat(node.pool);
     }
   }
 
@@ -56,28 +58,23 @@ class CondorSharingIT {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void theOutputIsThatOfTheProgramsOwnRepeat(DebianRoot root) {
-    try (CondorPool pool = CondorPool.start(root, 0, "")) {
-      for (String flags :
-          List.of(
-              "-extra -simulate:4,3",
-              "-properties -not-nested -by-index -simulate:4,2",
-              "-properties -simulate:5,1",
-              "-properties -config -not-nested -simulate:7,1",
-              "-properties")) {
-        assertThat(run(pool, "gpukeeper discovery --copies 3 -- " + PROGRAM + " " + flags))
-            .isEqualTo(run(pool, PROGRAM + " -repeat 3 " + flags));
-      }
-      String flat = PROGRAM + " -properties -not-nested -simulate:7,1";
-      assertThat(
-              run(pool, "gpukeeper discovery --copies 2 --order depth --divide-memory -- " + flat))
-          .isEqualTo(
-              run(pool, flat + " -repeat 2 -packed")
-                  .replace("Mb=20086", "Mb=10043")
-                  .replace("Mb=20082", "Mb=10041"));
+  private static void theOutputIsThatOfTheProgramsOwnRepeat(CondorPool pool) {
+    for (String flags :
+        List.of(
+            "-extra -simulate:4,3",
+            "-properties -not-nested -by-index -simulate:4,2",
+            "-properties -simulate:5,1",
+            "-properties -config -not-nested -simulate:7,1",
+            "-properties")) {
+      assertThat(run(pool, "gpukeeper discovery --copies 3 -- " + PROGRAM + " " + flags))
+          .isEqualTo(run(pool, PROGRAM + " -repeat 3 " + flags));
     }
+    String flat = PROGRAM + " -properties -not-nested -simulate:7,1";
+    assertThat(run(pool, "gpukeeper discovery --copies 2 --order depth --divide-memory -- " + flat))
+        .isEqualTo(
+            run(pool, flat + " -repeat 2 -packed")
+                .replace("Mb=20086", "Mb=10043")
+                .replace("Mb=20082", "Mb=10041"));
   }
 
   private static String run(CondorPool pool, String words) {

@@ -1,4 +1,4 @@
-package gpukeeper.system.usage;
+package gpukeeper.system.htcondor;
 
 import gpukeeper.system.rig.DebianRoot;
 import org.junit.jupiter.api.Order;

@@ -1,4 +1,4 @@
-package gpukeeper.system.usage;
+package gpukeeper.system.htcondor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
