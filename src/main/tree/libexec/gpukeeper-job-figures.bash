@@ -6,14 +6,6 @@
 
 # The daemon writes at least once a second. After this, it is no longer watching.
 readonly overdue=200
-readonly unseen='GPUsUsage = undefined
-GPUsAverageUsage = undefined
-GPUsMemoryUsage = undefined
-GPUsEnergyUsage = undefined
-GPUsMeanPowerUsage = undefined
-GPUsPeakPowerUsage = undefined
-GPUsCoverageUsage = 0.0
-'
 
 # By starter, as "PID-START": when the daemon wrote of its job, and what.
 declare -A reports=()
@@ -96,4 +88,9 @@ describe() {
     add GPUsMeanPowerUsage "$mean"
     add GPUsPeakPowerUsage "$peak"
     add GPUsCoverageUsage "$coverage" "${longer:+ / $longer}"
+}
+
+# as_unseen COMMAND...: runs it with the figures of a job of which nothing was seen.
+as_unseen() {
+    running=0 age=0 coverage=0 usage=- memory=- mean=- peak=- "$@"
 }

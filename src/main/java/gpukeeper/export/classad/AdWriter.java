@@ -24,14 +24,9 @@ final class AdWriter {
 
   /** The startd reads escapes in its own way, so the string is plain ASCII that needs none. */
   AdWriter string(String name, String value, int limit) {
-    StringBuilder quoted = new StringBuilder("\"");
-    Text.oneLine(value, limit)
-        .codePoints()
-        .forEach(
-            c ->
-                quoted.append(
-                    c == '"' ? "'" : c == '\\' ? "/" : c > '~' ? "?" : Character.toString(c)));
-    return line(name, quoted.append('"').toString());
+    String plain =
+        Text.oneLine(value, limit).replace('"', '\'').replace('\\', '/').replaceAll("[^ -~]", "?");
+    return line(name, '"' + plain + '"');
   }
 
   private AdWriter line(String name, String value) {

@@ -35,6 +35,13 @@ public final class ClassAd {
         .toList();
   }
 
+  /** What any of a startd's slots says of the machine. The first to have a name counts. */
+  public static ClassAd union(List<ClassAd> slots) {
+    ClassAd machine = new ClassAd("");
+    slots.forEach(slot -> slot.values.forEach(machine.values::putIfAbsent));
+    return machine;
+  }
+
   /** The configuration as this daemon takes it: {@code STARTD.X} beats {@code X}. */
   public static ClassAd knobs(String dump, String subsystem) {
     ClassAd knobs = new ClassAd(dump);

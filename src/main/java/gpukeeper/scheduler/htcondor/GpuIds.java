@@ -4,8 +4,8 @@ import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Maps HTCondor's ids of GPUs to ours and back, by what an id spells and what the slot's ad says of
@@ -15,17 +15,17 @@ public final class GpuIds {
   private static final int SHORT_ID = "GPU-01234567".length();
 
   private final List<GpuRef> gpus;
-  private final List<ClassAd> slots;
+  private final ClassAd machine;
 
   /** {@code slots} are any of one startd's. There may be none where its ids are UUIDs. */
   public GpuIds(List<GpuRef> gpus, List<ClassAd> slots) {
     this.gpus = gpus;
-    this.slots = slots;
+    this.machine = ClassAd.union(slots);
   }
 
   /** What the startd found when it started, each once. */
   public List<String> detected() {
-    return slots.stream().flatMap(slot -> slot.ids("DetectedGPUs").stream()).distinct().toList();
+    return machine.ids("DetectedGPUs");
   }
 
   /** Those of {@link #detected} that are this card or one of its MIG instances. */
@@ -100,15 +100,10 @@ public final class GpuIds {
   private Optional<String> property(String condorId, String name) {
     String stem = condorId.replaceAll("\\W", "_");
     String prefix = isUuid(condorId) ? "CUDA" : stem.replaceAll("\\d+$", "");
-    return string(slot -> slot.nested("GPUs_" + stem).string(name))
-        .or(() -> string(slot -> slot.string(stem + name)))
-        .or(
-            () ->
-                string(slot -> slot.string(prefix + name))
-                    .filter(any -> detected().contains(condorId)));
-  }
-
-  private Optional<String> string(Function<ClassAd, String> attribute) {
-    return slots.stream().map(attribute).filter(value -> !value.isEmpty()).findFirst();
+    String common = detected().contains(condorId) ? machine.string(prefix + name) : "";
+    return Stream.of(
+            machine.nested("GPUs_" + stem).string(name), machine.string(stem + name), common)
+        .filter(value -> !value.isEmpty())
+        .findFirst();
   }
 }

@@ -22,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -63,12 +64,9 @@ final class StartdProbe {
     Optional<ProcessTable.Entry> process =
         startd.pid().flatMap(processes::read).filter(found -> found.name().equals("condor_startd"));
     Map<String, CronState> cron = new HashMap<>();
-    for (CronJob job :
-        Stream.concat(CronJob.ours(knobs).stream(), CronJob.monitors(knobs).stream())
-            .filter(CronJob::listed)
-            .toList()) {
-      cron.put(job.name(), state(job, evaluate(job.value("CONDITION"), startd), process));
-    }
+    Stream.concat(CronJob.ours(knobs).stream(), CronJob.monitors(knobs).stream())
+        .filter(CronJob::listed)
+        .forEach(job -> cron.put(job.name(), state(job, startd, process)));
     ClassAd starterKnobs = ClassAd.knobs(configuration, "STARTER");
     Handover handover = handover(knobs, starterKnobs);
     List<ClassAd> slots = startd.slots("true");
@@ -111,21 +109,15 @@ final class StartdProbe {
     return answer.text();
   }
 
-  private CronState state(CronJob job, String condition, Optional<ProcessTable.Entry> startd) {
+  private CronState state(CronJob job, Startd startd, Optional<ProcessTable.Entry> parent) {
     AccessProblem obstacle =
         job.program().isEmpty()
             ? null
             : AccessProblem.to(Path.of(job.program()), AccessProblem.RUN, addressFile);
-
-    Optional<ProcessTable.Entry> process =
-        startd.flatMap(
-            parent ->
-                processes
-                    .search(child -> child.parent() == parent.pid() && runs(child, job))
-                    .stream()
-                    .findFirst());
+    String condition = evaluate(job.value("CONDITION"), startd);
+    Optional<ProcessTable.Entry> process = parent.flatMap(found -> childOf(found, job));
     if (process.isEmpty()) {
-      return new CronState(obstacle, condition, startd.isEmpty() ? Life.HIDDEN : Life.ABSENT, null);
+      return new CronState(obstacle, condition, parent.isEmpty() ? Life.HIDDEN : Life.ABSENT, null);
     }
     boolean asleep =
         job.isStockProgram()
@@ -154,10 +146,12 @@ final class StartdProbe {
   }
 
   /** A binary goes by the job's name, and a script is its interpreter's argument. */
-  private boolean runs(ProcessTable.Entry process, CronJob job) {
-    return processes.arguments(process.pid()).stream()
-        .limit(3)
-        .anyMatch(word -> word.equalsIgnoreCase(job.name()) || word.equals(job.program()));
+  private Optional<ProcessTable.Entry> childOf(ProcessTable.Entry startd, CronJob job) {
+    Predicate<String> names =
+        word -> word.equalsIgnoreCase(job.name()) || word.equals(job.program());
+    return processes.search(child -> child.parent() == startd.pid()).stream()
+        .filter(child -> processes.arguments(child.pid()).stream().limit(3).anyMatch(names))
+        .findFirst();
   }
 
   private static boolean sleeps(ProcessTable.Entry process) {

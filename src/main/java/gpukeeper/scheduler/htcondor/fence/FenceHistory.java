@@ -10,15 +10,9 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 
 /** Keeps the ledger in step with the fence, also after a pass that was killed half-way. */
-final class FenceHistory {
+record FenceHistory(Journal journal) {
   private static final String FENCE = "htcondor-fence";
   private static final String UNFENCE = "htcondor-unfence";
-
-  private final Journal journal;
-
-  FenceHistory(Journal journal) {
-    this.journal = journal;
-  }
 
   /** Whether an operator's {@code forget} is the last word on the card. */
   boolean forgotten(String card) {

@@ -14,11 +14,7 @@ record Slots(long pid, List<ClassAd> ads) {
   private static final Pattern REFUSED = Pattern.compile(FenceFile.MARK + "[^\"]*");
 
   List<String> offline() {
-    return ads.stream()
-        .map(slot -> slot.ids("OfflineGPUs"))
-        .filter(ids -> !ids.isEmpty())
-        .findFirst()
-        .orElse(List.of());
+    return ClassAd.union(ads).ids("OfflineGPUs");
   }
 
   /** The first way in which the slots differ from the file, if there is any. */

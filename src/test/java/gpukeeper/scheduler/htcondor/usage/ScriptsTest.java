@@ -61,7 +61,7 @@ class ScriptsTest {
       new UsageFiles(folder).writeJobs(WRITTEN, List.of(line));
       String script =
           """
-          source "$0"; now=$2 attributes=$unseen; read_reports "$1"
+          source "$0"; now=$2; as_unseen describe 0 final; read_reports "$1"
           if recall "$3"; then describe 0 final; fi; printf %s "$attributes"
           """;
       Cli bash =
