@@ -1,2 +1,2 @@
-/** {@code machine.ad}, the snapshot that HTCondor's startd cron prints. */
+/** The node as the ClassAd snapshot that a startd's cron job prints. */
 package gpukeeper.export.classad;
