@@ -3,13 +3,16 @@ package gpukeeper.daemon;
 import gpukeeper.config.CondorSettings;
 import gpukeeper.config.JobSettings;
 import gpukeeper.config.Setting;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.host.ProcessTable;
 import gpukeeper.installation.Installation;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobRecorder;
+import gpukeeper.node.GpuState;
 import gpukeeper.node.Node;
 import gpukeeper.node.NodeSetup;
+import gpukeeper.node.NodeState;
 import gpukeeper.scheduler.htcondor.usage.CondorJobs;
 import gpukeeper.scheduler.slurm.jobs.SlurmJobs;
 import gpukeeper.source.demo.DemoJobs;
@@ -77,7 +80,7 @@ public final class JobAccounting {
         () -> {
           while (true) {
             Threads.pause(ROUND);
-            slurm.round(() -> SlurmJobs.Gpu.allOf(node.state()));
+            slurm.round(this::cards);
             books.round(() -> node.state().gpus().stream().map(gpu -> gpu.card().id()).toList());
             if (accountant.isUnused()) {
               Threads.pause(UNUSED_REST);
@@ -106,5 +109,10 @@ public final class JobAccounting {
             Threads.pause(ROUND);
           }
         });
+  }
+
+  private List<GpuRef> cards() {
+    NodeState state = node.state();
+    return state.ready() ? state.gpus().stream().map(GpuState::ref).toList() : List.of();
   }
 }

@@ -2,6 +2,7 @@ package gpukeeper.enforce;
 
 import gpukeeper.util.Program;
 import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Shell;
 import gpukeeper.util.Text;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,7 +69,7 @@ public final class Actions {
       return Program.run(words, deadline, environment);
     } catch (IOException e) {
       throw new EnforceException(
-          "Cannot start " + name + ": " + SafeFiles.explain(e) + ". Check its installation.");
+          "Cannot start " + name + ": " + SafeFiles.explain(e) + ".", "Check its installation.");
     }
   }
 
@@ -83,7 +83,7 @@ public final class Actions {
 
   /** Runs a program that changes something, and fails with {@code remedy} unless it ends well. */
   public void change(List<String> command, Duration deadline, String remedy) {
-    listener.accept(new Step(Kind.RUN, spelled(command), null));
+    listener.accept(new Step(Kind.RUN, Shell.line(command), null));
     if (!dryRun) {
       outputOf(command, ask(command, deadline), remedy);
     }
@@ -132,21 +132,11 @@ public final class Actions {
       return result.output();
     }
     String said = Text.oneLine(result.errors() + " " + result.output(), LONGEST_COMPLAINT);
+    String end = result.timedOut() ? "did not end in time" : "exited " + result.exitCode();
     throw new EnforceException(
-        "`"
-            + spelled(command)
-            + (result.timedOut() ? "` did not end in time" : "` exited " + result.exitCode())
-            + (said.isEmpty() ? "" : " (" + said + ")")
-            + ". "
-            + remedy);
-  }
-
-  /** As one would type it into a shell. */
-  static String spelled(List<String> command) {
-    return command.stream()
-        .map(
-            word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
-        .collect(Collectors.joining(" "));
+        "`" + Shell.line(command) + "` " + end + (said.isEmpty() ? "." : " (" + said + ")."),
+        remedy,
+        result.timedOut() ? "" : said);
   }
 
   private static Path draftOf(Path file) {
@@ -155,15 +145,12 @@ public final class Actions {
 
   private static EnforceException notOnPath(String name) {
     return new EnforceException(
-        name + " is not on PATH. Install the scheduler, or add its folder to enforce's PATH.");
+        name + " is not on PATH.", "Install the scheduler, or add its folder to enforce's PATH.");
   }
 
   private static EnforceException cannotChange(Path file, IOException e) {
     return new EnforceException(
-        "Cannot change "
-            + file
-            + ": "
-            + SafeFiles.explain(e)
-            + ". Run enforce as root, and check that the folder can be written.");
+        "Cannot change " + file + ": " + SafeFiles.explain(e) + ".",
+        "Run enforce as root, and check that the folder can be written.");
   }
 }

@@ -23,4 +23,13 @@ public record GpuVerdict(
   public String title() {
     return ref.title();
   }
+
+  /** Names a fenced GPU, and its gravest reason for being so. */
+  public String whyFenced() {
+    return causes.stream()
+        .filter(cause -> cause.isFailure() || cause.isFence())
+        .findFirst()
+        .map(cause -> title() + ": " + cause.meaning())
+        .orElse(title() + " is fenced");
+  }
 }

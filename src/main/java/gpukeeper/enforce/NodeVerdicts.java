@@ -31,8 +31,8 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
   public static NodeVerdicts of(Report report) {
     if (!report.ready()) {
       throw new EnforceException(
-          "The node has not been read yet, so nothing was changed. See `gpukeeper status`, and run"
-              + " enforce again.");
+          "The node has not been read yet, so nothing was changed.",
+          "See `gpukeeper status`, and run enforce again.");
     }
     // A card that the driver does not support is not listed and not fenced, and no job can get it.
     List<GpuVerdict> gpus =
@@ -48,6 +48,23 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
 
   public Optional<GpuVerdict> gpu(String id) {
     return gpus.stream().filter(gpu -> gpu.id().equals(id)).findFirst();
+  }
+
+  /** Whether there is a verdict on the node and on every GPU. Only then may a drain end. */
+  public boolean allKnown() {
+    return !gpus.isEmpty()
+        && causes.stream().allMatch(cause -> cause.health().works())
+        && gpus.stream().allMatch(gpu -> gpu.fenced() || gpu.cleared());
+  }
+
+  /** The GPUs that must be kept from work. */
+  public List<GpuVerdict> fenced() {
+    return gpus.stream().filter(GpuVerdict::fenced).toList();
+  }
+
+  /** Why the whole node must be kept from work. */
+  public Optional<String> failure() {
+    return causes.stream().filter(Cause::isFailure).map(Cause::meaning).findFirst();
   }
 
   /** False for a GPU that is fenced, whose health is unknown, or that is not listed. */
@@ -126,11 +143,8 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
 
   private static EnforceException unsound(String field, String value) {
     return new EnforceException(
-        "The verdicts hold an impossible "
-            + field
-            + " ("
-            + Text.oneLine(value, 100)
-            + "), so nothing was changed. Restart the daemon, and check who can write its run and"
-            + " state folders.");
+        "The verdicts hold an impossible %s (%s), so nothing was changed."
+            .formatted(field, Text.oneLine(value, 100)),
+        "Restart the daemon, and check who can write its run and state folders.");
   }
 }

@@ -59,4 +59,17 @@ class ActionsTest {
     assertThatThrownBy(() -> real.ask(List.of("no-such-program"), MINUTE))
         .hasMessageStartingWith("no-such-program is not on PATH");
   }
+
+  @Test
+  void aRefusalComesApartFromItsRemedy() {
+    List<String> command = List.of("sh", "-c", "echo 'No. Never' >&2; exit 3");
+    assertThatThrownBy(() -> real.change(command, MINUTE, "Ask. Nicely."))
+        .isInstanceOfSatisfying(
+            EnforceException.class,
+            e -> {
+              assertThat(e.problem).endsWith("` exited 3 (No. Never).");
+              assertThat(e.refusal).isEqualTo("No. Never");
+              assertThat(e.remedy).isEqualTo("Ask. Nicely.");
+            });
+  }
 }

@@ -2,7 +2,6 @@ package gpukeeper.enforce.heal;
 
 import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.GpuVerdict;
-import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rule;
 import gpukeeper.health.detect.Rules;
@@ -17,12 +16,8 @@ public record HealPolicy(boolean enabled, int perDay, List<String> powerCycle, R
   /** By the rule's own remedy: a finding's grows with each loss, and the loss limit judges that. */
   boolean mayMend(GpuVerdict gpu) {
     List<Rule> failures =
-        gpu.causes().stream()
-            .filter(cause -> cause.health() == Health.FAILED)
-            .map(cause -> rules.get(cause.code()))
-            .toList();
-    return !gpu.quarantined()
-        && gpu.causes().stream().map(Cause::code).noneMatch("repeat-offender"::equals)
+        gpu.causes().stream().filter(Cause::isFailure).map(Cause::code).map(rules::get).toList();
+    return gpu.causes().stream().noneMatch(Cause::isLastingFence)
         && failures.stream().noneMatch(rule -> rule.remedy() == Remedy.REPLACE)
         && failures.stream()
             .anyMatch(rule -> rule.kind() == Rule.Kind.LOSS || rule.remedy() == Remedy.REBOOT);

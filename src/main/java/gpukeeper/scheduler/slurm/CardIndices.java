@@ -2,14 +2,12 @@ package gpukeeper.scheduler.slurm;
 
 import gpukeeper.enforce.GpuVerdict;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /**
  * Which of Slurm's indices must be held to keep jobs off each card. A card with neither indices nor
@@ -38,28 +36,13 @@ public record CardIndices(
 
   /** Whether a job can open only those of gres.conf's device files that it was given. */
   public static boolean deniesDevices(Path slurmConf) throws IOException {
-    Path cgroup = slurmConf.resolveSibling("cgroup.conf");
-    List<Map<String, String>> slurm = ConfFile.read(slurmConf, "");
-    return ConfFile.value(slurm, "taskplugin").contains("cgroup")
-        && Files.exists(cgroup)
-        && ConfFile.value(
-                ConfFile.read(cgroup, ConfFile.value(slurm, "clustername")), "constraindevices")
+    return ConfFile.value(ConfFile.read(slurmConf), "taskplugin").contains("cgroup")
+        && ConfFile.value(ConfFile.readBeside(slurmConf, "cgroup.conf"), "constraindevices")
             .matches("(?i)yes|true|up|1");
   }
 
   public static GresMap map(GresConf conf, List<GpuVerdict> gpus) {
-    return GresMap.of(
-        conf,
-        gpus.stream()
-            .map(
-                gpu ->
-                    new GresMap.Card(
-                        gpu.id(),
-                        gpu.ref().minor(),
-                        gpu.ref().address(),
-                        gpu.ref().index() != null,
-                        gpu.ref().migUuids().size()))
-            .toList());
+    return GresMap.of(conf, gpus.stream().map(GpuVerdict::ref).toList());
   }
 
   public static CardIndices of(GresConf conf, boolean deniesDevices, List<GpuVerdict> gpus) {
@@ -68,12 +51,10 @@ public record CardIndices(
     gpus.forEach(gpu -> indices.put(gpu.id(), map.indicesOf(gpu.id())));
     List<GpuVerdict> unmapped =
         gpus.stream().filter(gpu -> map.indicesOf(gpu.id()).isEmpty()).toList();
-    List<Integer> vacant =
-        IntStream.range(0, map.size()).filter(i -> map.cardAt(i).isEmpty()).boxed().toList();
+    List<Integer> vacant = map.vacant();
     boolean onlyDeadOnesLeft =
         !vacant.isEmpty()
-            && unmapped.stream()
-                .allMatch(gpu -> gpu.ref().index() == null || gpu.ref().minor() == null)
+            && unmapped.stream().allMatch(gpu -> !gpu.ref().isListed() || gpu.ref().minor() == null)
             && unmapped.stream().allMatch(GpuVerdict::fenced);
     int lastInUse =
         gpus.stream()

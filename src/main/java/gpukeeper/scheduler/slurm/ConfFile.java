@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,21 +26,32 @@ public final class ConfFile {
   private ConfFile() {}
 
   /** Each line's values by their keys in lower case, with included files in their places. */
-  public static List<Map<String, String>> read(Path file, String cluster) throws IOException {
+  public static List<Map<String, String>> read(Path file) throws IOException {
     List<Map<String, String>> lines = new ArrayList<>();
-    read(file, cluster, lines, 0);
+    read(file, file, lines, 0);
     return lines;
   }
 
+  /** The same for one of the files that {@code slurm.conf} may have beside it. */
+  static List<Map<String, String>> readBeside(Path slurmConf, String name) throws IOException {
+    Path file = slurmConf.resolveSibling(name);
+    return Files.notExists(file) ? List.of() : read(file);
+  }
+
   /** The last value of a key, or the empty text. */
-  public static String value(List<Map<String, String>> lines, String key) {
+  static String value(List<Map<String, String>> lines, String key) {
     return lines.stream()
         .filter(line -> line.containsKey(key))
         .map(line -> line.getOrDefault(key, ""))
         .reduce("", (earlier, later) -> later);
   }
 
-  private static void read(Path file, String cluster, List<Map<String, String>> lines, int depth)
+  /**
+   * As in Slurm, {@code %c} is the ClusterName read so far in lower case, a relative path starts at
+   * the top file's folder, and a pattern is skipped. {@code gpukeeper-slurm-conf.bash} does the
+   * same.
+   */
+  private static void read(Path top, Path file, List<Map<String, String>> lines, int depth)
       throws IOException {
     if (depth > DEEPEST_INCLUDE) {
       throw new IOException(file + " includes itself");
@@ -49,14 +59,11 @@ public final class ConfFile {
     String text = new String(SafeFiles.read(file.toRealPath()), UTF_8);
     for (String line : statements(text)) {
       Matcher include = INCLUDE.matcher(line);
-      if (include.matches()) {
-        String name = cluster.isEmpty() ? value(lines, "clustername") : cluster;
-        String path = include.group(1).replace("%c", name.toLowerCase(Locale.ROOT));
-        for (Path included : matching(file.resolveSibling(path))) {
-          read(included, cluster, lines, depth + 1);
-        }
-      } else {
+      if (!include.matches()) {
         lines.add(pairs(line));
+      } else if (!include.group(1).contains("*")) {
+        String cluster = value(lines, "clustername").toLowerCase(Locale.ROOT);
+        read(top, top.resolveSibling(include.group(1).replace("%c", cluster)), lines, depth + 1);
       }
     }
   }
@@ -65,19 +72,6 @@ public final class ConfFile {
   static List<String> statements(String text) {
     String joined = CONTINUATION.matcher(COMMENT.matcher(text).replaceAll("")).replaceAll("");
     return joined.replace("\\#", "#").lines().filter(line -> !line.isBlank()).toList();
-  }
-
-  private static List<Path> matching(Path pattern) throws IOException {
-    Path folder = pattern.toAbsolutePath().getParent();
-    String name = String.valueOf(pattern.getFileName());
-    if (folder == null || !name.contains("*")) {
-      return List.of(pattern);
-    }
-    List<Path> found = new ArrayList<>();
-    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, name)) {
-      files.forEach(found::add);
-    }
-    return found.stream().sorted().toList();
   }
 
   static Map<String, String> pairs(String line) {

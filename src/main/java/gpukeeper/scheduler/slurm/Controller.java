@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Stream;
 
 /** Slurm's controller, through Slurm's own programs. Every failure is an EnforceException. */
@@ -38,9 +37,9 @@ public final class Controller {
     if (answer.output().lines().noneMatch(line -> line.endsWith(" is UP"))) {
       String said = (answer.output() + answer.errors()).lines().findFirst().orElse("no answer");
       throw new EnforceException(
-          "Slurm's controller does not answer ("
-              + Text.oneLine(said, 200)
-              + "), so nothing was changed. Start slurmctld, or check SLURM_CONF.");
+          "Slurm's controller does not answer (%s), so nothing was changed."
+              .formatted(Text.oneLine(said, 200)),
+          "Start slurmctld, or check SLURM_CONF.");
     }
   }
 
@@ -55,9 +54,8 @@ public final class Controller {
     // ALL, a list or a range would have us drain and reboot other nodes.
     if (!chosen.matches("\\w[\\w.-]{0,63}") || chosen.equalsIgnoreCase("all")) {
       throw new EnforceException(
-          "'"
-              + Text.oneLine(chosen, 100)
-              + "' is not the name of one Slurm node. Set SLURMD_NODENAME to this node's.");
+          "'" + Text.oneLine(chosen, 100) + "' is not the name of one Slurm node.",
+          "Set SLURMD_NODENAME to this node's.");
     }
     return chosen;
   }
@@ -68,7 +66,8 @@ public final class Controller {
           .orElseThrow(
               () ->
                   new EnforceException(
-                      "Slurm has no node " + name + ". Set SLURMD_NODENAME to this node's name."));
+                      "Slurm has no node " + name + ".",
+                      "Set SLURMD_NODENAME to this node's name."));
     } catch (IOException e) {
       throw unreadable("scontrol", e);
     }
@@ -179,16 +178,13 @@ public final class Controller {
     try {
       return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip().split("\\.", -1)[0];
     } catch (IOException e) {
-      throw new EnforceException("Cannot read this machine's name. Set SLURMD_NODENAME.");
+      throw new EnforceException("Cannot read this machine's name.", "Set SLURMD_NODENAME.");
     }
   }
 
   private static EnforceException unreadable(String program, IOException e) {
     return new EnforceException(
-        "Cannot read the answer of `"
-            + program
-            + " --json`: "
-            + Objects.toString(e.getMessage())
-            + ". gpukeeper needs Slurm 24.11 or later, built with JSON support.");
+        "Cannot read the answer of `" + program + " --json`: " + e.getMessage() + ".",
+        "gpukeeper needs Slurm 24.11 or later, built with JSON support.");
   }
 }

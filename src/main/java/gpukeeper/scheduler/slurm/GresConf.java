@@ -51,13 +51,7 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
   /** Reads {@code slurmConf} and the {@code gres.conf} beside it. It needs no privilege. */
   public static GresConf read(Path slurmConf, String node) throws IOException {
     try {
-      List<Map<String, String>> slurm = ConfFile.read(slurmConf, "");
-      Path gresFile = slurmConf.resolveSibling("gres.conf");
-      List<Map<String, String>> gres =
-          Files.notExists(gresFile)
-              ? List.of()
-              : ConfFile.read(gresFile, ConfFile.value(slurm, "clustername"));
-      return of(slurm, gres, node);
+      return of(ConfFile.read(slurmConf), ConfFile.readBeside(slurmConf, "gres.conf"), node);
     } catch (IllegalArgumentException | IOException e) {
       String cause = e instanceof IOException io ? SafeFiles.explain(io) : e.getMessage();
       throw new IOException(
@@ -83,7 +77,7 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
   }
 
   /** The GPUs' files, as slurmd orders them before any detection: by type, and cut to the count. */
-  public List<String> gpuFiles() {
+  List<String> gpuFiles() {
     List<Device> gpus = devices.stream().filter(device -> device.name().equals("gpu")).toList();
     if (counts.isEmpty()) {
       return gpus.stream().map(Device::file).toList();

@@ -1,6 +1,6 @@
 package gpukeeper.scheduler.slurm;
 
-import gpukeeper.gpu.PciAddress;
+import gpukeeper.gpu.GpuRef;
 import java.io.IOException;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -23,22 +23,8 @@ import org.jspecify.annotations.Nullable;
 public final class GresMap {
   private static final Pattern DEVICE = Pattern.compile(".*/nvidia(\\d{1,4})");
 
-  /**
-   * A card that the node has or should have.
-   *
-   * @param minor the N of {@code /dev/nvidiaN}; for an absent card, the one that it last had
-   * @param present whether the driver lists it, even if as lost
-   * @param migInstances how many it is split into; 0 without MIG
-   */
-  public record Card(
-      String id,
-      @Nullable Integer minor,
-      @Nullable PciAddress address,
-      boolean present,
-      int migInstances) {}
-
   /** One of Slurm's indices. Its card is null if its file is no known card's. */
-  private record Place(@Nullable Card card) {}
+  private record Place(@Nullable GpuRef card) {}
 
   private final List<Place> places;
   private final @Nullable String doubt;
@@ -49,7 +35,7 @@ public final class GresMap {
   }
 
   /** {@code cards} are all of the node's, the missing ones too. */
-  public static GresMap of(GresConf conf, List<Card> cards) {
+  public static GresMap of(GresConf conf, List<GpuRef> cards) {
     List<String> files = conf.gpuFiles();
     List<Place> listed = files.stream().map(file -> new Place(cardOf(file, cards))).toList();
     if (conf.autoDetect().isEmpty()) {
@@ -60,9 +46,9 @@ public final class GresMap {
     if (!files.isEmpty() && files.size() >= conf.count()) {
       return detected(conf, listed.stream().map(Place::card).toList(), cards);
     }
-    List<Card> present = cards.stream().filter(Card::present).toList();
-    for (List<Card> candidates : List.of(cards, present)) {
-      List<Card> units = units(candidates);
+    List<GpuRef> present = cards.stream().filter(GpuRef::isListed).toList();
+    for (List<GpuRef> candidates : List.of(cards, present)) {
+      List<GpuRef> units = units(candidates);
       if (units.size() == conf.count() || (conf.count() == 0 && cards.size() == present.size())) {
         return detected(conf, units, cards);
       }
@@ -78,18 +64,18 @@ public final class GresMap {
   }
 
   /** With MIG, Slurm counts each instance as a GPU. */
-  private static List<Card> units(List<Card> cards) {
+  private static List<GpuRef> units(List<GpuRef> cards) {
     return cards.stream()
-        .flatMap(card -> Collections.nCopies(Math.max(1, card.migInstances()), card).stream())
+        .flatMap(card -> Collections.nCopies(Math.max(1, card.migUuids().size()), card).stream())
         .toList();
   }
 
   /** Through NVML the order is NVML's, which is that of the bus. Otherwise it is the files'. */
   private static GresMap detected(
-      GresConf conf, List<? extends @Nullable Card> taken, List<Card> cards) {
+      GresConf conf, List<? extends @Nullable GpuRef> taken, List<GpuRef> cards) {
     boolean byBus = !conf.autoDetect().equals("nvidia");
-    List<Card> known = new ArrayList<>();
-    for (Card card : taken) {
+    List<GpuRef> known = new ArrayList<>();
+    for (GpuRef card : taken) {
       if (card == null || (byBus ? card.address() : card.minor()) == null) {
         return unknown("one of Slurm's GPUs has never answered, so AutoDetect's order is unknown");
       }
@@ -100,11 +86,11 @@ public final class GresMap {
     return checked(known.stream().map(Place::new).toList(), cards);
   }
 
-  private static Comparator<Card> byMinor() {
-    return Comparator.comparing(Card::minor, Comparator.nullsLast(Comparator.naturalOrder()));
+  private static Comparator<GpuRef> byMinor() {
+    return Comparator.comparing(GpuRef::minor, Comparator.nullsLast(Comparator.naturalOrder()));
   }
 
-  private static GresMap checked(List<Place> places, List<Card> cards) {
+  private static GresMap checked(List<Place> places, List<GpuRef> cards) {
     boolean gap = places.stream().anyMatch(place -> place.card() == null);
     boolean spare = cards.stream().anyMatch(card -> !places.contains(new Place(card)));
     return new GresMap(
@@ -119,7 +105,7 @@ public final class GresMap {
   }
 
   /** A boot without a card gives its minor to another, so a card that is present comes first. */
-  private static @Nullable Card cardOf(String file, List<Card> cards) {
+  private static @Nullable GpuRef cardOf(String file, List<GpuRef> cards) {
     Matcher device = DEVICE.matcher(withoutLinks(file));
     if (!device.matches()) {
       return null;
@@ -127,7 +113,7 @@ public final class GresMap {
     Integer minor = Integer.valueOf(device.group(1));
     return cards.stream()
         .filter(card -> minor.equals(card.minor()))
-        .max(Comparator.comparing(Card::present))
+        .max(Comparator.comparing(GpuRef::isListed))
         .orElse(null);
   }
 
@@ -144,11 +130,16 @@ public final class GresMap {
     return places.size();
   }
 
+  /** The indices whose device file is no known card's. */
+  public List<Integer> vacant() {
+    return IntStream.range(0, size()).filter(index -> cardAt(index).isEmpty()).boxed().toList();
+  }
+
   /** The id of the card at one of Slurm's indices. */
   public Optional<String> cardAt(int index) {
     return index < 0 || index >= places.size()
         ? Optional.empty()
-        : Optional.ofNullable(places.get(index).card()).map(Card::id);
+        : Optional.ofNullable(places.get(index).card()).map(GpuRef::id);
   }
 
   /**

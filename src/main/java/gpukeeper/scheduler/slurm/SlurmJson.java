@@ -64,22 +64,17 @@ public final class SlurmJson {
   public static Optional<SlurmNode> node(String json, String name) throws IOException {
     Nodes answer = Json.parse(json, Nodes.class);
     return whole(
-        () -> {
-          refuse(answer.errors());
-          return answer.nodes().stream()
-              .filter(node -> node.name().equals(name))
-              .findFirst()
-              .map(SlurmJson::node);
-        });
+        answer.errors(),
+        () ->
+            answer.nodes().stream()
+                .filter(node -> node.name().equals(name))
+                .findFirst()
+                .map(SlurmJson::node));
   }
 
   public static List<SlurmJob> jobs(String json, String node) throws IOException {
     Jobs answer = Json.parse(json, Jobs.class);
-    return whole(
-        () -> {
-          refuse(answer.errors());
-          return answer.jobs().stream().map(job -> job(job, node)).toList();
-        });
+    return whole(answer.errors(), () -> answer.jobs().stream().map(job -> job(job, node)).toList());
   }
 
   private static SlurmNode node(Node node) {
@@ -123,17 +118,13 @@ public final class SlurmJson {
             .count();
   }
 
-  private static void refuse(List<Problem> errors) {
-    if (!errors.isEmpty()) {
-      throw new IllegalStateException(String.valueOf(errors.get(0).description()));
-    }
-  }
-
-  private static <T> T whole(Supplier<T> reading) throws IOException {
+  private static <T> T whole(List<Problem> errors, Supplier<T> reading) throws IOException {
     try {
+      if (!errors.isEmpty()) {
+        throw new IOException(
+            "it reports " + Text.oneLine(String.valueOf(errors.get(0).description()), 200));
+      }
       return reading.get();
-    } catch (IllegalStateException e) {
-      throw new IOException("it reports " + Text.oneLine(String.valueOf(e.getMessage()), 200), e);
     } catch (RuntimeException e) {
       throw new IOException("a field is missing or impossible", e);
     }

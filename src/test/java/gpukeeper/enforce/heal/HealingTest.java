@@ -49,6 +49,7 @@ class HealingTest {
     "xid-48, false",
     "power-cable, false",
     "fenced-with-peer, false",
+    "lost fenced-with-peer, true",
     "lost quarantined, false",
     "lost repeat-offender, false",
     "lost remap-failed, false"

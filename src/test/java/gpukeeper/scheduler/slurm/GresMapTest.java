@@ -3,8 +3,8 @@ package gpukeeper.scheduler.slurm;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.scheduler.slurm.GresMap.Card;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,17 +24,18 @@ import org.junit.jupiter.api.io.TempDir;
 
 class GresMapTest {
   /** In bus order, with the minors of a node on which the first card is /dev/nvidia2. */
-  private static final List<Card> CARDS =
+  private static final List<GpuRef> CARDS =
       List.of(card("a", 2, true), card("b", 3, true), card("c", 0, true), card("d", 1, true));
 
-  private static final List<Card> B_MISSING =
+  private static final List<GpuRef> B_MISSING =
       List.of(card("a", 2, true), card("b", 3, false), card("c", 0, true), card("d", 1, true));
 
   @TempDir Path folder;
 
-  private static Card card(String id, int minor, boolean present) {
+  private static GpuRef card(String id, int minor, boolean present) {
     String address = "0000:%02x:00.0".formatted((int) id.charAt(0));
-    return new Card(id, minor, PciAddress.parse(address).orElseThrow(), present, 0);
+    return new GpuRef(
+        id, present ? minor : null, PciAddress.parse(address).orElseThrow(), minor, List.of());
   }
 
   private static GresConf conf(Path folder, String slurm, String gres) throws IOException {
@@ -42,7 +43,7 @@ class GresMapTest {
     return GresConf.read(Files.writeString(folder.resolve("slurm.conf"), slurm), "n07");
   }
 
-  private GresMap map(String nodeGres, String gres, List<Card> cards) throws IOException {
+  private GresMap map(String nodeGres, String gres, List<GpuRef> cards) throws IOException {
     return GresMap.of(conf(folder, "NodeName=n[01-09] Gres=" + nodeGres, gres), cards);
   }
 
@@ -87,7 +88,7 @@ class GresMapTest {
         #Name=gpu File=/dev/nvidia2
         Include more
         """;
-    GresConf conf = conf(folder, "ClusterName=HPC\ninclude %c.no*", gres);
+    GresConf conf = conf(folder, "ClusterName=HPC\ninclude %c.nodes", gres);
     assertThat(conf.count()).isEqualTo(3);
     assertThat(order(GresMap.of(conf, CARDS))).isEqualTo("bcd");
   }
@@ -121,7 +122,7 @@ class GresMapTest {
 
   @Test
   void aMissingCardsMinorBelongsToTheCardThatHasItNow() throws IOException {
-    List<Card> cards = List.of(card("a", 0, false), card("b", 0, true), card("c", 1, true));
+    List<GpuRef> cards = List.of(card("a", 0, false), card("b", 0, true), card("c", 1, true));
     GresMap map = map("gpu:3", "Name=gpu File=/dev/nvidia[0-2]", cards);
     assertThat(order(map)).isEqualTo("bc?");
     assertThat(map.doubt()).isPresent();
@@ -129,7 +130,9 @@ class GresMapTest {
 
   @Test
   void everyMigInstanceIsAnIndex() throws IOException {
-    List<Card> cards = List.of(new Card("a", 2, CARDS.get(0).address(), true, 2), CARDS.get(2));
+    List<GpuRef> cards =
+        List.of(
+            new GpuRef("a", 0, CARDS.get(0).address(), 2, List.of("MIG-1", "MIG-2")), CARDS.get(2));
     assertThat(order(map("gpu:1g.5gb:2,gpu:a100:1", "AutoDetect=nvml", cards))).isEqualTo("aac");
     String gres = "Name=gpu MultipleFiles=/dev/nvidia-caps/nvidia-cap[21-22],/dev/nvidia2\n";
     assertThat(map("gpu:2", gres + gres, cards).indicesOf("a")).containsExactly(0, 1);
@@ -154,14 +157,14 @@ class GresMapTest {
   void anyOrderOfFilesAndMinorsMapsBack(
       @ForAll("orders") List<Integer> minors, @ForAll("orders") List<Integer> files)
       throws IOException {
-    List<Card> cards = new ArrayList<>();
+    List<GpuRef> cards = new ArrayList<>();
     minors.forEach(minor -> cards.add(card("" + (char) ('a' + cards.size()), minor, true)));
     String list = files.stream().map(String::valueOf).collect(Collectors.joining(","));
     GresMap map =
         GresMap.of(
             inOwnFolder("NodeName=n07 Gres=gpu:12", "Name=gpu File=/dev/nvidia[" + list + "]"),
             cards);
-    for (Card card : cards) {
+    for (GpuRef card : cards) {
       assertThat(map.indicesOf(card.id())).containsExactly(files.indexOf(card.minor()));
     }
   }

@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.htcondor.doctor;
 
 import gpukeeper.doctor.DoctorContext;
+import gpukeeper.util.Shell;
 import java.nio.file.Path;
 
 /** The fixes that several findings share. */
@@ -32,7 +33,6 @@ final class Advice {
 
   /** As one word of a command that is to be pasted into a shell. */
   static String word(Path path) {
-    String text = path.toString();
-    return text.matches("[\\w/.+-]+") ? text : "'" + text.replace("'", "'\\''") + "'";
+    return Shell.word(path.toString());
   }
 }

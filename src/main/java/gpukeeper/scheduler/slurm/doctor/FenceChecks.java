@@ -28,7 +28,7 @@ final class FenceChecks {
     this.report = report;
   }
 
-  void examineTerms(Controller controller, SlurmNode node) {
+  void examinePreconditions(Controller controller, SlurmNode node) {
     Preconditions preconditions = Preconditions.read(controller, policy, node);
     if (policy.heal().enabled() && !preconditions.canReboot()) {
       report.broken(

@@ -43,7 +43,7 @@ final class GresChecks {
         titles(
             gpus,
             gpu ->
-                gpu.ref().index() != null
+                gpu.ref().isListed()
                     && !cards.inReach(gpu)
                     && !CardIndices.listedUnderAnotherName(conf, gpu));
     if (!unused.isEmpty()) {
@@ -103,21 +103,12 @@ final class GresChecks {
           "The counts differ: the controller has %d GPUs for this node, and its files give %d."
               .formatted(node.gpus(), map.size()),
           "Put the same files on both, drain the node, then restart slurmctld and slurmd.");
-    } else if (!allHaveCards(map)) {
+    } else if (!map.vacant().isEmpty()) {
       report.broken(
           LINK,
           "The counts differ: some of Slurm's " + map.size() + " GPUs are no card of this node.",
           "Take them out of gres.conf and the node's Gres=, or put the cards back.");
     }
-  }
-
-  private static boolean allHaveCards(GresMap map) {
-    for (int index = 0; index < map.size(); index++) {
-      if (map.cardAt(index).isEmpty()) {
-        return false;
-      }
-    }
-    return true;
   }
 
   private static boolean has(CardIndices cards, GpuVerdict gpu, String doubt) {

@@ -24,7 +24,7 @@ final class HookChecks {
 
   void examine(Path slurmConf) {
     try {
-      List<Map<String, String>> lines = ConfFile.read(slurmConf, "");
+      List<Map<String, String>> lines = ConfFile.read(slurmConf);
       boolean prolog = examine(lines, "prolog", "no job's usage is recorded");
       boolean epilog = examine(lines, "epilog", "no job's usage reaches sacct");
       if (prolog && epilog) {
@@ -45,14 +45,15 @@ final class HookChecks {
             .filter(it -> !it.isEmpty())
             .toList();
     for (String program : programs) {
-      if (program.endsWith("/" + name) && !isPattern(program) && !isProgram(program)) {
+      boolean named = program.endsWith("/" + name);
+      if (named && !isPattern(program) && !Files.isExecutable(Path.of(program))) {
         report.broken(
             LINK,
             "The " + hook + " " + program + " cannot be run, so each job drains the node.",
             "Replace the line with that of `gpukeeper setup slurm`.");
         return false;
       }
-      if (program.endsWith("/" + name) || matchesOurs(program, name)) {
+      if (named || matchesOurs(program, name)) {
         return true;
       }
     }
@@ -84,10 +85,6 @@ final class HookChecks {
 
   private static boolean isPattern(String program) {
     return program.matches(".*[*?\\[].*");
-  }
-
-  private static boolean isProgram(String program) {
-    return Files.isExecutable(Path.of(program));
   }
 
   private void examineJob() {

@@ -6,17 +6,14 @@ import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.NodeVerdicts;
-import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.scheduler.slurm.fence.LiveCluster;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
-import gpukeeper.scheduler.slurm.fence.Target;
 import gpukeeper.util.Program;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Objects;
 
 /** Slurm's part of the chain: the controller, the node's GPUs, the fence, and the job hooks. */
 public final class SlurmDoctor implements SchedulerDoctor {
@@ -43,10 +40,7 @@ public final class SlurmDoctor implements SchedulerDoctor {
     try {
       examineChain(context, report);
     } catch (EnforceException e) {
-      // Each of these messages ends with a sentence that gives the remedy.
-      String message = Objects.requireNonNull(e.getMessage());
-      int fix = message.lastIndexOf(". ") + 1;
-      report.broken("slurm", message.substring(0, fix), message.substring(fix).strip());
+      report.broken("slurm", e.problem, e.remedy);
     }
   }
 
@@ -61,12 +55,11 @@ public final class SlurmDoctor implements SchedulerDoctor {
     if (context.node().ready() && !context.node().gpus().isEmpty()) {
       NodeVerdicts verdicts = NodeVerdicts.of(context.node());
       new GresChecks(report).examine(conf, node, verdicts.gpus());
-      Target target = new Target(verdicts, CardIndices.read(conf, node.name(), verdicts.gpus()));
-      fence.examineTerms(controller, node);
-      fence.examineFence(
-          target, new LiveCluster(setup, actions, controller, node.name(), target).look());
+      fence.examinePreconditions(controller, node);
+      LiveCluster cluster = new LiveCluster(setup, actions, controller, node.name(), verdicts);
+      fence.examineFence(cluster.target, cluster.look());
     } else {
-      fence.examineTerms(controller, node);
+      fence.examinePreconditions(controller, node);
     }
     new HookChecks(context, report).examine(conf);
   }

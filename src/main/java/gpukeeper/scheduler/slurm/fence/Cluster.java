@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.time.Instant;
 
 /** Slurm as a pass uses it. A failure is an {@link gpukeeper.enforce.EnforceException}. */
-public interface Cluster {
+interface Cluster {
   Snapshot look();
 
   void apply(Step step);

@@ -7,12 +7,6 @@ import java.util.Optional;
 
 /** Why placeholders cannot be trusted to keep jobs off the fenced GPUs. */
 final class FenceBlockers {
-  // These mark a drain whose cause no look can see the end of. Each try would open the GPUs again.
-  private static final String UNTIL_RESUMED = "mend that, then resume the node";
-  private static final String UNTIL_EMPTY = "it is tried again when the node is empty";
-
-  static final String LOST_PLACEHOLDERS =
-      "the placeholders end, are rewritten or never get it: " + UNTIL_RESUMED;
 
   private static final String NO_ROOM = "too few cores or too little memory is free";
 
@@ -38,10 +32,12 @@ final class FenceBlockers {
           "the controller counts %d GPUs and this node's files %d"
               .formatted(node.gpus(), target.cards().size()));
     }
-    if (node.drainedByUs() && node.reason().contains(LOST_PLACEHOLDERS)) {
-      return Optional.of(LOST_PLACEHOLDERS);
+    if (Retry.of(node) == Retry.PLACEHOLDERS_LOST) {
+      return Optional.of(Retry.PLACEHOLDERS_LOST.ending);
     }
-    return look.terms().obstacles().stream().map(Preconditions.Obstacle::finding).findFirst();
+    return look.preconditions().obstacles().stream()
+        .map(Preconditions.Obstacle::finding)
+        .findFirst();
   }
 
   /** Why the node must not be in service. */
@@ -95,7 +91,7 @@ final class FenceBlockers {
   }
 
   private Optional<String> outranked() {
-    return Optional.ofNullable(look.terms().outrankedBy())
+    return Optional.ofNullable(look.preconditions().outrankedBy())
         .map(rival -> "the queue of partition " + rival + " could get it first");
   }
 
@@ -105,18 +101,16 @@ final class FenceBlockers {
     return occupancy.queued(Placeholder.AT_ONCE).stream()
         .filter(job -> !node.completing() && !job.waitsFor().matches("None|Priority"))
         .findFirst()
-        .map(job -> job.waitsFor().equals("Resources") ? late + ": " + UNTIL_EMPTY : refusal(job))
+        .map(
+            job ->
+                job.waitsFor().equals("Resources") ? late + Retry.WHEN_EMPTY.ending : refusal(job))
         .orElse(late);
   }
 
-  /** Whether an earlier pass found something that still forbids another try. */
-  boolean remembered() {
-    return node.drainedByUs()
-        && (node.reason().contains(UNTIL_RESUMED)
-            || (node.reason().contains(UNTIL_EMPTY) && !node.state().contains("IDLE")));
-  }
-
   private static String refusal(SlurmJob job) {
-    return "Slurm does not start the placeholders (" + job.waitsFor() + "): " + UNTIL_RESUMED;
+    return "Slurm does not start the placeholders ("
+        + job.waitsFor()
+        + ")"
+        + Retry.WHEN_RESUMED.ending;
   }
 }

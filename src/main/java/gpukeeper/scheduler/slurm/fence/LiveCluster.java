@@ -2,15 +2,19 @@ package gpukeeper.scheduler.slurm.fence;
 
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.health.Remedy;
+import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Controller;
+import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -24,24 +28,31 @@ import org.jspecify.annotations.Nullable;
 public final class LiveCluster implements Cluster {
   private static final Duration POWER_CYCLE_DEADLINE = Duration.ofMinutes(1);
 
+  public final Target target;
+
   private final SlurmFence.Setup setup;
   private final FencePolicy policy;
   private final Actions actions;
   private final Controller controller;
   private final String name;
-  private final Target target;
+
   private @Nullable Preconditions preconditions;
   private boolean warned;
   private final Map<Long, String> dependencyNames = new HashMap<>();
 
   public LiveCluster(
-      SlurmFence.Setup setup, Actions actions, Controller controller, String name, Target target) {
+      SlurmFence.Setup setup,
+      Actions actions,
+      Controller controller,
+      String name,
+      NodeVerdicts verdicts) {
     this.setup = setup;
     this.policy = setup.policy();
     this.actions = actions;
     this.controller = controller;
     this.name = name;
-    this.target = target;
+    Path conf = GresConf.find(setup.environment());
+    target = new Target(verdicts, CardIndices.read(conf, name, verdicts.gpus()));
   }
 
   /** The node comes first, so that a job that starts meanwhile is seen in the queue. */
@@ -107,16 +118,15 @@ public final class LiveCluster implements Cluster {
       throw new EnforceException(
           "Someone else took "
               + name
-              + " out of service during this pass, so it was left as it is. The next pass goes on"
-              + " from there.");
+              + " out of service during this pass, so it was left as it is.",
+          "The next pass goes on from there.");
     }
     if (step instanceof Step.Restart restart
         && restart.remedy() != Remedy.REBOOT
         && node.completing()) {
       throw new EnforceException(
-          "A job is still completing on "
-              + name
-              + ", so the power was not cut. Power cycle the node by hand once it is empty.");
+          "A job is still completing on " + name + ", so the power was not cut.",
+          "Power cycle the node by hand once it is empty.");
     }
   }
 

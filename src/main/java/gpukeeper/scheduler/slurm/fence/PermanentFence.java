@@ -65,7 +65,7 @@ public record PermanentFence(
       if (goes) {
         titles.add(gpu.title());
       }
-      if (goes && gpu.ref().index() == null) {
+      if (goes && !gpu.ref().isListed()) {
         // It has no device file, and slurmd does not start while a listed one is absent.
         continue;
       }

@@ -70,7 +70,7 @@ public final class Planner {
             target.fenced(),
             look.node().rebooting(),
             look.now());
-    return healing.due() == null || look.terms().canReboot()
+    return healing.due() == null || look.preconditions().canReboot()
         ? healing
         : Healing.none(healing.record(), "no healing, as slurm.conf has no RebootProgram");
   }
@@ -106,29 +106,30 @@ public final class Planner {
 
   private Optional<String> drainReason() {
     boolean needed = !occupancy.wanted.isEmpty() || !target.fenced().isEmpty();
+    Optional<String> failure = target.verdicts().failure();
     Optional<String> reason;
     if (healing.drains()) {
       reason = Optional.of(story());
-    } else if (target.nodeFailure().isPresent()) {
-      reason = target.nodeFailure().map(why -> "the node has failed: " + clean(why) + advice());
+    } else if (failure.isPresent()) {
+      reason = failure.map(why -> "the node has failed: " + clean(why) + advice());
     } else if (!needed) {
       reason = Optional.empty();
     } else if (policy.wholeNode()) {
       reason = Optional.of(story());
-    } else if (blockers.remembered()) {
+    } else if (Retry.isBarred(node)) {
       return Optional.of(node.reason());
     } else {
       reason =
           Optional.ofNullable(setback)
               .map(Setback::why)
               .or(blockers::toService)
-              .map(why -> "no live fence, as " + clean(why) + "; " + story());
+              .map(why -> Retry.NO_LIVE_FENCE + clean(why) + "; " + story());
     }
     return reason.map(text -> SlurmNode.TAG + text);
   }
 
   private boolean mayResume() {
-    return target.allKnown()
+    return target.verdicts().allKnown()
         && node.registered()
         && !node.rebooting()
         && (occupancy.open.isEmpty() || !node.completing());

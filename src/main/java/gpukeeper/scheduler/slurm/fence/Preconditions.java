@@ -6,7 +6,6 @@ import gpukeeper.scheduler.slurm.SlurmNode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public record Preconditions(
     List<Obstacle> obstacles, @Nullable String outrankedBy, boolean canReboot) {
   /** For a node with nothing to fence, where the controller is not asked. */
-  public static final Preconditions UNASKED = new Preconditions(List.of(), null, false);
+  static final Preconditions UNASKED = new Preconditions(List.of(), null, false);
 
   /** A finding without its full stop, and the fix as a sentence. */
   public record Obstacle(String finding, String fix) {}
@@ -76,7 +75,7 @@ public record Preconditions(
     }
     return new Preconditions(
         found,
-        own == null ? null : first(others, it -> it.tier() >= own.tier()).orElse(null),
+        own == null ? null : first(others, it -> it.tier() >= own.tier()),
         config.containsKey("RebootProgram"));
   }
 
@@ -98,21 +97,20 @@ public record Preconditions(
   }
 
   private static void checkTiers(Partition own, List<Partition> others, List<Obstacle> found) {
-    first(others, it -> it.preemptable() && it.tier() < own.tier())
-        .ifPresent(
-            victim ->
-                found.add(
-                    new Obstacle(
-                        "placeholders would preempt the jobs of partition " + victim,
-                        "Give partition %s the PriorityTier of the lowest preemptable one."
-                            .formatted(own.name()))));
-    first(others, it -> own.preemptable() && it.tier() > own.tier())
-        .ifPresent(
-            rival ->
-                found.add(
-                    new Obstacle(
-                        "the jobs of partition " + rival + " could preempt the placeholders",
-                        "Give partition " + own.name() + " PreemptMode=OFF.")));
+    String victim = first(others, it -> it.preemptable() && it.tier() < own.tier());
+    if (victim != null) {
+      found.add(
+          new Obstacle(
+              "placeholders would preempt the jobs of partition " + victim,
+              "Give partition " + own.name() + " the PriorityTier of the lowest preemptable one."));
+    }
+    String rival = first(others, it -> own.preemptable() && it.tier() > own.tier());
+    if (rival != null) {
+      found.add(
+          new Obstacle(
+              "the jobs of partition " + rival + " could preempt the placeholders",
+              "Give partition " + own.name() + " PreemptMode=OFF."));
+    }
   }
 
   private static void checkQos(
@@ -140,7 +138,7 @@ public record Preconditions(
     return config.getOrDefault("PreemptType", "").equals("preempt/" + plugin);
   }
 
-  private static Optional<String> first(List<Partition> partitions, Predicate<Partition> test) {
-    return partitions.stream().filter(test).map(Partition::name).findFirst();
+  private static @Nullable String first(List<Partition> partitions, Predicate<Partition> test) {
+    return partitions.stream().filter(test).map(Partition::name).findFirst().orElse(null);
   }
 }

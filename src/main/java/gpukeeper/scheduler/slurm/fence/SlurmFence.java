@@ -4,9 +4,7 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.SchedulerFence;
-import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Controller;
-import gpukeeper.scheduler.slurm.GresConf;
 import java.nio.file.Path;
 import java.util.Map;
 
@@ -30,10 +28,9 @@ public final class SlurmFence implements SchedulerFence {
   public void enforce(NodeVerdicts verdicts, Actions actions, Journal journal) {
     Controller controller = new Controller(actions, setup.environment());
     controller.ping();
-    String node = controller.nodeName();
-    Path conf = GresConf.find(setup.environment());
-    Target target = new Target(verdicts, CardIndices.read(conf, node, verdicts.gpus()));
-    Cluster cluster = new LiveCluster(setup, actions, controller, node, target);
+    LiveCluster cluster =
+        new LiveCluster(setup, actions, controller, controller.nodeName(), verdicts);
+    Target target = cluster.target;
     if (!actions.dryRun()) {
       new SlurmReconciler(setup.policy(), target, cluster, journal).run().forEach(actions::note);
       return;

@@ -18,7 +18,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Looks, plans and acts until a look needs no change. That last look is the confirmation. */
-public final class SlurmReconciler {
+final class SlurmReconciler {
   private static final Duration POLL = Duration.ofMillis(250);
 
   /** Against a Slurm that undoes every change, and a queue full of our tries. */
@@ -34,7 +34,7 @@ public final class SlurmReconciler {
   private @Nullable Setback setback;
   private @Nullable HealRecord saved;
 
-  public SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
+  SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
     this.policy = policy;
     this.target = target;
     this.cluster = cluster;
@@ -42,7 +42,7 @@ public final class SlurmReconciler {
   }
 
   /** Returns how things stand. The ledger comes last, so that a broken one stops no fence. */
-  public List<String> run() {
+  List<String> run() {
     try {
       return settle();
     } finally {
@@ -63,7 +63,7 @@ public final class SlurmReconciler {
       boolean submits = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
       String stuck = plan.ifItStays();
       if (submits && ++submissions > MOST_SUBMISSIONS) {
-        setback = new Setback(FenceBlockers.LOST_PLACEHOLDERS, true);
+        setback = new Setback(Retry.PLACEHOLDERS_LOST.ending, true);
       } else if (!plan.steps().isEmpty()) {
         changes++;
         take(plan.steps(), look);
@@ -79,9 +79,8 @@ public final class SlurmReconciler {
       }
     }
     throw new EnforceException(
-        "Slurm keeps undoing or ignoring the changes. See `scontrol show node "
-            + first.node().name()
-            + "` and slurmctld's log.");
+        "Slurm keeps undoing or ignoring the changes.",
+        "See `scontrol show node " + first.node().name() + "` and slurmctld's log.");
   }
 
   private void take(List<Step> steps, Snapshot look) {
@@ -99,7 +98,8 @@ public final class SlurmReconciler {
         if (!(step instanceof Step.Submit)) {
           throw e;
         }
-        setback = new Setback("sbatch failed " + error(e), true);
+        String said = e.refusal.isEmpty() ? e.getMessage() : "(" + e.refusal + ")";
+        setback = new Setback("sbatch failed " + said, true);
         return;
       }
       if (step instanceof Step.Save save) {
@@ -129,12 +129,6 @@ public final class SlurmReconciler {
       enter(LedgerRecord.NODE, "slurm-power-cycle-failed", String.valueOf(e.getMessage()));
     }
     cluster.apply(new Step.Save(paid.reached(stage, now)));
-  }
-
-  /** What the program said, without the long command before it and the general remedy after it. */
-  private static String error(EnforceException e) {
-    return String.valueOf(e.getMessage())
-        .replaceFirst("(?s)^.*` exited \\d+ (\\(.*\\))\\. .*", "$1");
   }
 
   private void enterFences(Set<Integer> before, Set<Integer> after) {

@@ -21,7 +21,7 @@ public record Snapshot(
     List<SlurmJob> ours,
     List<SlurmJob> others,
     boolean occupied,
-    Preconditions terms,
+    Preconditions preconditions,
     @Nullable HealRecord heal,
     Instant booted,
     Instant now) {}

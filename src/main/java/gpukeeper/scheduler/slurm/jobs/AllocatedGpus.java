@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm.jobs;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.jobs.Job.Holding;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.GresMap;
@@ -14,14 +15,14 @@ final class AllocatedGpus {
   private AllocatedGpus() {}
 
   /** Empty unless every UUID is one of the node's. */
-  static List<Holding> named(List<String> uuids, List<SlurmJobs.Gpu> gpus) {
+  static List<Holding> named(List<String> uuids, List<GpuRef> gpus) {
     List<Holding> holdings = new ArrayList<>();
     for (String uuid : uuids) {
-      for (SlurmJobs.Gpu gpu : gpus) {
-        if (gpu.card().id().equals(uuid)) {
+      for (GpuRef gpu : gpus) {
+        if (gpu.id().equals(uuid)) {
           holdings.add(new Holding(uuid));
         } else if (gpu.migUuids().contains(uuid)) {
-          holdings.add(new Holding(gpu.card().id(), uuid));
+          holdings.add(new Holding(gpu.id(), uuid));
         }
       }
     }
@@ -29,11 +30,9 @@ final class AllocatedGpus {
   }
 
   /** By the configuration that slurmd named to the prolog. */
-  static List<Holding> indexed(JobRecord record, List<SlurmJobs.Gpu> gpus) throws IOException {
+  static List<Holding> indexed(JobRecord record, List<GpuRef> gpus) throws IOException {
     GresMap map =
-        GresMap.of(
-            GresConf.read(Path.of(record.value("conf")), record.value("node")),
-            gpus.stream().map(SlurmJobs.Gpu::card).toList());
+        GresMap.of(GresConf.read(Path.of(record.value("conf")), record.value("node")), gpus);
     List<Holding> holdings = new ArrayList<>();
     for (int index : record.indices()) {
       Optional<String> card = map.cardAt(index);

@@ -1,14 +1,10 @@
 package gpukeeper.scheduler.slurm.jobs;
 
-import gpukeeper.gpu.GpuIdentity;
-import gpukeeper.gpu.MigInstance;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
 import gpukeeper.jobs.JobUsage;
-import gpukeeper.node.GpuState;
-import gpukeeper.node.NodeState;
-import gpukeeper.scheduler.slurm.GresMap;
 import gpukeeper.util.Clock;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Text;
@@ -37,24 +33,6 @@ public final class SlurmJobs {
 
   private static final Duration MAP_AGAIN_AFTER = Duration.ofSeconds(10);
 
-  /** One of the node's cards. */
-  public record Gpu(GresMap.Card card, List<String> migUuids) {
-    /** None until the node has been read. */
-    public static List<Gpu> allOf(NodeState node) {
-      return node.ready() ? node.gpus().stream().map(Gpu::of).toList() : List.of();
-    }
-
-    private static Gpu of(GpuState gpu) {
-      GpuIdentity identity = gpu.card().facts().identity();
-      List<String> instances = gpu.parts().instances().stream().map(MigInstance::uuid).toList();
-      boolean present = gpu.card().observation() != null;
-      return new Gpu(
-          new GresMap.Card(
-              gpu.card().id(), identity.minor(), identity.address(), present, instances.size()),
-          instances);
-    }
-  }
-
   /** What a job's GPUs were found to be, or why they were not. */
   private record Mapped(List<Holding> gpus, String problem, Instant at) {}
 
@@ -72,8 +50,8 @@ public final class SlurmJobs {
     this.clock = clock;
   }
 
-  /** Call this once a second, from one thread. */
-  public void round(Supplier<List<Gpu>> gpus) {
+  /** Call this once a second, from one thread. {@code gpus} is empty until the node is read. */
+  public void round(Supplier<List<GpuRef>> gpus) {
     if (!spool.exists() && mapped.isEmpty()) {
       return;
     }
@@ -89,7 +67,7 @@ public final class SlurmJobs {
     warned = warnings;
   }
 
-  private void account(List<JobRecord> records, Supplier<List<Gpu>> node, Set<String> warnings)
+  private void account(List<JobRecord> records, Supplier<List<GpuRef>> node, Set<String> warnings)
       throws IOException {
     for (JobRecord record : records) {
       if (!record.value("trouble").isEmpty()) {
@@ -101,7 +79,7 @@ public final class SlurmJobs {
     Set<String> answered = spool.answered();
     List<JobRecord> open =
         records.stream().filter(record -> !answered.contains(record.file())).toList();
-    List<Gpu> gpus = open.isEmpty() ? List.of() : node.get();
+    List<GpuRef> gpus = open.isEmpty() ? List.of() : node.get();
     if (!open.isEmpty() && gpus.isEmpty()) {
       return;
     }
@@ -163,7 +141,7 @@ public final class SlurmJobs {
   }
 
   /** Once for each job: the configuration and the minors may change while it runs. */
-  private Mapped map(JobRecord record, List<Gpu> gpus) {
+  private Mapped map(JobRecord record, List<GpuRef> gpus) {
     Instant now = clock.now();
     Mapped before = mapped.get(record.key());
     if (before != null
@@ -180,7 +158,7 @@ public final class SlurmJobs {
     return found;
   }
 
-  private List<Holding> holdings(JobRecord record, List<Gpu> gpus) throws IOException {
+  private List<Holding> holdings(JobRecord record, List<GpuRef> gpus) throws IOException {
     List<String> ofEarlierDaemon =
         accountant.usage(record.key()).map(JobUsage::gpus).orElse(List.of());
     for (List<String> uuids : List.of(ofEarlierDaemon, record.uuids())) {

@@ -8,8 +8,6 @@ import static java.nio.file.attribute.PosixFilePermission.OTHERS_WRITE;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
-import java.math.BigDecimal;
-import java.math.RoundingMode;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -17,9 +15,9 @@ import java.nio.file.attribute.PosixFileAttributes;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Where the hooks and the daemon meet. Each writes in a folder of its own, and reads the other. */
 final class Spool {
@@ -97,25 +95,18 @@ final class Spool {
 
   /** A figure that was not seen is left out. */
   static String figures(JobUsage job) {
+    Double usage = job.usage();
     Long memory = job.memoryPeakBytes();
+    Double energy = job.energyJoules();
     return "gpus="
         + job.gpus().size()
-        + figure("usage", job.usage(), 2)
-        + figure("memory_mb", memory == null ? null : Double.valueOf(memory / 1048576.0), 0)
-        + figure("energy_j", job.energyJoules(), 0)
+        + (usage == null ? "" : String.format(Locale.ROOT, " usage=%.2f", usage))
+        + (memory == null ? "" : " memory_mb=" + Math.round(memory / 1048576.0))
+        + (energy == null ? "" : " energy_j=" + Math.round(energy))
         + (job.shared() ? " shared=1" : "")
         + " seen="
         + (int) (job.coverage() * 100)
         + "%";
-  }
-
-  private static String figure(String name, @Nullable Double value, int decimals) {
-    return value == null
-        ? ""
-        : " %s=%s"
-            .formatted(
-                name,
-                BigDecimal.valueOf(value).setScale(decimals, RoundingMode.HALF_UP).toPlainString());
   }
 
   private static String[] names(Path folder) {

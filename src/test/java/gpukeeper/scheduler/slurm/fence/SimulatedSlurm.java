@@ -2,12 +2,13 @@ package gpukeeper.scheduler.slurm.fence;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.health.Remedy;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.testing.SimulatedClock;
+import gpukeeper.util.Program;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -48,7 +49,7 @@ final class SimulatedSlurm implements Cluster {
   /** The pass dies after so many more changes. */
   int killAfter = -1;
 
-  Preconditions terms = new Preconditions(List.of(), null, true);
+  Preconditions preconditions = new Preconditions(List.of(), null, true);
   HealRecord heal = HealRecord.EMPTY;
   boolean restartDue;
 
@@ -71,7 +72,14 @@ final class SimulatedSlurm implements Cluster {
     List<SlurmJob> shown =
         ours.stream().map(job -> job.pending() ? waiting(job.id(), job.comment()) : job).toList();
     return new Snapshot(
-        node(), shown, List.copyOf(users), !users.isEmpty(), terms, heal, Instant.EPOCH, now());
+        node(),
+        shown,
+        List.copyOf(users),
+        !users.isEmpty(),
+        preconditions,
+        heal,
+        Instant.EPOCH,
+        now());
   }
 
   SlurmNode node() {
@@ -87,7 +95,8 @@ final class SimulatedSlurm implements Cluster {
     applied.add(step);
     if (step instanceof Step.Submit submit) {
       if (refusesJobs) {
-        throw new EnforceException("`sbatch --x` exited 1 (Invalid account). Check it.");
+        Actions.outputOf(
+            List.of("sbatch"), new Program.Result(1, "", "Invalid account", false), "Check it.");
       }
       String comment = submit.placeholder().comment(submit.why());
       ours.add(waiting(++lastId, rewritesComments ? "site" : comment));

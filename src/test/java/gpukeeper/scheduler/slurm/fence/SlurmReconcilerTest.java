@@ -3,6 +3,14 @@ package gpukeeper.scheduler.slurm.fence;
 import static gpukeeper.scheduler.slurm.Cards.card;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.mockito.AdditionalAnswers.delegatesTo;
+import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.ArgumentMatchers.eq;
+import static org.mockito.ArgumentMatchers.isA;
+import static org.mockito.Mockito.doThrow;
+import static org.mockito.Mockito.inOrder;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.times;
 
 import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.EnforceException;
@@ -10,7 +18,7 @@ import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealPolicy;
-import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Cards;
@@ -25,6 +33,9 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.mockito.InOrder;
 
 /** Whole passes against a simulated Slurm. */
 class SlurmReconcilerTest {
@@ -39,9 +50,13 @@ class SlurmReconcilerTest {
   private List<GpuVerdict> gpus = new ArrayList<>(Cards.healthy(10));
   private List<Cause> nodeCauses = List.of();
   private boolean heal;
-  private boolean ledgerBroken;
+  private final Journal journal = mock(Journal.class);
 
   private List<String> pass() {
+    return pass(slurm);
+  }
+
+  private List<String> pass(Cluster cluster) {
     FencePolicy policy =
         new FencePolicy(
             false,
@@ -52,22 +67,9 @@ class SlurmReconcilerTest {
             new HealPolicy(heal, 2, List.of("cycle"), Rules.DEFAULTS));
     NodeVerdicts verdicts =
         new NodeVerdicts("boot-" + slurm.restarts.size(), nodeCauses, List.copyOf(gpus));
-    Journal journal =
-        new Journal() {
-          @Override
-          public List<LedgerRecord> entries() {
-            return List.of();
-          }
 
-          @Override
-          public void record(String card, String code, String text) {
-            if (ledgerBroken) {
-              throw new EnforceException("The disk is full.");
-            }
-          }
-        };
     slurm.applied.clear();
-    return new SlurmReconciler(policy, new Target(verdicts, IN_ORDER), slurm, journal).run();
+    return new SlurmReconciler(policy, new Target(verdicts, IN_ORDER), cluster, journal).run();
   }
 
   private boolean passKilledAfter(int halfSteps) {
@@ -114,6 +116,54 @@ class SlurmReconcilerTest {
       assertThat(slurm.heal.spent()).hasSize(1);
     }
     assertThat(slurm.restartDue).isTrue();
+  }
+
+  @Test
+  void aRebootIsPaidForAndWrittenDownBeforeItIsAskedFor() {
+    losePair();
+    heal = true;
+    Cluster cluster = mock(Cluster.class, delegatesTo(slurm));
+    pass(cluster);
+
+    InOrder order = inOrder(cluster, journal);
+    order.verify(cluster).apply(isA(Step.Drain.class));
+    order.verify(cluster).look();
+    order.verify(cluster).apply(isA(Step.Save.class));
+    order.verify(journal).record(any(), eq("slurm-reboot"), any());
+    order.verify(cluster).apply(new Step.Restart(Remedy.REBOOT));
+  }
+
+  @Test
+  void placeholdersAreQueuedAndTheNodeIsSeenAgainBeforeADrainEnds() {
+    losePair();
+    slurm.drain("gpukeeper: GPU 2 is lost");
+    Cluster cluster = mock(Cluster.class, delegatesTo(slurm));
+    pass(cluster);
+
+    InOrder order = inOrder(cluster, journal);
+    order.verify(cluster, times(10)).apply(isA(Step.Submit.class));
+    order.verify(cluster).look();
+    order.verify(cluster).apply(new Step.Resume());
+    order.verify(cluster).apply(isA(Step.Cancel.class));
+    order.verify(journal).record(any(), eq("slurm-resume"), any());
+  }
+
+  /** A drain outlasts an upgrade, so these spellings must stay. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          WHEN_RESUMED | gpukeeper: no live fence, as Slurm does not start the placeholders (QOSGrpGRES): mend that, then resume the node; GPU 2: lost : reboot issued
+          PLACEHOLDERS_LOST | gpukeeper: no live fence, as the placeholders end, are rewritten or never get it: mend that, then resume the node; GPU 2: lost
+          WHEN_EMPTY | gpukeeper: no live fence, as the placeholders did not start in time: it is tried again when the node is empty; GPU 2: lost
+          NEXT_PASS | gpukeeper: no live fence, as jobs still have shards of it; GPU 2: mend that, then resume the node
+          NEXT_PASS | gpukeeper: the node has failed: mend that, then resume the node
+          NEXT_PASS | fans: mend that, then resume the node
+          """)
+  void aStandingDrainSaysWhenToTryAgain(Retry retry, String reason) {
+    slurm.drain(reason);
+    assertThat(Retry.of(slurm.node())).isEqualTo(retry);
   }
 
   @Test
@@ -205,7 +255,7 @@ class SlurmReconcilerTest {
   void withoutARebootProgramTheCardIsFenced() {
     losePair();
     heal = true;
-    slurm.terms = new Preconditions(List.of(), null, false);
+    slurm.preconditions = new Preconditions(List.of(), null, false);
     assertThat(pass().get(0)).contains("no RebootProgram");
     assertThat(slurm.held()).containsExactly(2, 4);
   }
@@ -213,7 +263,7 @@ class SlurmReconcilerTest {
   @Test
   void aBrokenLedgerStopsNoFence() {
     losePair();
-    ledgerBroken = true;
+    doThrow(new EnforceException("The disk is full.")).when(journal).record(any(), any(), any());
     assertThatThrownBy(this::pass).hasMessage("The disk is full.");
     assertThat(slurm.held()).containsExactly(2, 4);
   }

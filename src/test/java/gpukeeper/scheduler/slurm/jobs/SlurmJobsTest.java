@@ -3,6 +3,7 @@ package gpukeeper.scheduler.slurm.jobs;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
@@ -10,7 +11,6 @@ import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobRecorder;
 import gpukeeper.jobs.JobUsage;
-import gpukeeper.scheduler.slurm.GresMap.Card;
 import gpukeeper.util.Clock;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -33,10 +33,10 @@ class SlurmJobsTest {
   private static final long TENTH = 100_000_000;
 
   /** The first card is /dev/nvidia1. */
-  private static final List<SlurmJobs.Gpu> GPUS =
+  private static final List<GpuRef> GPUS =
       List.of(
-          new SlurmJobs.Gpu(new Card("GPU-a", 1, null, true, 0), List.of()),
-          new SlurmJobs.Gpu(new Card("GPU-b", 0, null, true, 1), List.of("MIG-b1")));
+          new GpuRef("GPU-a", 0, null, 1, List.of()),
+          new GpuRef("GPU-b", 1, null, 0, List.of("MIG-b1")));
 
   /** Every card draws 100 W at half load, with 1 GiB in use. */
   private static final class Node implements Meters, Clock {
