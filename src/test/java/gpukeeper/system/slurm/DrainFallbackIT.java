@@ -8,19 +8,15 @@ import gpukeeper.system.rig.SlurmCluster;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Order;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Where placeholders cannot be trusted the node is drained, and resumed once they can. */
 @Execution(ExecutionMode.CONCURRENT)
 @Order(1)
-class DrainFallbackIT {
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void theDrainSaysWhyAndEndsWithNoGap(DebianRoot root, @TempDir Path dir) {
+class DrainFallbackIT implements AlikeOnBothVersions {
+  @Override
+  public void play(DebianRoot root, Path dir) {
     try (TenGpuNode node = new TenGpuNode(root, dir, cards -> {}, DrainFallbackIT::addShards)) {
       String sharer = jobsHaveShardsOfIt(node);
       node.loseGpu2();

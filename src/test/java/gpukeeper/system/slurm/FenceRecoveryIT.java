@@ -7,16 +7,13 @@ import gpukeeper.system.rig.Outcome;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Order;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Whatever happens to Slurm or to a pass, the next pass leaves the fence and nothing else. */
 @Execution(ExecutionMode.CONCURRENT)
 @Order(2)
-class FenceRecoveryIT {
+class FenceRecoveryIT implements AlikeOnBothVersions {
   private static final String KILLER =
       """
       #!/bin/sh
@@ -34,9 +31,8 @@ class FenceRecoveryIT {
       sleep 2
       """;
 
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void theFenceComesBack(DebianRoot root, @TempDir Path dir) {
+  @Override
+  public void play(DebianRoot root, Path dir) {
     try (TenGpuNode node = new TenGpuNode(root, dir)) {
       node.loseGpu2();
       theControllerIsDown(node);
@@ -62,7 +58,7 @@ class FenceRecoveryIT {
     node.assertFenceStands();
   }
 
-  /** Each time after a cancel by hand. PassTest kills a pass at every other step. */
+  /** Each time after a cancel by hand. SlurmReconcilerTest kills a pass at every other step. */
   private static void passesAreKilled(TenGpuNode node) {
     node.slurm.writeProgram("/usr/local/bin/sbatch", KILLER);
     for (int fatal : List.of(3, 10)) {

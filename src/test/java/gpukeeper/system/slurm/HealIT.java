@@ -6,22 +6,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.system.rig.DebianRoot;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Order;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Drain, reboot, check, resume. The reboot is the rig's stand-in, which only restarts slurmd. */
 @Execution(ExecutionMode.CONCURRENT)
 @Order(2)
-class HealIT {
+class HealIT implements AlikeOnBothVersions {
   private static final String HEAL =
       "slurm: {heal: true, reboots-per-day: 3, power-cycle-command: [touch, /tmp/power cycled]}";
 
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void aLostGpuIsHealedWithinTheBudget(DebianRoot root, @TempDir Path dir) {
+  @Override
+  public void play(DebianRoot root, Path dir) {
     try (TenGpuNode node = new TenGpuNode(root, dir)) {
       node.configure(HEAL);
       aRebootBringsItBack(node);

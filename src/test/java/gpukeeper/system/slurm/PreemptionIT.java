@@ -5,18 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.SlurmCluster;
 import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** No placeholder preempts a job. Here, too, the minors run against NVML's order. */
 @Execution(ExecutionMode.CONCURRENT)
-class PreemptionIT {
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void aRunningJobIsNeverHarmed(DebianRoot root, @TempDir Path dir) {
+class PreemptionIT implements AlikeOnBothVersions {
+  @Override
+  public void play(DebianRoot root, Path dir) {
     try (TenGpuNode node =
         new TenGpuNode(
             root,

@@ -1,4 +1,4 @@
-package gpukeeper.system;
+package gpukeeper.system.slurm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
@@ -19,12 +19,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Jobs on a real cluster with slurmdbd. It has two slurmds, each with a daemon of its own that runs
  * as bob. Neither the minors nor gres.conf follow NVML's order.
  */
-final class SlurmJobsChecks {
+@Execution(ExecutionMode.CONCURRENT)
+@Order(1)
+class SlurmJobsIT {
   private static final Duration PATIENCE = Duration.ofSeconds(100);
   private static final List<Integer> FILES = List.of(3, 1, 0, 2, 5, 4);
   private static final String WORK =
@@ -38,24 +46,23 @@ final class SlurmJobsChecks {
       Epilog=/bin/true
       """;
 
-  private final StandIn nvml;
-  private final SlurmCluster cluster;
+  private StandIn nvml;
+  private SlurmCluster cluster;
 
-  private SlurmJobsChecks(StandIn nvml, SlurmCluster cluster) {
-    this.nvml = nvml;
-    this.cluster = cluster;
-  }
-
-  static void run(DebianRoot root, Path dir) throws IOException, InterruptedException {
-    StandIn nvml = StandIn.withGpus(dir, 6);
+  @ParameterizedTest
+  @EnumSource(DebianRoot.class)
+  void jobsAreAccountedForAndReachSacct(DebianRoot root, @TempDir Path dir)
+      throws IOException, InterruptedException {
+    nvml = StandIn.withGpus(dir, 6);
     for (int i = 0; i < 6; i++) {
       nvml.gpu(i).minor((i + 2) % 6).watts(100 + 20 * i).utilization(80).memoryUsedMib(1000 + i);
     }
     String hooks = JobHooksConfig.of(Path.of(Sandbox.TREE), Path.of("/run/gk1"));
-    try (SlurmCluster cluster =
-        SlurmCluster.start(root, 6, NODES + hooks, SlurmJobsChecks::prepare, dir)) {
+    try (SlurmCluster started =
+        SlurmCluster.start(root, 6, NODES + hooks, SlurmJobsIT::prepare, dir)) {
+      cluster = started;
       cluster.run("chown", "-R", "bob", dir.toString()).text();
-      new SlurmJobsChecks(nvml, cluster).check();
+      check();
     }
   }
 
