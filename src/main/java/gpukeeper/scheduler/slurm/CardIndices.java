@@ -19,8 +19,8 @@ import java.util.Optional;
 public record CardIndices(
     int size, Map<String, List<Integer>> indices, Map<String, String> doubts) {
 
-  public static final String LEFT_OUT = "it is left out of gres.conf, which keeps no job off it";
-  public static final String NOT_DENIED =
+  static final String LEFT_OUT = "it is left out of gres.conf, which keeps no job off it";
+  static final String NOT_DENIED =
       "gres.conf lists it under another name, which needs task/cgroup and ConstrainDevices=yes";
 
   /** Files that cannot be read put every card in doubt. */
@@ -65,7 +65,7 @@ public record CardIndices(
     Map<String, String> doubts = new HashMap<>();
     for (GpuVerdict gpu : unmapped) {
       Integer index = gpu.ref().index();
-      boolean renamed = listedUnderAnotherName(conf, gpu);
+      boolean renamed = conf.renames(gpu.ref());
       if (renamed && deniesDevices) {
         continue;
       }
@@ -80,13 +80,6 @@ public record CardIndices(
       }
     }
     return new CardIndices(map.size(), indices, doubts);
-  }
-
-  public static boolean listedUnderAnotherName(GresConf conf, GpuVerdict gpu) {
-    return gpu.ref().minor() != null
-        && conf.devices().stream()
-            .filter(device -> !List.of("gpu", "shard", "mps").contains(device.name()))
-            .anyMatch(device -> device.file().equals("/dev/nvidia" + gpu.ref().minor()));
   }
 
   public List<Integer> of(GpuVerdict gpu) {

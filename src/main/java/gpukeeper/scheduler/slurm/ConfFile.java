@@ -38,6 +38,11 @@ public final class ConfFile {
     return Files.notExists(file) ? List.of() : read(file);
   }
 
+  /** A value as it must be written. Slurm takes a {@code #} for a comment even between quotes. */
+  public static String spell(String value) {
+    return (value.contains(" ") ? '"' + value + '"' : value).replace("#", "\\#");
+  }
+
   /** The last value of a key, or the empty text. */
   static String value(List<Map<String, String>> lines, String key) {
     return lines.stream()

@@ -10,8 +10,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Slurm's controller, through Slurm's own programs. Every failure is an EnforceException. */
@@ -19,6 +22,7 @@ public final class Controller {
   private static final Duration DEADLINE = Duration.ofSeconds(30);
   private static final String CHECK = "Check the controller with `scontrol ping`.";
   private static final String ON_THE_NODE = "RUNNING,SUSPENDED,CONFIGURING,STOPPED";
+  private static final Pattern JOB_ROW = Pattern.compile("(?m)^(\\d{1,18}),(\\d+_\\d+$)?");
 
   /** A job's JSON lists every core of its nodes, and an answer is cut at 4 MiB. */
   private static final int JOBS_AT_ONCE = 40;
@@ -78,32 +82,24 @@ public final class Controller {
     return jobs(node, "--user=root", "--name=" + jobName, "--states=PENDING," + ON_THE_NODE);
   }
 
-  /** The ids of all jobs that have part of the node. */
-  public List<Long> jobIds(String node) {
-    return jobRows(node, "%A")
-        .filter(line -> line.matches("\\d{1,18}"))
-        .map(Long::valueOf)
-        .toList();
-  }
-
-  private Stream<String> jobRows(String node, String format) {
-    return ask(
+  /**
+   * The ids of all jobs that have part of the node, each with how a dependency names that job
+   * alone. One task's own id is also that of its whole array.
+   */
+  public Map<Long, String> jobNames(String node) {
+    String rows =
+        ask(
             "squeue",
             "--all",
             "--noheader",
             "--nodelist=" + node,
             "--states=" + ON_THE_NODE,
-            "--format=" + format)
-        .lines();
-  }
-
-  /** How a dependency names this job alone. One task's own id is also that of its whole array. */
-  public String dependencyName(String node, long job) {
-    return jobRows(node, "%A,%i")
-        .filter(line -> line.matches(job + ",\\d+_\\d+"))
-        .map(line -> line.substring(line.indexOf(',') + 1))
-        .findFirst()
-        .orElse(Long.toString(job));
+            "--format=%A,%i");
+    Map<Long, String> names = new LinkedHashMap<>();
+    for (MatchResult row : JOB_ROW.matcher(rows).results().toList()) {
+      names.put(Long.valueOf(row.group(1)), row.group(2) == null ? row.group(1) : row.group(2));
+    }
+    return names;
   }
 
   /** Those of these jobs that still have part of the node. */

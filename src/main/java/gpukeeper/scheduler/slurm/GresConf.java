@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -90,6 +91,14 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
                 .limit(count)
                 .forEach(gpu -> files.add(gpu.file())));
     return files;
+  }
+
+  /** Whether it lists the card under a name that no GPU job asks for. */
+  public boolean renames(GpuRef gpu) {
+    return devices.stream()
+        .filter(device -> !List.of("gpu", "shard", "mps").contains(device.name()))
+        .anyMatch(
+            device -> gpu.minor() != null && device.file().equals("/dev/nvidia" + gpu.minor()));
   }
 
   private static boolean names(Map<String, String> line, String node) {

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** Slurm's summaries of resources, such as {@code gpu:a100:2(IDX:0,3),shard:4(0/4,4/4)}. */
-public final class GresText {
+final class GresText {
   private static final int MOST_GPUS = 1024;
   private static final Pattern ITEM = Pattern.compile("(?:[^,()]++|\\([^()]*+\\))++");
   private static final Pattern COUNTED =
@@ -21,12 +21,12 @@ public final class GresText {
   private GresText() {}
 
   /** Over all types of that resource, and at most 1024. */
-  public static int count(String text, String name) {
+  static int count(String text, String name) {
     return (int) Math.min(MOST_GPUS, items(text, name).stream().mapToLong(Item::count).sum());
   }
 
   /** The indices of the GPUs that are taken whole. */
-  public static NavigableSet<Integer> gpuIndices(String text) {
+  static NavigableSet<Integer> gpuIndices(String text) {
     NavigableSet<Integer> indices = new TreeSet<>();
     for (Item item : items(text, "gpu")) {
       Matcher range = RANGE.matcher(item.detail().startsWith("IDX:") ? item.detail() : "");
@@ -40,7 +40,7 @@ public final class GresText {
   }
 
   /** The GPUs of which a shard is taken. It is all of them if the text does not tell which. */
-  public static NavigableSet<Integer> shardedIndices(String text, int gpus) {
+  static NavigableSet<Integer> shardedIndices(String text, int gpus) {
     NavigableSet<Integer> indices = new TreeSet<>();
     for (Item item : items(text, "shard")) {
       String[] uses = item.detail().split(",", -1);

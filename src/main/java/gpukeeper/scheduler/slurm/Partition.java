@@ -3,9 +3,12 @@ package gpukeeper.scheduler.slurm;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /** One partition's settings. They come as text, since 24.11 leaves half of them out of its JSON. */
 public record Partition(Map<String, String> settings) {
+  private static final Pattern SETTING = Pattern.compile("(?<![^ ])([^ =]++)=([^ ]*)");
+
   /** From {@code scontrol --oneliner show partition}. */
   public static List<Partition> parse(String text) {
     return text.lines()
@@ -16,12 +19,7 @@ public record Partition(Map<String, String> settings) {
 
   private static Partition of(String line) {
     Map<String, String> settings = new HashMap<>();
-    for (String word : line.split(" ", -1)) {
-      int equals = word.indexOf('=');
-      if (equals > 0) {
-        settings.putIfAbsent(word.substring(0, equals), word.substring(equals + 1));
-      }
-    }
+    SETTING.matcher(line).results().forEach(it -> settings.putIfAbsent(it.group(1), it.group(2)));
     return new Partition(settings);
   }
 

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * Reads the {@code --json} of {@code scontrol} and {@code squeue}. An answer that lacks a field is
  * refused: read as empty, it could pass for a free GPU or an idle node.
  */
-public final class SlurmJson {
+final class SlurmJson {
   private static final int LONGEST_TEXT = 1000;
 
   private record Problem(@Nullable String description) {}
@@ -61,7 +61,7 @@ public final class SlurmJson {
   private SlurmJson() {}
 
   /** Empty if the controller has no such node. */
-  public static Optional<SlurmNode> node(String json, String name) throws IOException {
+  static Optional<SlurmNode> node(String json, String name) throws IOException {
     Nodes answer = Json.parse(json, Nodes.class);
     return whole(
         answer.errors(),
@@ -72,7 +72,7 @@ public final class SlurmJson {
                 .map(SlurmJson::node));
   }
 
-  public static List<SlurmJob> jobs(String json, String node) throws IOException {
+  static List<SlurmJob> jobs(String json, String node) throws IOException {
     Jobs answer = Json.parse(json, Jobs.class);
     return whole(answer.errors(), () -> answer.jobs().stream().map(job -> job(job, node)).toList());
   }

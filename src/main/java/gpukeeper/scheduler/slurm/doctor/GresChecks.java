@@ -37,15 +37,13 @@ final class GresChecks {
     GresMap map = CardIndices.map(conf, gpus);
     CardIndices cards = CardIndices.of(conf, denies, gpus);
     int before = report.steps().size();
-    examineLeftOut(gpus, cards);
+    if (map.doubt().isEmpty()) {
+      examineLeftOut(conf, gpus.stream().filter(gpu -> cards.doubtAbout(gpu).isPresent()).toList());
+    }
     examineCounts(conf, node, map);
     String unused =
         titles(
-            gpus,
-            gpu ->
-                gpu.ref().isListed()
-                    && !cards.inReach(gpu)
-                    && !CardIndices.listedUnderAnotherName(conf, gpu));
+            gpus, gpu -> gpu.ref().isListed() && !cards.inReach(gpu) && !conf.renames(gpu.ref()));
     if (!unused.isEmpty()) {
       report.note(
           LINK,
@@ -65,8 +63,9 @@ final class GresChecks {
     }
   }
 
-  private void examineLeftOut(List<GpuVerdict> gpus, CardIndices cards) {
-    String leftOut = titles(gpus, gpu -> has(cards, gpu, CardIndices.LEFT_OUT));
+  /** Of cards that Slurm does not hand out, and that jobs reach all the same. */
+  private void examineLeftOut(GresConf conf, List<GpuVerdict> gpus) {
+    String leftOut = titles(gpus, gpu -> !conf.renames(gpu.ref()));
     if (!leftOut.isEmpty()) {
       report.broken(
           LINK,
@@ -75,7 +74,7 @@ final class GresChecks {
               .formatted(leftOut),
           "List them under another name. `gpukeeper setup slurm --exclude GPU` prints the lines.");
     }
-    String open = titles(gpus, gpu -> has(cards, gpu, CardIndices.NOT_DENIED));
+    String open = titles(gpus, gpu -> conf.renames(gpu.ref()));
     if (!open.isEmpty()) {
       report.broken(
           LINK,
@@ -109,10 +108,6 @@ final class GresChecks {
           "The counts differ: some of Slurm's " + map.size() + " GPUs are no card of this node.",
           "Take them out of gres.conf and the node's Gres=, or put the cards back.");
     }
-  }
-
-  private static boolean has(CardIndices cards, GpuVerdict gpu, String doubt) {
-    return cards.doubtAbout(gpu).filter(doubt::equals).isPresent();
   }
 
   private static String titles(List<GpuVerdict> gpus, Predicate<GpuVerdict> which) {

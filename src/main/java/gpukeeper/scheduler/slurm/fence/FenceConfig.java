@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm.fence;
 
+import gpukeeper.scheduler.slurm.ConfFile;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -29,10 +30,10 @@ public final class FenceConfig {
 
   /** No path and no value may hold a control character. */
   public static String of(Path home, String partition, Map<String, String> environment) {
-    String program = home.resolve("libexec/gpukeeper-slurm-health-check").toString();
+
     return TEXT.formatted(
         partition,
-        (program.contains(" ") ? '"' + program + '"' : program).replace("#", "\\#"),
+        ConfFile.spell(home.resolve("libexec/gpukeeper-slurm-health-check").toString()),
         environment.entrySet().stream()
             .map(variable -> "#gpukeeper-env " + variable.getKey() + "=" + variable.getValue())
             .sorted()

@@ -18,7 +18,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -38,7 +37,7 @@ public final class LiveCluster implements Cluster {
 
   private @Nullable Preconditions preconditions;
   private boolean warned;
-  private final Map<Long, String> dependencyNames = new HashMap<>();
+  private Map<Long, String> jobNames = Map.of();
 
   public LiveCluster(
       SlurmFence.Setup setup,
@@ -68,7 +67,8 @@ public final class LiveCluster implements Cluster {
     taken.retainAll(node.used());
     ours.forEach(job -> taken.removeAll(job.gpus()));
     boolean askQueue = !taken.isEmpty() || (concerned && policy.heal().enabled());
-    List<Long> others = new ArrayList<>(askQueue ? controller.jobIds(name) : List.of());
+    jobNames = askQueue ? controller.jobNames(name) : Map.of();
+    List<Long> others = new ArrayList<>(jobNames.keySet());
     others.removeAll(ours.stream().map(SlurmJob::id).toList());
     return new Snapshot(
         node,
@@ -92,9 +92,7 @@ public final class LiveCluster implements Cluster {
       update("state=resume");
     } else if (step instanceof Step.Submit submit) {
       controller.change(
-          submit
-              .placeholder()
-              .sbatch(policy, name, submit.gpus(), submit.why(), this::dependencyName));
+          submit.placeholder().sbatch(policy, name, submit.gpus(), submit.why(), jobNames));
     } else if (step instanceof Step.Cancel cancel) {
       // A spare may have left by itself, which --quiet does not hold against us.
       List<String> words = new ArrayList<>(List.of("scancel", "--quiet"));
@@ -128,15 +126,6 @@ public final class LiveCluster implements Cluster {
           "A job is still completing on " + name + ", so the power was not cut.",
           "Power cycle the node by hand once it is empty.");
     }
-  }
-
-  private String dependencyName(long job) {
-    return dependencyNames.computeIfAbsent(job, unused -> controller.dependencyName(name, job));
-  }
-
-  @Override
-  public Instant now() {
-    return Instant.now();
   }
 
   @Override

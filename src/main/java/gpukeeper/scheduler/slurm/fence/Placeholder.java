@@ -6,8 +6,8 @@ import static java.util.stream.Collectors.toSet;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.function.LongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -20,8 +20,8 @@ import java.util.stream.Stream;
  * @param keeps the indices on which it stays
  * @param after the job whose end it waits for, or {@link #AT_ONCE}
  */
-public record Placeholder(Set<Integer> keeps, long after) {
-  public static final long AT_ONCE = 0;
+record Placeholder(Set<Integer> keeps, long after) {
+  static final long AT_ONCE = 0;
   static final int MEGABYTES = 16;
 
   /** A spare that left at once would hand its GPU to the next placeholder, and so on for all. */
@@ -31,7 +31,7 @@ public record Placeholder(Set<Integer> keeps, long after) {
       Pattern.compile("keeps (\\d{1,4}(?:,\\d{1,4})*+)(?: after (\\d{1,18}))?(?::.*)?");
 
   /** Read back from the job's comment. A job with any other comment keeps nothing. */
-  public static Placeholder of(String comment) {
+  static Placeholder of(String comment) {
     Matcher parts = COMMENT.matcher(comment);
     if (!parts.matches()) {
       return new Placeholder(Set.of(), AT_ONCE);
@@ -41,16 +41,16 @@ public record Placeholder(Set<Integer> keeps, long after) {
         parts.group(2) == null ? AT_ONCE : Long.parseLong(parts.group(2)));
   }
 
-  public static String jobName(String node) {
+  static String jobName(String node) {
     return "gpukeeper-hold-" + node;
   }
 
-  public String comment(String why) {
+  String comment(String why) {
     return "keeps " + list(keeps, ",") + (after == AT_ONCE ? "" : " after " + after) + ": " + why;
   }
 
   List<String> sbatch(
-      FencePolicy policy, String node, int gpus, String why, LongFunction<String> dependencyName) {
+      FencePolicy policy, String node, int gpus, String why, Map<Long, String> jobNames) {
     List<String> words =
         new ArrayList<>(
             List.of(
@@ -74,7 +74,7 @@ public record Placeholder(Set<Integer> keeps, long after) {
       words.add("--qos=" + policy.qos());
     }
     if (after != AT_ONCE) {
-      words.add("--dependency=afterany:" + dependencyName.apply(after));
+      words.add("--dependency=afterany:" + jobNames.getOrDefault(after, Long.toString(after)));
     }
     words.add("--wrap=" + script(gpus));
     return words;

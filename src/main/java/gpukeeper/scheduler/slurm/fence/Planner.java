@@ -26,7 +26,7 @@ public final class Planner {
    *
    * @param refused whether Slurm refused to queue a placeholder
    */
-  public record Setback(String why, boolean refused) {}
+  record Setback(String why, boolean refused) {}
 
   private final FencePolicy policy;
   private final Target target;
@@ -90,7 +90,7 @@ public final class Planner {
     }
     Healing.Due due = theirs || look.occupied() ? null : healing.due();
     if (due != null && !node.completing() && node.registered()) {
-      thenAlone(new Step.Save(due.paid()), new Step.Restart(due.remedy()));
+      thenAlone(new Step.Save(due.paid()), new Step.Restart(due.remedy(), due.paid()));
     } else if (look.heal() != null && !healing.record().equals(look.heal())) {
       steps.add(new Step.Save(healing.record()));
     }

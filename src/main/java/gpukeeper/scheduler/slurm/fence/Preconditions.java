@@ -25,23 +25,10 @@ public record Preconditions(
 
   public static Preconditions read(Controller controller, FencePolicy policy, SlurmNode node) {
     Map<String, String> config = controller.config();
-    boolean byQos = preemptsBy(config, "qos") && policy.qos() != null;
-    return of(
-        policy,
-        node,
-        controller.partitions(),
-        config,
-        byQos ? controller.qosPreemption() : List.of());
-  }
-
-  static Preconditions of(
-      FencePolicy policy,
-      SlurmNode node,
-      List<Partition> partitions,
-      Map<String, String> config,
-      List<List<String>> qos) {
     List<Partition> here =
-        partitions.stream().filter(it -> node.partitions().contains(it.name())).toList();
+        controller.partitions().stream()
+            .filter(it -> node.partitions().contains(it.name()))
+            .toList();
     List<Partition> others =
         here.stream().filter(it -> !it.name().equals(policy.partition())).toList();
     Partition own = here.stream().filter(it -> !others.contains(it)).findFirst().orElse(null);
@@ -58,7 +45,7 @@ public record Preconditions(
       }
     }
     if (preemptsBy(config, "qos")) {
-      checkQos(policy.qos(), qos, found);
+      checkQos(policy.qos(), policy.qos() == null ? List.of() : controller.qosPreemption(), found);
     }
     if (!config.getOrDefault("SelectType", "").endsWith("cons_tres")
         || (!others.isEmpty() && others.stream().allMatch(Partition::exclusive))) {

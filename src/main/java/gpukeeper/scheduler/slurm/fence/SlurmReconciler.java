@@ -13,7 +13,6 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +31,6 @@ final class SlurmReconciler {
   private final Journal journal;
   private final List<Runnable> entries = new ArrayList<>();
   private @Nullable Setback setback;
-  private @Nullable HealRecord saved;
 
   SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
     this.policy = policy;
@@ -54,21 +52,22 @@ final class SlurmReconciler {
     Snapshot first = cluster.look();
     Instant start = first.now();
     Instant deadline = start.plus(policy.patience());
+    boolean submitted = false;
     int changes = 0;
     int submissions = 0;
     for (Snapshot look = first; changes < MOST_CHANGES; look = cluster.look()) {
       Plan plan = Planner.plan(policy, target, look, setback);
+      // A slow controller may have used up the patience on the submissions alone.
+      deadline = submitted ? look.now().plus(policy.patience()) : deadline;
       // A clock that is set back must not make the wait endless.
-      boolean late = cluster.now().isAfter(deadline) || cluster.now().isBefore(start);
-      boolean submits = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
+      boolean late = look.now().isAfter(deadline) || look.now().isBefore(start);
+      submitted = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
       String stuck = plan.ifItStays();
-      if (submits && ++submissions > MOST_SUBMISSIONS) {
+      if (submitted && ++submissions > MOST_SUBMISSIONS) {
         setback = new Setback(Retry.PLACEHOLDERS_LOST.ending, true);
       } else if (!plan.steps().isEmpty()) {
         changes++;
         take(plan.steps(), look);
-        // A slow controller may have used up the patience on the submissions alone.
-        deadline = submits ? cluster.now().plus(policy.patience()) : deadline;
       } else if (late && stuck != null) {
         setback = new Setback(stuck, false);
       } else if (plan.waiting() && !late) {
@@ -89,7 +88,7 @@ final class SlurmReconciler {
         return;
       }
       if (step instanceof Step.Restart restart) {
-        restart(restart, cluster.now());
+        restart(restart, look.now());
         return;
       }
       try {
@@ -102,9 +101,7 @@ final class SlurmReconciler {
         setback = new Setback("sbatch failed " + said, true);
         return;
       }
-      if (step instanceof Step.Save save) {
-        saved = save.record();
-      } else if (step instanceof Step.Drain drain) {
+      if (step instanceof Step.Drain drain) {
         enter(LedgerRecord.NODE, "slurm-drain", drain.reason());
       } else if (step instanceof Step.Resume) {
         enter(LedgerRecord.NODE, "slurm-resume", "Ended the drain: " + look.node().reason());
@@ -114,7 +111,7 @@ final class SlurmReconciler {
 
   /** Written down first, since the machine may be gone before the command returns. */
   private void restart(Step.Restart step, Instant now) {
-    HealRecord paid = Objects.requireNonNull(saved);
+
     entries.forEach(Runnable::run);
     entries.clear();
     journal.record(LedgerRecord.NODE, "slurm-" + Text.word(step.remedy()), target.story());
@@ -128,7 +125,7 @@ final class SlurmReconciler {
       stage = HealRecord.Stage.FAILED;
       enter(LedgerRecord.NODE, "slurm-power-cycle-failed", String.valueOf(e.getMessage()));
     }
-    cluster.apply(new Step.Save(paid.reached(stage, now)));
+    cluster.apply(new Step.Save(step.paid().reached(stage, now)));
   }
 
   private void enterFences(Set<Integer> before, Set<Integer> after) {

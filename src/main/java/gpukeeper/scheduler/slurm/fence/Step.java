@@ -21,8 +21,8 @@ public sealed interface Step {
   /** Replaces the heal file. */
   record Save(HealRecord record) implements Step {}
 
-  /** Reboots or power cycles the node. */
-  record Restart(Remedy remedy) implements Step {}
+  /** Reboots or power cycles the node, once {@code paid} has been saved. */
+  record Restart(Remedy remedy, HealRecord paid) implements Step {}
 
   /** What follows is safe only after a fresh look. It is there for a dry run to show. */
   record LookAgain() implements Step {}

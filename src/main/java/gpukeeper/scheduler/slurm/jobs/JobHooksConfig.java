@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm.jobs;
 
+import gpukeeper.scheduler.slurm.ConfFile;
 import java.nio.file.Path;
 
 /** The {@code slurm.conf} lines that tell the daemon of each job's start and end. */
@@ -27,10 +28,9 @@ public final class JobHooksConfig {
         runFolder);
   }
 
-  /** Slurm reads the value as a pattern, and a {@code #} as a comment even between quotes. */
+  /** Slurm reads the value as a pattern. */
   private static String program(Path home, String name) {
     String path = home.resolve("libexec").resolve(name).toString();
-    String literal = path.replaceAll("[*?\\[]", "[$0]").replaceAll("[\"\\\\]", "?");
-    return (literal.contains(" ") ? '"' + literal + '"' : literal).replace("#", "\\#");
+    return ConfFile.spell(path.replaceAll("[*?\\[]", "[$0]").replaceAll("[\"\\\\]", "?"));
   }
 }

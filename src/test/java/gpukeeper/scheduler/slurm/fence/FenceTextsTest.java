@@ -55,8 +55,7 @@ class FenceTextsTest {
     assertThat(cards.size()).isEqualTo(written.count()).isEqualTo(10 - out.size());
     for (int n = 0; n < 10; n++) {
       assertThat(cards.inReach(gpus.get(n))).isEqualTo(!out.contains(n));
-      assertThat(CardIndices.listedUnderAnotherName(written, gpus.get(n)))
-          .isEqualTo(out.contains(n));
+      assertThat(written.renames(gpus.get(n).ref())).isEqualTo(out.contains(n));
     }
     assertThat(fence.text().lines()).allMatch(line -> line.startsWith("#"));
   }

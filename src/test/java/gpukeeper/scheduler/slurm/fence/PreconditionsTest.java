@@ -1,9 +1,12 @@
 package gpukeeper.scheduler.slurm.fence;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.when;
 
 import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.health.detect.Rules;
+import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.Partition;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import java.time.Duration;
@@ -29,17 +32,32 @@ class PreconditionsTest {
   private boolean mps;
   private List<List<String>> qos = List.of();
 
-  private Preconditions terms(String preemptType, String own, String other) {
-    return Preconditions.of(
+  private Preconditions preconditions(String preemptType, String own, String other) {
+    Controller controller = mock(Controller.class);
+    when(controller.config())
+        .thenReturn(
+            Map.of("SelectType", "select/cons_tres", "PreemptType", "preempt/" + preemptType));
+    when(controller.partitions())
+        .thenReturn(
+            Partition.parse(
+                ("PartitionName=gpukeeper " + own + USUAL)
+                    + ("PartitionName=main " + other + USUAL)
+                    + "PartitionName=elsewhere PreemptMode=CANCEL PriorityTier=0\n"));
+    when(controller.qosPreemption()).thenReturn(qos);
+    return Preconditions.read(
+        controller,
         POLICY,
         new SlurmNode(
-            "node1", Set.of(), "", List.of("main", "gpukeeper"), 8, Set.of(), Set.of(), mps, 8, 99),
-        Partition.parse(
-            ("PartitionName=gpukeeper " + own + USUAL)
-                + ("PartitionName=main " + other + USUAL)
-                + "PartitionName=elsewhere PreemptMode=CANCEL PriorityTier=0\n"),
-        Map.of("SelectType", "select/cons_tres", "PreemptType", "preempt/" + preemptType),
-        qos);
+            "node1",
+            Set.of(),
+            "",
+            List.of("main", "gpukeeper"),
+            8,
+            Set.of(),
+            Set.of(),
+            mps,
+            8,
+            99));
   }
 
   @ParameterizedTest
@@ -55,23 +73,23 @@ class PreconditionsTest {
           partition_prio | PreemptMode=REQUEUE     | PriorityTier=9                          | could preempt
           """)
   void whatForbidsPlaceholders(String preemptType, String own, String other, String finding) {
-    assertThat(terms(preemptType, own, other).obstacles())
+    assertThat(preconditions(preemptType, own, other).obstacles())
         .singleElement()
         .satisfies(obstacle -> assertThat(obstacle.finding()).contains(finding));
   }
 
   @Test
   void onlyTheNodesOwnPartitionsCount() {
-    assertThat(terms("partition_prio", "", "PriorityTier=1"))
+    assertThat(preconditions("partition_prio", "", "PriorityTier=1"))
         .isEqualTo(new Preconditions(List.of(), null, false));
-    assertThat(terms("partition_prio", "", "PreemptMode=CANCEL"))
+    assertThat(preconditions("partition_prio", "", "PreemptMode=CANCEL"))
         .isEqualTo(new Preconditions(List.of(), "main", false));
   }
 
   @Test
   void mpsIgnoresAHeldGpu() {
     mps = true;
-    assertThat(terms("none", "", "").obstacles()).hasSize(1);
+    assertThat(preconditions("none", "", "").obstacles()).hasSize(1);
   }
 
   @ParameterizedTest
@@ -83,6 +101,6 @@ class PreconditionsTest {
   })
   void theQosMustNeitherPreemptNorBePreempted(String preys, String mode, String others, int count) {
     qos = List.of(List.of("fence", preys, mode), List.of("high", others, "cluster"));
-    assertThat(terms("qos", "", "").obstacles()).hasSize(count);
+    assertThat(preconditions("qos", "", "").obstacles()).hasSize(count);
   }
 }

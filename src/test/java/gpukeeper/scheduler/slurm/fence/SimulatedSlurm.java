@@ -142,8 +142,7 @@ final class SimulatedSlurm implements Cluster {
     }
   }
 
-  @Override
-  public Instant now() {
+  private Instant now() {
     return clock.now();
   }
 

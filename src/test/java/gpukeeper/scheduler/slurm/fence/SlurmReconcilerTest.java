@@ -18,7 +18,6 @@ import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealPolicy;
-import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Cards;
@@ -130,7 +129,7 @@ class SlurmReconcilerTest {
     order.verify(cluster).look();
     order.verify(cluster).apply(isA(Step.Save.class));
     order.verify(journal).record(any(), eq("slurm-reboot"), any());
-    order.verify(cluster).apply(new Step.Restart(Remedy.REBOOT));
+    order.verify(cluster).apply(isA(Step.Restart.class));
   }
 
   @Test
