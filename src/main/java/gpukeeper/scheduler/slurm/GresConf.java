@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm;
 
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -51,13 +52,7 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
   /** Reads {@code slurmConf} and the {@code gres.conf} beside it. It needs no privilege. */
   public static GresConf read(Path slurmConf, String node) throws IOException {
     try {
-      List<Map<String, String>> slurm = ConfFile.read(slurmConf, "");
-      Path gresFile = slurmConf.resolveSibling("gres.conf");
-      List<Map<String, String>> gres =
-          Files.notExists(gresFile)
-              ? List.of()
-              : ConfFile.read(gresFile, ConfFile.value(slurm, "clustername"));
-      return of(slurm, gres, node);
+      return of(ConfFile.read(slurmConf), ConfFile.readBeside(slurmConf, "gres.conf"), node);
     } catch (IllegalArgumentException | IOException e) {
       String cause = e instanceof IOException io ? SafeFiles.explain(io) : e.getMessage();
       throw new IOException(
@@ -83,7 +78,7 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
   }
 
   /** The GPUs' files, as slurmd orders them before any detection: by type, and cut to the count. */
-  public List<String> gpuFiles() {
+  List<String> gpuFiles() {
     List<Device> gpus = devices.stream().filter(device -> device.name().equals("gpu")).toList();
     if (counts.isEmpty()) {
       return gpus.stream().map(Device::file).toList();
@@ -96,6 +91,14 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
                 .limit(count)
                 .forEach(gpu -> files.add(gpu.file())));
     return files;
+  }
+
+  /** Whether it lists the card under a name that no GPU job asks for. */
+  public boolean renames(GpuRef gpu) {
+    return devices.stream()
+        .filter(device -> !List.of("gpu", "shard", "mps").contains(device.name()))
+        .anyMatch(
+            device -> gpu.minor() != null && device.file().equals("/dev/nvidia" + gpu.minor()));
   }
 
   private static boolean names(Map<String, String> line, String node) {

@@ -42,7 +42,7 @@ public final class Slurm implements Scheduler {
             installation.settings.get(Setting.SYS_ROOT),
             Clock.SYSTEM);
     return () -> {
-      jobs.round(() -> SlurmJobs.Gpu.allOf(context.node().state()));
+      jobs.round(() -> context.node().isReady() ? context.gpus() : List.of());
       return Duration.ofSeconds(1);
     };
   }

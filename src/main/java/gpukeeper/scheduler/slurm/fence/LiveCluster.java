@@ -2,19 +2,22 @@ package gpukeeper.scheduler.slurm.fence;
 
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.health.Remedy;
+import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Controller;
+import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,24 +27,31 @@ import org.jspecify.annotations.Nullable;
 public final class LiveCluster implements Cluster {
   private static final Duration POWER_CYCLE_DEADLINE = Duration.ofMinutes(1);
 
+  public final Target target;
+
   private final SlurmFence.Setup setup;
   private final FencePolicy policy;
   private final Actions actions;
   private final Controller controller;
   private final String name;
-  private final Target target;
+
   private @Nullable Preconditions preconditions;
   private boolean warned;
-  private final Map<Long, String> dependencyNames = new HashMap<>();
+  private Map<Long, String> jobNames = Map.of();
 
   public LiveCluster(
-      SlurmFence.Setup setup, Actions actions, Controller controller, String name, Target target) {
+      SlurmFence.Setup setup,
+      Actions actions,
+      Controller controller,
+      String name,
+      NodeVerdicts verdicts) {
     this.setup = setup;
     this.policy = setup.policy();
     this.actions = actions;
     this.controller = controller;
     this.name = name;
-    this.target = target;
+    Path conf = GresConf.find(setup.environment());
+    target = new Target(verdicts, CardIndices.read(conf, name, verdicts.gpus()));
   }
 
   /** The node comes first, so that a job that starts meanwhile is seen in the queue. */
@@ -57,7 +67,8 @@ public final class LiveCluster implements Cluster {
     taken.retainAll(node.used());
     ours.forEach(job -> taken.removeAll(job.gpus()));
     boolean askQueue = !taken.isEmpty() || (concerned && policy.heal().enabled());
-    List<Long> others = new ArrayList<>(askQueue ? controller.jobIds(name) : List.of());
+    jobNames = askQueue ? controller.jobNames(name) : Map.of();
+    List<Long> others = new ArrayList<>(jobNames.keySet());
     others.removeAll(ours.stream().map(SlurmJob::id).toList());
     return new Snapshot(
         node,
@@ -81,9 +92,7 @@ public final class LiveCluster implements Cluster {
       update("state=resume");
     } else if (step instanceof Step.Submit submit) {
       controller.change(
-          submit
-              .placeholder()
-              .sbatch(policy, name, submit.gpus(), submit.why(), this::dependencyName));
+          submit.placeholder().sbatch(policy, name, submit.gpus(), submit.why(), jobNames));
     } else if (step instanceof Step.Cancel cancel) {
       // A spare may have left by itself, which --quiet does not hold against us.
       List<String> words = new ArrayList<>(List.of("scancel", "--quiet"));
@@ -107,26 +116,16 @@ public final class LiveCluster implements Cluster {
       throw new EnforceException(
           "Someone else took "
               + name
-              + " out of service during this pass, so it was left as it is. The next pass goes on"
-              + " from there.");
+              + " out of service during this pass, so it was left as it is.",
+          "The next pass goes on from there.");
     }
     if (step instanceof Step.Restart restart
         && restart.remedy() != Remedy.REBOOT
         && node.completing()) {
       throw new EnforceException(
-          "A job is still completing on "
-              + name
-              + ", so the power was not cut. Power cycle the node by hand once it is empty.");
+          "A job is still completing on " + name + ", so the power was not cut.",
+          "Power cycle the node by hand once it is empty.");
     }
-  }
-
-  private String dependencyName(long job) {
-    return dependencyNames.computeIfAbsent(job, unused -> controller.dependencyName(name, job));
-  }
-
-  @Override
-  public Instant now() {
-    return Instant.now();
   }
 
   @Override

@@ -26,7 +26,7 @@ public final class Planner {
    *
    * @param refused whether Slurm refused to queue a placeholder
    */
-  public record Setback(String why, boolean refused) {}
+  record Setback(String why, boolean refused) {}
 
   private final FencePolicy policy;
   private final Target target;
@@ -70,7 +70,7 @@ public final class Planner {
             target.fenced(),
             look.node().rebooting(),
             look.now());
-    return healing.due() == null || look.terms().canReboot()
+    return healing.due() == null || look.preconditions().canReboot()
         ? healing
         : Healing.none(healing.record(), "no healing, as slurm.conf has no RebootProgram");
   }
@@ -90,7 +90,7 @@ public final class Planner {
     }
     Healing.Due due = theirs || look.occupied() ? null : healing.due();
     if (due != null && !node.completing() && node.registered()) {
-      thenAlone(new Step.Save(due.paid()), new Step.Restart(due.remedy()));
+      thenAlone(new Step.Save(due.paid()), new Step.Restart(due.remedy(), due.paid()));
     } else if (look.heal() != null && !healing.record().equals(look.heal())) {
       steps.add(new Step.Save(healing.record()));
     }
@@ -106,29 +106,30 @@ public final class Planner {
 
   private Optional<String> drainReason() {
     boolean needed = !occupancy.wanted.isEmpty() || !target.fenced().isEmpty();
+    Optional<String> failure = target.verdicts().failure();
     Optional<String> reason;
     if (healing.drains()) {
       reason = Optional.of(story());
-    } else if (target.nodeFailure().isPresent()) {
-      reason = target.nodeFailure().map(why -> "the node has failed: " + clean(why) + advice());
+    } else if (failure.isPresent()) {
+      reason = failure.map(why -> "the node has failed: " + clean(why) + advice());
     } else if (!needed) {
       reason = Optional.empty();
     } else if (policy.wholeNode()) {
       reason = Optional.of(story());
-    } else if (blockers.remembered()) {
+    } else if (Retry.isBarred(node)) {
       return Optional.of(node.reason());
     } else {
       reason =
           Optional.ofNullable(setback)
               .map(Setback::why)
               .or(blockers::toService)
-              .map(why -> "no live fence, as " + clean(why) + "; " + story());
+              .map(why -> Retry.NO_LIVE_FENCE + clean(why) + "; " + story());
     }
     return reason.map(text -> SlurmNode.TAG + text);
   }
 
   private boolean mayResume() {
-    return target.allKnown()
+    return target.verdicts().allKnown()
         && node.registered()
         && !node.rebooting()
         && (occupancy.open.isEmpty() || !node.completing());

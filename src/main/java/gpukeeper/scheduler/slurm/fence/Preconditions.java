@@ -6,7 +6,6 @@ import gpukeeper.scheduler.slurm.SlurmNode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -19,30 +18,17 @@ import org.jspecify.annotations.Nullable;
 public record Preconditions(
     List<Obstacle> obstacles, @Nullable String outrankedBy, boolean canReboot) {
   /** For a node with nothing to fence, where the controller is not asked. */
-  public static final Preconditions UNASKED = new Preconditions(List.of(), null, false);
+  static final Preconditions UNASKED = new Preconditions(List.of(), null, false);
 
   /** A finding without its full stop, and the fix as a sentence. */
   public record Obstacle(String finding, String fix) {}
 
   public static Preconditions read(Controller controller, FencePolicy policy, SlurmNode node) {
     Map<String, String> config = controller.config();
-    boolean byQos = preemptsBy(config, "qos") && policy.qos() != null;
-    return of(
-        policy,
-        node,
-        controller.partitions(),
-        config,
-        byQos ? controller.qosPreemption() : List.of());
-  }
-
-  static Preconditions of(
-      FencePolicy policy,
-      SlurmNode node,
-      List<Partition> partitions,
-      Map<String, String> config,
-      List<List<String>> qos) {
     List<Partition> here =
-        partitions.stream().filter(it -> node.partitions().contains(it.name())).toList();
+        controller.partitions().stream()
+            .filter(it -> node.partitions().contains(it.name()))
+            .toList();
     List<Partition> others =
         here.stream().filter(it -> !it.name().equals(policy.partition())).toList();
     Partition own = here.stream().filter(it -> !others.contains(it)).findFirst().orElse(null);
@@ -59,7 +45,7 @@ public record Preconditions(
       }
     }
     if (preemptsBy(config, "qos")) {
-      checkQos(policy.qos(), qos, found);
+      checkQos(policy.qos(), policy.qos() == null ? List.of() : controller.qosPreemption(), found);
     }
     if (!config.getOrDefault("SelectType", "").endsWith("cons_tres")
         || (!others.isEmpty() && others.stream().allMatch(Partition::exclusive))) {
@@ -76,7 +62,7 @@ public record Preconditions(
     }
     return new Preconditions(
         found,
-        own == null ? null : first(others, it -> it.tier() >= own.tier()).orElse(null),
+        own == null ? null : first(others, it -> it.tier() >= own.tier()),
         config.containsKey("RebootProgram"));
   }
 
@@ -98,21 +84,20 @@ public record Preconditions(
   }
 
   private static void checkTiers(Partition own, List<Partition> others, List<Obstacle> found) {
-    first(others, it -> it.preemptable() && it.tier() < own.tier())
-        .ifPresent(
-            victim ->
-                found.add(
-                    new Obstacle(
-                        "placeholders would preempt the jobs of partition " + victim,
-                        "Give partition %s the PriorityTier of the lowest preemptable one."
-                            .formatted(own.name()))));
-    first(others, it -> own.preemptable() && it.tier() > own.tier())
-        .ifPresent(
-            rival ->
-                found.add(
-                    new Obstacle(
-                        "the jobs of partition " + rival + " could preempt the placeholders",
-                        "Give partition " + own.name() + " PreemptMode=OFF.")));
+    String victim = first(others, it -> it.preemptable() && it.tier() < own.tier());
+    if (victim != null) {
+      found.add(
+          new Obstacle(
+              "placeholders would preempt the jobs of partition " + victim,
+              "Give partition " + own.name() + " the PriorityTier of the lowest preemptable one."));
+    }
+    String rival = first(others, it -> own.preemptable() && it.tier() > own.tier());
+    if (rival != null) {
+      found.add(
+          new Obstacle(
+              "the jobs of partition " + rival + " could preempt the placeholders",
+              "Give partition " + own.name() + " PreemptMode=OFF."));
+    }
   }
 
   private static void checkQos(
@@ -140,7 +125,7 @@ public record Preconditions(
     return config.getOrDefault("PreemptType", "").equals("preempt/" + plugin);
   }
 
-  private static Optional<String> first(List<Partition> partitions, Predicate<Partition> test) {
-    return partitions.stream().filter(test).map(Partition::name).findFirst();
+  private static @Nullable String first(List<Partition> partitions, Predicate<Partition> test) {
+    return partitions.stream().filter(test).map(Partition::name).findFirst().orElse(null);
   }
 }
