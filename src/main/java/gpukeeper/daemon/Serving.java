@@ -44,7 +44,7 @@ public final class Serving {
               new DcgmExporter.Options(counters, jobMapping, hostName(), pods),
               node.meters(),
               setup.source()::want);
-      metrics.addText(out -> dcgm.write(node.state(), out));
+      metrics.add("DCGM", series -> dcgm.collect(node.state(), series));
     }
     Security security = new Security(settings.given(ServeSettings.WEB_CONFIG_FILE).orElse(null));
     WebServer server =

@@ -91,7 +91,7 @@ checks: [{name: scratch, command: echo mounted}]
     String text = SERIES_THAT_VARY.matcher(daemon.get("/metrics").body()).replaceAll("$1 N");
     Golden.assertText(
         "metrics.txt",
-        text.replaceAll("(build_info\\{version=)\"[^\"]*", "$1\"V")
+        text.replaceAll("(build_info\\{.*version=)\"[^\"]*", "$1\"V")
             // Which call meets the loss first is chance.
             .replaceAll(
                 "(?m)^(gpukeeper_nvml_errors_total\\{call=)\"\\w+(\".*\n)(?:\\1.*\n)*",

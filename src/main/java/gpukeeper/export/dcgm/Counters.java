@@ -1,10 +1,12 @@
 package gpukeeper.export.dcgm;
 
 import gpukeeper.config.ConfigException;
-import gpukeeper.config.TextFile;
+import gpukeeper.export.prometheus.Snapshots.Metric;
 import gpukeeper.gpu.Extra;
 import gpukeeper.util.Resource;
 import gpukeeper.util.Text;
+import io.prometheus.metrics.model.registry.MetricType;
+import io.prometheus.metrics.model.snapshots.MetricMetadata;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -25,17 +27,17 @@ record Counters(List<Line> metrics, List<Line> labels, List<String> lacking) {
       parse(Path.of("default-counters.csv"), Resource.text(Counters.class, "default-counters.csv"));
 
   /** A field as the file spells and describes it. */
-  record Line(String name, String type, String help, Field field) {}
+  record Line(Metric metric, Field field) {
+    String name() {
+      return metric.metadata().getName();
+    }
+  }
 
   /** What the source must read besides its own readings. */
   Set<Extra> extras() {
     return Stream.concat(metrics.stream(), labels.stream())
         .flatMap(line -> line.field().extras().stream())
         .collect(Collectors.toSet());
-  }
-
-  static Counters read(Path file) {
-    return parse(file, TextFile.read(file));
   }
 
   /** Each line is a name, a type and a help text. */
@@ -76,8 +78,10 @@ record Counters(List<Line> metrics, List<Line> labels, List<String> lacking) {
       if (field == null || (field.isText() && !label)) {
         lacking.add(name);
       } else {
-        (label ? labels : metrics)
-            .add(new Line(name, type, Text.oneLine(unquoted(cells[2]), 300), field));
+        // The registry would put _total after a counter's name, so it is given no type.
+        MetricType kind = type.equals("gauge") ? MetricType.GAUGE : MetricType.UNKNOWN;
+        MetricMetadata about = new MetricMetadata(name, Text.oneLine(unquoted(cells[2]), 300));
+        (label ? labels : metrics).add(new Line(new Metric(about, kind), field));
       }
     }
     if (metrics.isEmpty()) {

@@ -1,7 +1,7 @@
 package gpukeeper.export.dcgm;
 
 import gpukeeper.config.ConfigException;
-import gpukeeper.export.prometheus.Labels;
+import gpukeeper.export.prometheus.Snapshots;
 import gpukeeper.gpu.Extra;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.MigInstance;
@@ -13,44 +13,38 @@ import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
 import gpukeeper.scheduler.kubernetes.Pod;
 import gpukeeper.scheduler.kubernetes.Pods;
-import java.io.IOException;
-import java.io.Writer;
+import io.prometheus.metrics.model.snapshots.Labels;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/**
- * Writes dcgm-exporter's metrics in Prometheus's text format. The client library cannot: it would
- * put {@code _total} after the name of every counter.
- */
+/** Gives the node's series under dcgm-exporter's names and labels. */
 public final class DcgmExporter {
-  private static final Logger LOG = LoggerFactory.getLogger(DcgmExporter.class);
   private static final long SECOND = Duration.ofSeconds(1).toNanos();
 
   /** What a site has chosen, and who uses its GPUs. */
   public record Options(
       @Nullable Path countersFile, @Nullable Path jobMapping, String host, Pods pods) {}
 
-  /** A card or a MIG instance, with the labels of each of its series. */
-  private record Entity(Field.Source source, List<String> labels) {}
+  /**
+   * A card or a MIG instance.
+   *
+   * @param name its file in the job mapping: an index, or with a GPU instance such as {@code 2.1}
+   */
+  private record Entity(Field.Source source, String name, Labels migLabels) {}
 
   private final Options options;
   private final Meters meters;
-  private final Consumer<Set<Extra>> want;
-  private Counters counters = Counters.STANDARD;
-  private @Nullable String trouble;
+  private final SiteFiles files;
 
   /**
    * A counters file that cannot be used is a {@link ConfigException}.
@@ -58,97 +52,56 @@ public final class DcgmExporter {
    * @param want is told what the file needs besides the readings
    */
   public DcgmExporter(Options options, Meters meters, Consumer<Set<Extra>> want) {
-    this.want = want;
+
     this.options = options;
     this.meters = meters;
-    if (options.countersFile() != null) {
-      adopt(Counters.read(options.countersFile()));
-    }
+    files = new SiteFiles(options.countersFile(), options.jobMapping(), want);
   }
 
-  public void write(NodeState node, Writer out) throws IOException {
-    Counters wanted = current();
-    List<Entity> entities = new ArrayList<>();
-    for (GpuState gpu : node.gpus()) {
-      if (gpu.card().index() != null) {
-        entities.addAll(entitiesOf(node, gpu, wanted.labels()));
-      }
-    }
-    for (Counters.Line line : wanted.metrics()) {
-      String help = line.help().replace("\\", "\\\\");
-      String header =
-          "# HELP "
-              + line.name()
-              + " "
-              + help
-              + "\n# TYPE "
-              + line.name()
-              + " "
-              + line.type()
-              + "\n";
-      for (Entity entity : entities) {
-        if (line.field().value(entity.source()) instanceof Double value) {
-          String more =
-              line.field().known() == DerivedField.LAST_XID
-                  ? "," + spelled(xidLabels(value.intValue()))
-                  : "";
-          for (String labels : entity.labels()) {
-            out.write(header + line.name() + "{" + labels + more + "} " + number(value) + "\n");
-            header = "";
+  public void collect(NodeState node, Snapshots series) {
+    List<Entity> entities =
+        node.gpus().stream()
+            .filter(gpu -> gpu.card().index() != null)
+            .flatMap(gpu -> entitiesOf(node, gpu).stream())
+            .toList();
+    Map<String, List<String>> jobs = files.refresh(entities.stream().map(Entity::name).toList());
+    Counters wanted = files.counters();
+    for (Entity entity : entities) {
+      Labels own = cardLabels(entity.source(), wanted.labels()).merge(entity.migLabels());
+      for (Labels user :
+          users(entity.source().gpu(), jobs.getOrDefault(entity.name(), List.of()))) {
+        Labels labels = own.merge(user);
+        for (Counters.Line line : wanted.metrics()) {
+          if (line.field().value(entity.source()) instanceof Double value) {
+            boolean xid = line.field().known() == DerivedField.LAST_XID;
+            series.add(
+                line.metric(), xid ? labels.merge(xidLabels(value.intValue())) : labels, value);
           }
         }
       }
     }
   }
 
-  /** The file is read at each scrape. While it is broken, the last good list stays. */
-  private synchronized Counters current() {
-    try {
-      if (options.countersFile() != null) {
-        adopt(Counters.read(options.countersFile()));
-      }
-      trouble = null;
-    } catch (ConfigException e) {
-      if (!String.valueOf(e.getMessage()).equals(trouble)) {
-        LOG.warn("{} The last good list of counters stays in force.", e.getMessage());
-      }
-      trouble = e.getMessage();
-    }
-    return counters;
-  }
-
-  private void adopt(Counters next) {
-    if (!next.lacking().isEmpty() && !next.lacking().equals(counters.lacking())) {
-      LOG.warn(
-          "These in {} are left out, since gpukeeper has no such figure: {}",
-          options.countersFile(),
-          String.join(", ", next.lacking()));
-    }
-    counters = next;
-    want.accept(next.extras());
-  }
-
-  private List<Entity> entitiesOf(NodeState node, GpuState gpu, List<Counters.Line> labelFields) {
+  private List<Entity> entitiesOf(NodeState node, GpuState gpu) {
     String index = String.valueOf(gpu.card().index());
     double watts = averageWatts(gpu);
     List<Entity> entities = new ArrayList<>();
     Set<Integer> seen = new HashSet<>();
     for (MigInstance mig : gpu.parts().instances()) {
       if (seen.add(mig.gpuInstance())) {
-        Field.Source source = new Field.Source(node, gpu, mig.readings(), watts);
-        Map<String, String> labels = CardLabels.of(source, options.host(), labelFields);
-        labels.put("GPU_I_PROFILE", mig.name().replaceFirst("^.*MIG (\\d+c\\.)?", ""));
-        labels.put("GPU_I_ID", Integer.toString(mig.gpuInstance()));
+        String id = Integer.toString(mig.gpuInstance());
+        String profile = mig.name().replaceFirst("^.*MIG (\\d+c\\.)?", "");
         entities.add(
-            new Entity(source, perUser(labels, gpu.card().id(), index + "." + mig.gpuInstance())));
+            new Entity(
+                new Field.Source(node, gpu, mig.readings(), watts),
+                index + "." + id,
+                Labels.of("GPU_I_PROFILE", profile, "GPU_I_ID", id)));
       }
     }
-    if (entities.isEmpty()) {
-      Field.Source source = new Field.Source(node, gpu, gpu.readings(), watts);
-      Map<String, String> labels = CardLabels.of(source, options.host(), labelFields);
-      entities.add(new Entity(source, perUser(labels, gpu.card().id(), index)));
-    }
-    return entities;
+    return entities.isEmpty()
+        ? List.of(
+            new Entity(new Field.Source(node, gpu, gpu.readings(), watts), index, Labels.EMPTY))
+        : entities;
   }
 
   /** dcgm-exporter's power is NVML's one-second average on current cards. */
@@ -164,41 +117,47 @@ public final class DcgmExporter {
         .orElse(readings.get(Reading.POWER));
   }
 
-  /** Every series is repeated for each job or pod on the GPU. */
-  private List<String> perUser(Map<String, String> labels, String uuid, String mappingName) {
-    Path folder = options.jobMapping();
-    List<Map<String, String>> users = new ArrayList<>();
-    for (Pod pod : options.pods().on(uuid)) {
-      users.add(
-          new TreeMap<>(
-              Map.of(
-                  "pod", pod.name(), "namespace", pod.namespace(), "container", pod.container())));
+  private Labels cardLabels(Field.Source source, List<Counters.Line> fields) {
+    String index = String.valueOf(source.gpu().card().index());
+    Labels labels =
+        Labels.of(
+            "gpu", index,
+            "UUID", source.gpu().card().id(),
+            "pci_bus_id", text(DerivedField.BUS_ID.of(source)),
+            // dcgm-exporter builds this from the index, though the device file goes by the minor.
+            "device", "nvidia" + index,
+            "modelName", text(DerivedField.NAME.of(source)),
+            // Its releases differ in the spelling, and dashboards use either.
+            "Hostname", options.host(),
+            "hostname", options.host());
+    for (Counters.Line line : fields) {
+      labels = labels.add(line.name(), text(line.field().value(source)));
     }
-    if (folder != null) {
-      JobMapping.jobs(folder, mappingName).forEach(job -> users.add(Map.of("hpc_job", job)));
-    }
-    String own = spelled(labels);
-    return users.isEmpty()
-        ? List.of(own)
-        : users.stream().map(user -> own + "," + spelled(user)).distinct().toList();
-  }
-
-  private static Map<String, String> xidLabels(int xid) {
-    Map<String, String> labels = new LinkedHashMap<>();
-    labels.put("err_code", Integer.toString(xid));
-    labels.put("err_msg", xid == 0 ? "No Error" : Rules.DEFAULTS.get("xid-" + xid).meaning());
     return labels;
   }
 
-  static String spelled(Map<String, String> labels) {
-    Labels spelled = Labels.EMPTY;
-    for (Map.Entry<String, String> label : labels.entrySet()) {
-      spelled = spelled.add(label.getKey(), label.getValue());
+  /** Every series is repeated for each job or pod on the GPU. */
+  private List<Labels> users(GpuState gpu, List<String> jobs) {
+    List<Labels> users = new ArrayList<>();
+    for (Pod pod : options.pods().on(gpu.card().id())) {
+      users.add(
+          Labels.of("pod", pod.name(), "namespace", pod.namespace(), "container", pod.container()));
     }
-    return spelled.text();
+    jobs.forEach(job -> users.add(Labels.of("hpc_job", job)));
+    return users.isEmpty() ? List.of(Labels.EMPTY) : users;
   }
 
-  static String number(double value) {
+  private static Labels xidLabels(int xid) {
+    String meaning = xid == 0 ? "No Error" : Rules.DEFAULTS.get("xid-" + xid).meaning();
+    return Labels.of("err_code", Integer.toString(xid), "err_msg", meaning);
+  }
+
+  /** A field's value as a label. */
+  static String text(@Nullable Object field) {
+    if (!(field instanceof Double value)) {
+      return Objects.toString(field, "");
+    }
+
     // Such as a link's error rate, which four decimals would show as 0.
     if (value != 0 && Math.abs(value) < 1e-4) {
       return Double.toString(value);

@@ -3,8 +3,7 @@ package gpukeeper.export.prometheus;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.jobs.JobsState;
 import gpukeeper.jobs.JobsState.Stray;
-import java.util.HashSet;
-import java.util.Set;
+import io.prometheus.metrics.model.snapshots.Labels;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -52,9 +51,9 @@ final class JobCollector {
     this.jobs = jobs;
   }
 
-  void collect(Series series) {
+  void collect(Snapshots series) {
     JobsState state = jobs.get();
-    Set<Labels> seen = new HashSet<>();
+
     for (JobUsage job : state.running()) {
       // Not "job", which Prometheus takes for itself.
       Labels labels =
@@ -67,7 +66,7 @@ final class JobCollector {
               job.owner(),
               "slot",
               job.slot());
-      if (!job.id().isEmpty() && seen.add(labels)) {
+      if (!job.id().isEmpty()) {
         add(series, labels, job);
       }
     }
@@ -82,7 +81,7 @@ final class JobCollector {
                     count.doubleValue()));
   }
 
-  private static void add(Series series, Labels labels, JobUsage job) {
+  private static void add(Snapshots series, Labels labels, JobUsage job) {
     for (Figure figure : Figure.values()) {
       Number value = figure.value.apply(job);
       series.add(

@@ -8,32 +8,25 @@ import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
-import java.io.BufferedWriter;
+import io.prometheus.metrics.expositionformats.OpenMetricsTextFormatWriter;
+import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.model.registry.MultiCollector;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.io.OutputStreamWriter;
-import java.io.Writer;
-import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** What {@code /metrics} gives: the node's series, and the daemon's own meters in Micrometer. */
+/** What {@code /metrics} gives: collectors for series that come and go, and the daemon's meters. */
 public final class Metrics {
-  private static final String TEXT = "text/plain; version=0.0.4; charset=utf-8";
-  private static final String OPEN_METRICS =
-      "application/openmetrics-text; version=1.0.0; charset=utf-8";
+  private static final Logger LOG = LoggerFactory.getLogger(Metrics.class);
 
-  /** Series that write themselves, in Prometheus's text format. */
-  public interface TextSeries {
-    void write(Writer out) throws IOException;
-  }
-
-  private final List<Consumer<Series>> collectors = new ArrayList<>();
-  private final List<TextSeries> textSeries = new ArrayList<>();
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
 
@@ -42,7 +35,7 @@ public final class Metrics {
       Supplier<NodeState> node,
       Supplier<List<CallTally>> calls,
       BooleanSupplier runFolderFailing) {
-    collectors.add(new NodeCollector(version, node, calls)::collect);
+    add("the node", new NodeCollector(version, node, calls)::collect);
     Gauge.builder("gpukeeper.run.folder.writable", () -> runFolderFailing.getAsBoolean() ? 0 : 1)
         .description("1 if machine.ad and status.json were written at the last try.")
         .register(registry);
@@ -62,35 +55,41 @@ public final class Metrics {
   }
 
   public void addJobs(Supplier<JobsState> jobs) {
-    collectors.add(new JobCollector(jobs)::collect);
+    add("jobs", new JobCollector(jobs)::collect);
   }
 
   public void addPods(Supplier<NodeState> node, Pods pods) {
-    collectors.add(new PodCollector(node, pods)::collect);
+    add("pods", new PodCollector(node, pods)::collect);
   }
 
-  /** Every answer is Prometheus text from then on. Call this before the first scrape. */
-  public void addText(TextSeries series) {
-    textSeries.add(series);
+  /** A collector that throws loses its own series and no others. */
+  public void add(String subject, Consumer<Snapshots> collector) {
+    AtomicBoolean logged = new AtomicBoolean();
+    MultiCollector guarded =
+        () -> {
+          try {
+            Snapshots series = new Snapshots();
+            collector.accept(series);
+            return series.build();
+          } catch (RuntimeException e) {
+            if (!logged.getAndSet(true)) {
+              LOG.error(
+                  "The metrics of {} are left out of each scrape at which they fail.", subject, e);
+            }
+            return MetricSnapshots.of();
+          }
+        };
+    registry.getPrometheusRegistry().register(guarded);
   }
 
   /** The content type that suits an {@code Accept} header. */
   public String contentType(@Nullable String accept) {
-    return textSeries.isEmpty() && accept != null && accept.contains("application/openmetrics-text")
-        ? OPEN_METRICS
-        : TEXT;
+    return accept != null && accept.contains("application/openmetrics-text")
+        ? OpenMetricsTextFormatWriter.CONTENT_TYPE
+        : PrometheusTextFormatWriter.CONTENT_TYPE;
   }
 
   public void scrape(OutputStream out, String contentType) throws IOException {
-    Series collected = new Series();
-    collectors.forEach(collector -> collector.accept(collected));
-    collected.write(out, contentType.equals(OPEN_METRICS));
-    // After them, since it ends an OpenMetrics answer.
     registry.scrape(out, contentType);
-    for (TextSeries series : textSeries) {
-      Writer text = new BufferedWriter(new OutputStreamWriter(out, StandardCharsets.UTF_8));
-      series.write(text);
-      text.flush();
-    }
   }
 }

@@ -12,21 +12,32 @@ import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.SiteCheck;
+import gpukeeper.health.Card;
 import gpukeeper.health.Health;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.health.verdict.Verdict;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
 import gpukeeper.util.Text;
+import io.prometheus.metrics.model.snapshots.Labels;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
  * Renders one {@link NodeState} for each scrape. Meters would not do: a gauge without a value is
  * exported as NaN, where an unsupported or stale reading must have no series at all.
  */
 final class NodeCollector {
+  private static final Map<Reading, Labels> READING_LABELS =
+      Reading.ALL.stream()
+          .filter(reading -> !reading.label().isEmpty())
+          .collect(
+              Collectors.toMap(
+                  reading -> reading, one -> Labels.of(one.label(), one.labelValue())));
+
   private final String version;
   private final Supplier<NodeState> node;
   private final Supplier<List<CallTally>> calls;
@@ -37,7 +48,7 @@ final class NodeCollector {
     this.calls = calls;
   }
 
-  void collect(Series series) {
+  void collect(Snapshots series) {
     NodeState state = node.get();
     addNode(series, state);
     state.ports().forEach(port -> addPort(series, port));
@@ -47,7 +58,7 @@ final class NodeCollector {
       series.add(Family.CHECK_SECONDS, labels, check.seconds());
     }
     for (GpuState gpu : state.gpus()) {
-      Labels labels = Labels.of(gpu.card());
+      Labels labels = labels(gpu.card());
       addVerdict(series, labels, gpu);
       addIdentity(series, labels, gpu);
       addReadings(series, labels, gpu);
@@ -63,7 +74,12 @@ final class NodeCollector {
     }
   }
 
-  private void addNode(Series series, NodeState state) {
+  /** What every series of a card has, so that they can be joined. */
+  static Labels labels(Card card) {
+    return Labels.of("gpu", Objects.toString(card.index(), "none"), "uuid", card.id());
+  }
+
+  private void addNode(Snapshots series, NodeState state) {
     series.add(Family.BUILD_INFO, Labels.of("version", version, "source", state.source()), 1);
     addHealth(series, Family.NODE_HEALTH, Labels.EMPTY, state.health());
     addFaults(series, Family.NODE_FAULT, Labels.EMPTY, state.verdict());
@@ -84,18 +100,19 @@ final class NodeCollector {
     series.add(Family.OVERRUNS, Labels.EMPTY, (double) state.overruns());
   }
 
-  private static void addPort(Series series, InfinibandPort port) {
+  private static void addPort(Snapshots series, InfinibandPort port) {
     Labels labels = Labels.of("device", port.device(), "port", Integer.toString(port.port()));
     Labels about =
-        labels.add(
-            "link_layer",
-            port.linkLayer(),
-            "state",
-            port.state(),
-            "physical_state",
-            port.physicalState(),
-            "pci_address",
-            Objects.toString(port.address(), ""));
+        labels.merge(
+            Labels.of(
+                "link_layer",
+                port.linkLayer(),
+                "state",
+                port.state(),
+                "physical_state",
+                port.physicalState(),
+                "pci_address",
+                Objects.toString(port.address(), "")));
     series.add(Family.PORT_INFO, about, 1);
     if (!port.state().isEmpty()) {
       series.add(Family.PORT_UP, labels, port.isUp());
@@ -114,7 +131,7 @@ final class NodeCollector {
             });
   }
 
-  private static void addVerdict(Series series, Labels labels, GpuState gpu) {
+  private static void addVerdict(Snapshots series, Labels labels, GpuState gpu) {
     addHealth(series, Family.HEALTH, labels, gpu.verdict().health());
     addFaults(series, Family.FAULT, labels, gpu.verdict());
     series.add(Family.FENCED, labels, gpu.verdict().fenced());
@@ -126,37 +143,42 @@ final class NodeCollector {
             (xid, count) -> series.add(Family.XID, labels.add("xid", xid), count.doubleValue()));
   }
 
-  private static void addHealth(Series series, Family family, Labels labels, Health health) {
+  private static void addHealth(Snapshots series, Family family, Labels labels, Health health) {
     for (Health state : Health.values()) {
       series.add(family, labels.add("state", Text.word(state)), state == health);
     }
   }
 
-  private static void addFaults(Series series, Family family, Labels labels, Verdict verdict) {
+  private static void addFaults(Snapshots series, Family family, Labels labels, Verdict verdict) {
     verdict.findings().stream()
         .map(Finding::code)
         .distinct()
         .forEach(code -> series.add(family, labels.add("code", code), 1));
   }
 
-  private static void addIdentity(Series series, Labels labels, GpuState gpu) {
+  private static void addIdentity(Snapshots series, Labels labels, GpuState gpu) {
     GpuIdentity identity = gpu.card().facts().identity();
     PciAddress address = identity.address();
     Labels about =
-        labels.add(
-            "name", requireNonNullElse(identity.name(), ""),
-            "pci_bus_id", address == null ? "" : address.nvmlSpelling(),
-            "serial", requireNonNullElse(identity.serial(), ""),
-            "vbios", requireNonNullElse(identity.vbios(), ""),
-            "slot", requireNonNullElse(gpu.location().place(), ""));
+        labels.merge(
+            Labels.of(
+                "name",
+                requireNonNullElse(identity.name(), ""),
+                "pci_bus_id",
+                address == null ? "" : address.nvmlSpelling(),
+                "serial",
+                requireNonNullElse(identity.serial(), ""),
+                "vbios",
+                requireNonNullElse(identity.vbios(), ""),
+                "slot",
+                requireNonNullElse(gpu.location().place(), "")));
     series.add(Family.GPU_INFO, about, 1);
   }
 
-  private static void addReadings(Series series, Labels labels, GpuState gpu) {
+  private static void addReadings(Snapshots series, Labels labels, GpuState gpu) {
     for (Reading reading : Reading.ALL) {
       if (gpu.readings().has(reading)) {
-        Labels own =
-            reading.label().isEmpty() ? labels : labels.add(reading.label(), reading.labelValue());
+        Labels own = labels.merge(READING_LABELS.getOrDefault(reading, Labels.EMPTY));
         series.add(reading.metric(), reading.help(), own, gpu.readings().get(reading));
       }
     }
@@ -182,16 +204,17 @@ final class NodeCollector {
     }
   }
 
-  private static void addMig(Series series, Labels card, MigInstance mig) {
+  private static void addMig(Snapshots series, Labels card, MigInstance mig) {
     Labels labels = card.add("mig_uuid", mig.uuid());
     Labels about =
-        labels.add(
-            "name",
-            mig.name(),
-            "gpu_instance",
-            Integer.toString(mig.gpuInstance()),
-            "compute_instance",
-            Integer.toString(mig.computeInstance()));
+        labels.merge(
+            Labels.of(
+                "name",
+                mig.name(),
+                "gpu_instance",
+                Integer.toString(mig.gpuInstance()),
+                "compute_instance",
+                Integer.toString(mig.computeInstance())));
     series.add(Family.MIG_INFO, about, 1);
     for (Reading reading : MigInstance.READINGS) {
       series.add("mig_" + reading.metric(), reading.help(), labels, mig.readings().get(reading));

@@ -4,6 +4,7 @@ import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
 import gpukeeper.scheduler.kubernetes.Pod;
 import gpukeeper.scheduler.kubernetes.Pods;
+import io.prometheus.metrics.model.snapshots.Labels;
 import java.util.function.Supplier;
 
 /** One series to join on for each container on a GPU, so that no other series changes with it. */
@@ -16,16 +17,17 @@ final class PodCollector {
     this.pods = pods;
   }
 
-  void collect(Series series) {
+  void collect(Snapshots series) {
     for (GpuState gpu : node.get().gpus()) {
       for (Pod pod : pods.on(gpu.card().id())) {
         Labels labels =
-            Labels.of(gpu.card())
-                .add(
-                    "pod_uid", pod.uid(),
-                    "namespace", pod.namespace(),
-                    "pod", pod.name(),
-                    "container", pod.container());
+            NodeCollector.labels(gpu.card())
+                .merge(
+                    Labels.of(
+                        "pod_uid", pod.uid(),
+                        "namespace", pod.namespace(),
+                        "pod", pod.name(),
+                        "container", pod.container()));
         series.add(Family.POD_INFO, labels, 1);
       }
     }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.config.ConfigException;
+import io.prometheus.metrics.model.registry.MetricType;
 import java.nio.file.Path;
 
 /** dcgm-exporter's list of counters. */
@@ -27,8 +28,8 @@ public final class CountersFuzz {
         .doesNotHaveDuplicates();
     assertThat(counters.labels()).extracting(Counters.Line::name).doesNotHaveDuplicates();
     for (Counters.Line field : counters.metrics()) {
-      assertThat(field.type()).isIn("gauge", "counter");
-      assertOneLine(field.help(), 300);
+      assertThat(field.metric().type()).isIn(MetricType.GAUGE, MetricType.UNKNOWN);
+      assertOneLine(field.metric().metadata().getHelp(), 300);
     }
   }
 }

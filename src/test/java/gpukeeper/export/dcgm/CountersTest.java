@@ -6,13 +6,10 @@ import static org.assertj.core.api.Assertions.within;
 
 import gpukeeper.config.ConfigException;
 import gpukeeper.gpu.Extra;
-import gpukeeper.testing.Scrape;
+import io.prometheus.metrics.model.registry.MetricType;
 import java.nio.file.Path;
-import java.util.Map;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
-import net.jqwik.api.constraints.CharRange;
-import net.jqwik.api.constraints.Chars;
 import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,8 +28,11 @@ class CountersTest {
   void aLineReadsTheSameHoweverItIsSpacedOrQuoted(String text) {
     assertThat(Counters.parse(FILE, text).metrics())
         .singleElement()
-        .extracting(Counters.Line::name, Counters.Line::type, Counters.Line::help)
-        .containsExactly("DCGM_FI_DEV_GPU_TEMP", "gauge", "Heat, in C");
+        .extracting(
+            Counters.Line::name,
+            line -> line.metric().type(),
+            line -> line.metric().metadata().getHelp())
+        .containsExactly("DCGM_FI_DEV_GPU_TEMP", MetricType.GAUGE, "Heat, in C");
   }
 
   @ParameterizedTest
@@ -51,14 +51,8 @@ class CountersTest {
   @Property(seed = "1")
   void anyHelpTextStaysOneLine(@ForAll String help) {
     String text = "DCGM_FI_DEV_GPU_TEMP, gauge, " + help.replaceAll("[\r\n]", " ");
-    assertThat(Counters.parse(FILE, text).metrics().get(0).help()).doesNotContainPattern("\\R");
-  }
-
-  @Property(seed = "1")
-  void anyLabelValueReadsBack(
-      @ForAll @CharRange(from = ' ', to = '~') @Chars({'\n', '"', '\\'}) String value) {
-    Scrape scrape = new Scrape("m{" + DcgmExporter.spelled(Map.of("a", value)) + "} 1\n");
-    assertThat(scrape.value("m", "a", value)).contains(1.0);
+    assertThat(Counters.parse(FILE, text).metrics().get(0).metric().metadata().getHelp())
+        .doesNotContainPattern("\\R");
   }
 
   @Test
@@ -85,10 +79,10 @@ class CountersTest {
   }
 
   @Property(seed = "1")
-  void anyNumberReadsBackToFourDecimalsAndNeverAsZero(
+  void anyNumberInALabelReadsBackToFourDecimalsAndNeverAsZero(
       @ForAll long digits, @ForAll @IntRange(min = -30, max = 2) int exponent) {
     double value = digits * Math.pow(10, exponent);
-    double read = new Scrape("m " + DcgmExporter.number(value) + "\n").value("m").orElseThrow();
+    double read = Double.parseDouble(DcgmExporter.text(value));
     assertThat(read).isCloseTo(value, within(1e-4));
     assertThat(read == 0).isEqualTo(value == 0);
   }

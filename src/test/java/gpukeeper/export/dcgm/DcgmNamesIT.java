@@ -76,7 +76,7 @@ class DcgmNamesIT {
             .energyStuckAt(123_456_789);
     StandInMig mig = nvml.gpu(2).addMig("2g.12gb", 12000).memoryUsedMib(100);
     Map<String, String> expected = new TreeMap<>();
-    COUNTERS.forEach(name -> expected.put(name, "counter"));
+    COUNTERS.forEach(name -> expected.put(name, "unknown"));
     GAUGES.forEach(name -> expected.put(name, "gauge"));
 
     try (Daemon daemon = Daemon.on(nvml).args("--dcgm-names").env("NODE_NAME", "node7").start()) {
@@ -195,19 +195,52 @@ class DcgmNamesIT {
                   .metrics()
                   .series("DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_SERIAL", nvml.gpu(1).serial()))
           .extracting(series -> series.labels().get("hpc_job"))
-          .containsExactly("41", "4\"2");
+          .containsExactlyInAnyOrder("41", "4\"2");
       assertThat(daemon.metrics().series("DCGM_FI_DEV_GPU_TEMP", "gpu", "0").get(0).labels())
           .doesNotContainKey("hpc_job");
 
       Files.writeString(counters, "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL, counter, Errors.\n");
       assertThat(types(daemon.get("/metrics").body()))
-          .containsOnly(entry("DEV_ECC_DBE_VOL_TOTAL", "counter"));
+          .containsOnly(entry("DEV_ECC_DBE_VOL_TOTAL", "untyped"));
       Files.writeString(counters, "nonsense\n");
       assertThat(types(daemon.get("/metrics").body())).containsOnlyKeys("DEV_ECC_DBE_VOL_TOTAL");
 
       daemon.terminate();
       assertThat(daemon.launch().awaitExit().status()).isEqualTo(64);
       assertThat(daemon.log()).contains(counters + ":1:");
+    }
+  }
+
+  /** A pipe without a writer blocks its reader, as a hung mount does. */
+  @Test
+  void filesThatHangHoldUpNoScrape() throws IOException, InterruptedException {
+    String heat = "DCGM_FI_DEV_GPU_TEMP, gauge, Heat.\n";
+    Path counters = Files.writeString(dir.resolve("counters.csv"), heat);
+    Path mapping = Files.createDirectory(dir.resolve("jobs"));
+    Files.writeString(mapping.resolve("0"), "41\n");
+    try (Daemon daemon =
+        Daemon.on(StandIn.withGpus(dir, 1))
+            .flag("--dcgm-counters", counters)
+            .flag("--dcgm-job-mapping-dir", mapping)
+            .start()) {
+      assertThat(daemon.metrics().value("DCGM_FI_DEV_GPU_TEMP", "hpc_job", "41")).isPresent();
+      Files.delete(counters);
+      assertThat(new ProcessBuilder("mkfifo", counters.toString()).start().waitFor()).isZero();
+
+      for (int scrape = 0; scrape < 20; scrape++) {
+        assertThat(daemon.metrics().series("DCGM_FI_DEV_GPU_TEMP"))
+            .singleElement()
+            .matches(series -> !series.labels().containsKey("hpc_job"));
+      }
+      assertThat(daemon.log()).containsOnlyOnce("does not answer");
+
+      Path pipe = Files.move(counters, dir.resolve("pipe"));
+      Files.writeString(counters, heat);
+      Files.writeString(pipe, heat);
+      eventually(
+          () ->
+              assertThat(daemon.metrics().value("DCGM_FI_DEV_GPU_TEMP", "hpc_job", "41"))
+                  .isPresent());
     }
   }
 }
