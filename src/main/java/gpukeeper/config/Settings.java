@@ -25,15 +25,15 @@ public final class Settings {
       @Nullable String configFlag, Map<Setting<?>, String> flags, Map<String, String> environment) {
     this.environment = environment;
     String variable = environment.getOrDefault(FILE_VARIABLE, "");
+    Path path = STANDARD_FILE;
     if (configFlag != null) {
-      file = new ConfigFile(Given.parse("--config", "the file", configFlag, Values::path)).read();
+      path = Given.parse("--config", "the file", configFlag, Values::path);
     } else if (!variable.isEmpty()) {
-      file = new ConfigFile(Given.parse(FILE_VARIABLE, "the file", variable, Values::path)).read();
-    } else {
-      file =
-          Files.exists(STANDARD_FILE)
-              ? new ConfigFile(STANDARD_FILE).read()
-              : new ConfigFile(STANDARD_FILE);
+      path = Given.parse(FILE_VARIABLE, "the file", variable, Values::path);
+    }
+    file = new ConfigFile(path, Setting.all());
+    if (configFlag != null || !variable.isEmpty() || Files.exists(path)) {
+      file.read();
     }
     given = file.values;
     for (Setting<?> setting : Setting.all()) {

@@ -8,8 +8,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
-import org.snakeyaml.engine.v2.nodes.Node;
-import org.snakeyaml.engine.v2.nodes.SequenceNode;
 
 /** The value of {@code checks}: a list of checks with a name each, or checks under their names. */
 final class SiteChecks {
@@ -23,68 +21,56 @@ final class SiteChecks {
   private SiteChecks() {}
 
   static List<SiteCheck> parse(String yaml) {
-    Path here = Path.of("checks");
-    return YamlFile.parse(here, yaml).map(node -> of(here, node)).orElse(List.of());
+    return YamlValue.read(Path.of("checks"), yaml, SiteChecks::of);
   }
 
-  static List<SiteCheck> of(Path file, Node node) {
+  static List<SiteCheck> of(YamlValue all) {
     Map<String, SiteCheck> checks = new LinkedHashMap<>();
-    if (node instanceof SequenceNode list) {
-      for (Node item : list.getValue()) {
-        YamlSection entry = new YamlSection(file, item);
-        add(checks, file, entry.text("name").orElse(""), entry);
-      }
+    if (all.isList()) {
+      all.items().forEach(entry -> add(checks, entry.get("name").text().orElse(""), entry));
+    } else if (all.entries().containsKey("command")) {
+      throw all.get("command").mistake("checks takes a list. Start each check with `- name:`.");
     } else {
-      YamlSection byName = new YamlSection(file, node);
-      if (byName.keys().contains("command")) {
-        throw byName.mistake("command", "checks takes a list. Start each check with `- name:`.");
-      }
-      byName.keys().forEach(name -> add(checks, file, name, byName.section(name)));
+      all.eachEntry(entry -> add(checks, entry.name, entry));
     }
     return List.copyOf(checks.values());
   }
 
-  private static void add(
-      Map<String, SiteCheck> checks, Path file, String name, YamlSection entry) {
-    if (entry.keys().contains("timeout")) {
-      throw entry.mistake("timeout", "Unknown key 'timeout'. Did you mean 'deadline'?");
+  private static void add(Map<String, SiteCheck> checks, String name, YamlValue entry) {
+    if (entry.entries().containsKey("timeout")) {
+      throw entry.get("timeout").unknown("key", "timeout", "deadline");
     }
     entry.allow(List.of("name", "command", "interval", "deadline"), List.of());
+    YamlValue named = entry.get("name");
     if (!NAME.matcher(name).matches()) {
-      throw entry.mistake(
-          "name",
+      throw named.mistake(
           "A check needs a name of up to 40 letters, digits, dots, dashes and underscores.");
     }
     if (checks.containsKey(name)) {
-      throw entry.mistake("name", "Two checks are called " + name + ". Rename one.");
+      throw named.mistake("Two checks are called " + name + ". Rename one.");
     }
     if (checks.size() == MOST) {
-      throw entry.mistake(
-          "name", "There may be " + MOST + " checks at most. Join some in one script.");
+      throw named.mistake("There may be " + MOST + " checks at most. Join some in one script.");
     }
     checks.put(
         name,
         new SiteCheck(
             name,
-            command(file, name, entry),
-            entry.parsed("interval", Values.duration("1s", "1d")).orElse(Duration.ofMinutes(1)),
-            entry
-                .parsed("deadline", Values.duration("100ms", "10m"))
-                .orElse(Duration.ofSeconds(10))));
+            command(name, entry.get("command")),
+            entry.get("interval").parse(Values.duration("1s", "1d"), Duration.ofMinutes(1)),
+            entry.get("deadline").parse(Values.duration("100ms", "10m"), Duration.ofSeconds(10))));
   }
 
-  private static List<String> command(Path file, String name, YamlSection entry) {
+  private static List<String> command(String name, YamlValue command) {
     List<String> words =
         new ArrayList<>(
-            entry.isList("command")
-                ? entry.list("command")
-                : entry.parsed("command", SiteChecks::words).orElse(List.of()));
+            command.isList() ? command.words() : command.parse(SiteChecks::words, List.of()));
     if (words.isEmpty() || words.get(0).isBlank()) {
-      throw entry.mistake("command", "The check " + name + " has no command. Give it one.");
+      throw command.mistake("The check " + name + " has no command. Give it one.");
     }
     if (words.get(0).contains("/")) {
-      Path program = Given.parse(file.toString(), "the check " + name, words.get(0), Values::path);
-      words.set(0, file.toAbsolutePath().resolveSibling(program).normalize().toString());
+      Path program = Given.parse(command.where(), "the check " + name, words.get(0), Values::path);
+      words.set(0, command.besideTheFile(program).toString());
     }
     return List.copyOf(words);
   }

@@ -12,18 +12,14 @@ import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.ReaderException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 import org.snakeyaml.engine.v2.nodes.Node;
-import org.snakeyaml.engine.v2.nodes.ScalarNode;
 
 /** Reads a YAML file, keeping each node's line for error messages. */
 final class YamlFile {
   private YamlFile() {}
 
-  /** Empty if the file holds nothing but comments. */
-  static Optional<Node> read(Path file) {
-    return parse(file, TextFile.read(file));
-  }
-
-  /** Mistakes are reported as those of {@code file}. */
+  /**
+   * Empty if the text holds nothing but comments. Mistakes are reported as those of {@code file}.
+   */
   static Optional<Node> parse(Path file, String yaml) {
     // Tabs at a line's end mean nothing.
     String text = yaml.replaceAll("(?m)(?<![ \\t])[ \\t]++$", "");
@@ -38,7 +34,9 @@ final class YamlFile {
           tab ? "it has a tab, where YAML wants spaces" : Text.oneLine(e.getProblem(), 200));
     } catch (ReaderException e) {
       throw invalid(
-          file, lineAt(text, text.indexOf(e.getCodePoint())), "it has a control character");
+          file,
+          lineAt(text, text.indexOf(e.getCodePoint())),
+          "it has a control character, or is not saved as UTF-8");
     } catch (IllegalArgumentException badEscape) {
       throw invalid(file, lineAt(text, text.indexOf("\\U")), "it has an escape of no character");
     } catch (YamlEngineException | StackOverflowError e) {
@@ -54,15 +52,5 @@ final class YamlFile {
             + ": This is not valid YAML: "
             + problem
             + ". Write each setting as `key: value`.");
-  }
-
-  static boolean isEmpty(Node node) {
-    return node instanceof ScalarNode scalar
-        && (scalar.getValue().isBlank()
-            || (scalar.isPlain() && scalar.getValue().matches("~|null")));
-  }
-
-  static int line(Node node) {
-    return node.getStartMark().map(Mark::getLine).orElse(0) + 1;
   }
 }

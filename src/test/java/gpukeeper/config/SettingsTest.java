@@ -63,7 +63,7 @@ class SettingsTest {
             ("---\n" + SAMPLE.strip()).getBytes(UTF_8),
             SAMPLE.replace("  ", "\u00A0\u00A0").getBytes(UTF_8),
             SAMPLE.getBytes(UTF_16),
-            SAMPLE.getBytes(UTF_16LE))) {
+            ("\uFEFF" + SAMPLE).getBytes(UTF_16LE))) {
       Settings settings = new Settings(write(saved), Map.of(), Map.of());
       assertThat(settings.get(Setting.LISTEN)).isEqualTo(new Listen("", 9400));
       assertThat(settings.get(Setting.INTERVAL)).hasMillis(250);
@@ -133,14 +133,26 @@ class SettingsTest {
 
   @Test
   void everyMistakeIsReportedAtOnce() {
-    assertThatThrownBy(() -> read("intervall: 1s\ndemo: on\nlisten: x"))
-        .hasMessageContainingAll("site.yaml:1:", "site.yaml:3:");
+    assertThatThrownBy(
+            () ->
+                read(
+                    "intervall: 1s\n"
+                        + "demo: on\n"
+                        + "listen: x\n"
+                        + "demo: off\n"
+                        + "rules:\n"
+                        + "  x: y\n"
+                        + "    lost: z\n"
+                        + "[a]: b"))
+        .hasMessageContainingAll(":1: ", ":3: ", ":4: ", ":6: ", ":7: ", ":8: ");
   }
 
   @Test
   void unreadableFileIsNamed() {
     assertThatThrownBy(() -> new Settings(write(SAMPLE.getBytes(ISO_8859_1)), Map.of(), Map.of()))
         .hasMessageContaining("site.yaml:12: This line is not UTF-8");
+    assertThatThrownBy(() -> new Settings(write("demo: on".getBytes(UTF_16LE)), Map.of(), Map.of()))
+        .hasMessageContainingAll("site.yaml:1: ", "not saved as UTF-8");
     for (Path path : List.of(dir, dir.resolve("absent"))) {
       assertThatThrownBy(() -> new Settings(path.toString(), Map.of(), Map.of()))
           .hasMessageStartingWith("Cannot read the configuration file " + path);

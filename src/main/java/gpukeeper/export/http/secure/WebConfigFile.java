@@ -1,7 +1,8 @@
 package gpukeeper.export.http.secure;
 
 import gpukeeper.config.ConfigException;
-import gpukeeper.config.YamlSection;
+import gpukeeper.config.Values;
+import gpukeeper.config.YamlValue;
 import gpukeeper.export.http.secure.WebConfig.ClientAuth;
 import gpukeeper.export.http.secure.WebConfig.Pem;
 import gpukeeper.export.http.secure.WebConfig.Tls;
@@ -37,18 +38,21 @@ final class WebConfigFile {
   }
 
   WebConfig read() {
-    YamlSection root = YamlSection.of(file);
+    return YamlValue.read(file, this::config);
+  }
+
+  private WebConfig config(YamlValue root) {
     root.allow(
         List.of("tls_server_config", "http_server_config", "basic_auth_users"),
         List.of("rate_limit"));
-    YamlSection tls = root.section("tls_server_config");
+    YamlValue tls = root.get("tls_server_config");
     return new WebConfig(
-        tls.keys().isEmpty() ? null : tls(tls),
-        users(root.section("basic_auth_users")),
-        headers(root.section("http_server_config")));
+        tls.entries().isEmpty() ? null : tls(tls),
+        users(root.get("basic_auth_users")),
+        headers(root.get("http_server_config")));
   }
 
-  private Tls tls(YamlSection section) {
+  private Tls tls(YamlValue section) {
     section.allow(
         List.of(
             "cert_file",
@@ -65,32 +69,35 @@ final class WebConfigFile {
         List.of("client_allowed_sans", "curve_preferences"));
     Pem certificates =
         pem(section, "cert")
-            .orElseThrow(() -> section.mistake("cert_file", "TLS needs cert_file or cert."));
+            .orElseThrow(() -> section.get("cert_file").mistake("TLS needs cert_file or cert."));
     Pem key =
         pem(section, "key")
-            .orElseThrow(() -> section.mistake("key_file", "TLS needs key_file or key."));
+            .orElseThrow(() -> section.get("key_file").mistake("TLS needs key_file or key."));
     Optional<Pem> authorities = pem(section, "client_ca");
     ClientAuth clientAuth =
         ClientAuth.values()[
-            section.choice(
-                "client_auth_type",
+            choice(
+                section.get("client_auth_type"),
                 List.of("NoClientCert", "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"),
                 0)];
     if (authorities.isPresent() == (clientAuth == ClientAuth.NONE)) {
-      throw section.mistake(
-          "client_auth_type",
-          "client_ca_file and a client_auth_type that verifies go together. Set both or neither.");
+      throw section
+          .get("client_auth_type")
+          .mistake(
+              "client_ca_file and a client_auth_type that verifies go together. Set both or"
+                  + " neither.");
     }
-    int oldest = section.choice("min_version", VERSIONS, 0);
-    int newest = section.choice("max_version", VERSIONS, VERSIONS.size() - 1);
+    int oldest = choice(section.get("min_version"), VERSIONS, 0);
+    int newest = choice(section.get("max_version"), VERSIONS, VERSIONS.size() - 1);
     if (oldest > newest) {
-      throw section.mistake("max_version", "max_version is below min_version. Raise it.");
+      throw section.get("max_version").mistake("max_version is below min_version. Raise it.");
     }
-    List<String> suites = section.list("cipher_suites");
+    List<String> suites = section.get("cipher_suites").words();
     for (String suite : suites) {
       if (!Certificates.isKnownSuite(suite)) {
-        throw section.mistake(
-            "cipher_suites", "The cipher suite " + suite + " is not supported. Remove it.");
+        throw section
+            .get("cipher_suites")
+            .mistake("The cipher suite " + suite + " is not supported. Remove it.");
       }
     }
     return new Tls(
@@ -100,14 +107,25 @@ final class WebConfigFile {
         clientAuth,
         PROTOCOLS.subList(oldest, newest + 1),
         suites,
-        section.bool("prefer_server_cipher_suites", true));
+        section.get("prefer_server_cipher_suites").parse(Values::bool, true));
   }
 
-  private Optional<Pem> pem(YamlSection section, String name) {
-    Optional<String> inline = section.text(name);
-    Optional<String> named = section.text(name + "_file");
+  /** The place of the value among {@code choices}. */
+  private static int choice(YamlValue value, List<String> choices, int standard) {
+    String text = value.text().orElse(choices.get(standard));
+    if (!choices.contains(text)) {
+      throw value.mistake(
+          "%s '%s' is not supported. It takes %s."
+              .formatted(value.name, text, String.join(", ", choices)));
+    }
+    return choices.indexOf(text);
+  }
+
+  private Optional<Pem> pem(YamlValue section, String name) {
+    Optional<String> inline = section.get(name).text();
+    Optional<String> named = section.get(name + "_file").text();
     if (inline.isPresent() && named.isPresent()) {
-      throw section.mistake(name, "Set " + name + " or " + name + "_file, not both.");
+      throw section.get(name).mistake("Set " + name + " or " + name + "_file, not both.");
     }
     if (named.isEmpty()) {
       return inline.map(text -> new Pem(text, name + " in " + file));
@@ -121,47 +139,48 @@ final class WebConfigFile {
                 path.toString()));
       }
     } catch (IOException e) {
-      throw section.mistake(
-          name + "_file",
-          "Cannot read it ("
-              + SafeFiles.explain(e)
-              + "). Correct the path, or let the daemon's user read it.");
+      throw section
+          .get(name + "_file")
+          .mistake(
+              "Cannot read it ("
+                  + SafeFiles.explain(e)
+                  + "). Correct the path, or let the daemon's user read it.");
     } catch (InvalidPathException e) {
-      throw section.mistake(name + "_file", "That is not a path. Correct it.");
+      throw section.get(name + "_file").mistake("That is not a path. Correct it.");
     }
   }
 
-  private static Map<String, String> users(YamlSection section) {
+  private static Map<String, String> users(YamlValue section) {
     Map<String, String> users = new TreeMap<>();
-    for (String user : section.keys()) {
-      String hash = section.text(user).orElse("");
-      if (user.contains(":") || !hash.matches("\\$2[aby]\\$(0[4-9]|1[0-6])\\$[./A-Za-z0-9]{53}")) {
-        throw section.mistake(
-            user,
+    for (YamlValue user : section.entries().values()) {
+      String hash = user.text().orElse("");
+      if (user.name.contains(":")
+          || !hash.matches("\\$2[aby]\\$(0[4-9]|1[0-6])\\$[./A-Za-z0-9]{53}")) {
+        throw user.mistake(
             "Each user needs a name without a colon and a bcrypt hash of cost 4 to 16. Make one"
                 + " with `htpasswd -nB USER`.");
       }
-      users.put(user, hash);
+      users.put(user.name, hash);
     }
     return users;
   }
 
-  private static Map<String, String> headers(YamlSection http) {
+  private static Map<String, String> headers(YamlValue http) {
     http.allow(List.of("http2", "headers"), List.of());
-    if (http.bool("http2", false)) {
-      throw http.mistake(
-          "http2",
-          "http2 is not supported: gpukeeper speaks HTTP/1.1. Set it to false, or remove it.");
+    if (http.get("http2").parse(Values::bool, false)) {
+      throw http.get("http2")
+          .mistake(
+              "http2 is not supported: gpukeeper speaks HTTP/1.1. Set it to false, or remove it.");
     }
-    YamlSection section = http.section("headers");
+    YamlValue section = http.get("headers");
     section.allow(HEADERS, List.of());
     Map<String, String> headers = new TreeMap<>();
-    for (String name : section.keys()) {
-      String value = section.text(name).orElse("").strip();
+    for (YamlValue header : section.entries().values()) {
+      String value = header.text().orElse("").strip();
       if (!value.matches("[ -~]+")) {
-        throw section.mistake(name, name + " needs a value of one line in ASCII.");
+        throw header.mistake(header.name + " needs a value of one line in ASCII.");
       }
-      headers.put(name, value);
+      headers.put(header.name, value);
     }
     return headers;
   }
