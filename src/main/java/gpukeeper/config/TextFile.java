@@ -39,8 +39,7 @@ public final class TextFile {
     } catch (CharacterCodingException e) {
       String marked = new String(bytes, StandardCharsets.UTF_8);
       int line = lineAt(marked, marked.indexOf('\uFFFD'));
-      throw new ConfigException(
-          file + ":" + line + ": This line is not UTF-8. Save the file as UTF-8.");
+      throw new ConfigException(file, line, "This line is not UTF-8. Save the file as UTF-8.");
     } catch (IOException e) {
       throw new ConfigException(
           "Cannot read the configuration file "

@@ -46,11 +46,6 @@ final class YamlFile {
 
   private static ConfigException invalid(Path file, int line, String problem) {
     return new ConfigException(
-        file
-            + ":"
-            + line
-            + ": This is not valid YAML: "
-            + problem
-            + ". Write each setting as `key: value`.");
+        file, line, "This is not valid YAML: " + problem + ". Write each setting as `key: value`.");
   }
 }

@@ -189,7 +189,7 @@ public final class YamlValue {
   }
 
   public ConfigException mistake(String message) {
-    return new ConfigException(where() + ": " + Text.oneLine(message, 400));
+    return new ConfigException(document.file(), line(place), Text.oneLine(message, 400));
   }
 
   String where() {

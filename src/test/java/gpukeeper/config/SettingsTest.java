@@ -142,8 +142,8 @@ class SettingsTest {
                         + "demo: off\n"
                         + "rules:\n"
                         + "  x: y\n"
-                        + "    lost: z\n"
-                        + "[a]: b"))
+                        + "  lost: z\n"
+                        + "~: b"))
         .hasMessageContainingAll(":1: ", ":3: ", ":4: ", ":6: ", ":7: ", ":8: ");
   }
 

@@ -55,18 +55,20 @@ record Counters(List<Line> metrics, List<Line> labels, List<String> lacking) {
           || lines.get(number - 1).matches("[\\s,\"]*")) {
         continue;
       }
-      String where = file + ":" + number + ": ";
+
       if (cells.length < 3 || !name.matches("(DCGM|dcgm)_\\w+")) {
         throw new ConfigException(
-            where
-                + "Write a DCGM name, a type and a help text, with commas between, such as"
+            file,
+            number,
+            "Write a DCGM name, a type and a help text, with commas between, such as"
                 + " `DCGM_FI_DEV_GPU_TEMP, gauge, Temperature.`");
       }
       String type = unquoted(cells[1]).toLowerCase(Locale.ROOT);
       if (!List.of("gauge", "counter", "label").contains(type)) {
         throw new ConfigException(
-            where
-                + "The type '"
+            file,
+            number,
+            "The type '"
                 + Text.oneLine(type, 30)
                 + "' is not supported. Write gauge, counter or label.");
       }

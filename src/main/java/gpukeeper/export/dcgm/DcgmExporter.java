@@ -15,11 +15,9 @@ import gpukeeper.scheduler.kubernetes.Pod;
 import gpukeeper.scheduler.kubernetes.Pods;
 import io.prometheus.metrics.model.snapshots.Labels;
 import java.math.BigDecimal;
-import java.math.RoundingMode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -52,7 +50,6 @@ public final class DcgmExporter {
    * @param want is told what the file needs besides the readings
    */
   public DcgmExporter(Options options, Meters meters, Consumer<Set<Extra>> want) {
-
     this.options = options;
     this.meters = meters;
     files = new SiteFiles(options.countersFile(), options.jobMapping(), want);
@@ -86,17 +83,16 @@ public final class DcgmExporter {
     String index = String.valueOf(gpu.card().index());
     double watts = averageWatts(gpu);
     List<Entity> entities = new ArrayList<>();
-    Set<Integer> seen = new HashSet<>();
+
     for (MigInstance mig : gpu.parts().instances()) {
-      if (seen.add(mig.gpuInstance())) {
-        String id = Integer.toString(mig.gpuInstance());
-        String profile = mig.name().replaceFirst("^.*MIG (\\d+c\\.)?", "");
-        entities.add(
-            new Entity(
-                new Field.Source(node, gpu, mig.readings(), watts),
-                index + "." + id,
-                Labels.of("GPU_I_PROFILE", profile, "GPU_I_ID", id)));
-      }
+      // Compute instances of one GPU instance have the same labels, so the first stands for all.
+      String id = Integer.toString(mig.gpuInstance());
+      String profile = mig.name().replaceFirst("^.*MIG (\\d+c\\.)?", "");
+      entities.add(
+          new Entity(
+              new Field.Source(node, gpu, mig.readings(), watts),
+              index + "." + id,
+              Labels.of("GPU_I_PROFILE", profile, "GPU_I_ID", id)));
     }
     return entities.isEmpty()
         ? List.of(
@@ -154,17 +150,8 @@ public final class DcgmExporter {
 
   /** A field's value as a label. */
   static String text(@Nullable Object field) {
-    if (!(field instanceof Double value)) {
-      return Objects.toString(field, "");
-    }
-
-    // Such as a link's error rate, which four decimals would show as 0.
-    if (value != 0 && Math.abs(value) < 1e-4) {
-      return Double.toString(value);
-    }
-    return BigDecimal.valueOf(value)
-        .setScale(4, RoundingMode.HALF_EVEN)
-        .stripTrailingZeros()
-        .toPlainString();
+    return field instanceof Double value
+        ? BigDecimal.valueOf(value).stripTrailingZeros().toPlainString()
+        : Objects.toString(field, "");
   }
 }

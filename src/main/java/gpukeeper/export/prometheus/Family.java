@@ -50,7 +50,19 @@ enum Family {
   CALL_SECONDS("nvml_call_seconds_total", "Time spent in NVML calls that have returned."),
   CALL_ERRORS(
       "nvml_errors_total", "NVML calls that failed. A reading that is not supported is no error."),
-  BUILD_INFO("build_info", "The version of gpukeeper, and where its readings come from.");
+  BUILD_INFO("build_info", "The version of gpukeeper, and where its readings come from."),
+  JOB_USAGE("job_busy_gpus", "Mean busy GPUs of the job so far."),
+  JOB_MEMORY("job_memory_peak_bytes", "The job's highest memory use on any one GPU."),
+  /** A gauge, because the estimate for a part that was not seen can fall. */
+  JOB_ENERGY("job_energy_joules", "The job's energy so far."),
+  JOB_POWER_MEAN("job_power_mean_watts", "The job's mean power so far."),
+  JOB_POWER_PEAK("job_power_peak_watts", "The job's highest power."),
+  JOB_RUNTIME("job_runtime_seconds", "How long the job has run."),
+  JOB_COVERAGE("job_coverage_ratio", "The share of the job's time in which its GPUs were sampled."),
+  JOB_GPUS("job_gpus", "GPUs that the job holds."),
+  JOB_IDLE("job_idle_gpus", "GPUs that the job has left idle for jobs.idle-after."),
+  JOB_GPU_INFO("job_gpu_info", "A GPU or MIG instance that the job holds."),
+  STRAY_PROCESSES("stray_processes", "Processes on the GPU that no job that holds it owns.");
 
   final String metric;
   final String help;

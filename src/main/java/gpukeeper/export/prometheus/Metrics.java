@@ -35,7 +35,7 @@ public final class Metrics {
       Supplier<NodeState> node,
       Supplier<List<CallTally>> calls,
       BooleanSupplier runFolderFailing) {
-    add("the node", new NodeCollector(version, node, calls)::collect);
+    add("the node", series -> NodeCollector.collect(series, version, node.get(), calls.get()));
     Gauge.builder("gpukeeper.run.folder.writable", () -> runFolderFailing.getAsBoolean() ? 0 : 1)
         .description("1 if machine.ad and status.json were written at the last try.")
         .register(registry);
@@ -55,11 +55,11 @@ public final class Metrics {
   }
 
   public void addJobs(Supplier<JobsState> jobs) {
-    add("jobs", new JobCollector(jobs)::collect);
+    add("jobs", series -> JobCollector.collect(series, jobs.get()));
   }
 
   public void addPods(Supplier<NodeState> node, Pods pods) {
-    add("pods", new PodCollector(node, pods)::collect);
+    add("pods", series -> PodCollector.collect(series, node.get(), pods));
   }
 
   /** A collector that throws loses its own series and no others. */

@@ -23,7 +23,6 @@ import io.prometheus.metrics.model.snapshots.Labels;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
@@ -38,18 +37,10 @@ final class NodeCollector {
               Collectors.toMap(
                   reading -> reading, one -> Labels.of(one.label(), one.labelValue())));
 
-  private final String version;
-  private final Supplier<NodeState> node;
-  private final Supplier<List<CallTally>> calls;
+  private NodeCollector() {}
 
-  NodeCollector(String version, Supplier<NodeState> node, Supplier<List<CallTally>> calls) {
-    this.version = version;
-    this.node = node;
-    this.calls = calls;
-  }
-
-  void collect(Snapshots series) {
-    NodeState state = node.get();
+  static void collect(Snapshots series, String version, NodeState state, List<CallTally> calls) {
+    series.add(Family.BUILD_INFO, Labels.of("version", version, "source", state.source()), 1);
     addNode(series, state);
     state.ports().forEach(port -> addPort(series, port));
     for (SiteCheck.Result check : state.checks()) {
@@ -63,14 +54,13 @@ final class NodeCollector {
       addIdentity(series, labels, gpu);
       addReadings(series, labels, gpu);
     }
-    for (CallTally call : calls.get()) {
+    for (CallTally call : calls) {
       Labels labels = Labels.of("call", call.call());
-      series.add(Family.CALLS, labels, (double) call.count());
+      series.add(Family.CALLS, labels, call.count());
       series.add(Family.CALL_SECONDS, labels, call.seconds());
       call.errors()
           .forEach(
-              (code, count) ->
-                  series.add(Family.CALL_ERRORS, labels.add("code", code), count.doubleValue()));
+              (code, count) -> series.add(Family.CALL_ERRORS, labels.add("code", code), count));
     }
   }
 
@@ -79,8 +69,7 @@ final class NodeCollector {
     return Labels.of("gpu", Objects.toString(card.index(), "none"), "uuid", card.id());
   }
 
-  private void addNode(Snapshots series, NodeState state) {
-    series.add(Family.BUILD_INFO, Labels.of("version", version, "source", state.source()), 1);
+  private static void addNode(Snapshots series, NodeState state) {
     addHealth(series, Family.NODE_HEALTH, Labels.EMPTY, state.health());
     addFaults(series, Family.NODE_FAULT, Labels.EMPTY, state.verdict());
     series.add(Family.DRIVER_UP, Labels.EMPTY, state.driver().state() == DriverStatus.State.UP);
@@ -95,9 +84,8 @@ final class NodeCollector {
       series.add(Family.POWER_OR_COOLING, Labels.EMPTY, state.powerOrCoolingFault());
     }
     series.add(Family.KERNEL_LOG_READABLE, Labels.EMPTY, state.kernelLog().readable());
-    series.add(
-        Family.KERNEL_LOG_OVERWRITTEN, Labels.EMPTY, (double) state.kernelLog().overwritten());
-    series.add(Family.OVERRUNS, Labels.EMPTY, (double) state.overruns());
+    series.add(Family.KERNEL_LOG_OVERWRITTEN, Labels.EMPTY, state.kernelLog().overwritten());
+    series.add(Family.OVERRUNS, Labels.EMPTY, state.overruns());
   }
 
   private static void addPort(Snapshots series, InfinibandPort port) {
@@ -124,9 +112,9 @@ final class NodeCollector {
         .forEach(
             (name, count) -> {
               if (name.equals(InfinibandPort.LINK_DOWNED)) {
-                series.add(Family.PORT_DOWNED, labels, count.doubleValue());
+                series.add(Family.PORT_DOWNED, labels, count);
               } else {
-                series.add(Family.PORT_ERRORS, labels.add("counter", name), count.doubleValue());
+                series.add(Family.PORT_ERRORS, labels.add("counter", name), count);
               }
             });
   }
@@ -138,9 +126,7 @@ final class NodeCollector {
     series.add(Family.QUARANTINED, labels, gpu.verdict().quarantined());
     series.add(Family.LOSSES, labels, gpu.losses());
     series.add(Family.RECENT_LOSSES, labels, gpu.recentLosses());
-    gpu.xids()
-        .forEach(
-            (xid, count) -> series.add(Family.XID, labels.add("xid", xid), count.doubleValue()));
+    gpu.xids().forEach((xid, count) -> series.add(Family.XID, labels.add("xid", xid), count));
   }
 
   private static void addHealth(Snapshots series, Family family, Labels labels, Health health) {
@@ -192,12 +178,10 @@ final class NodeCollector {
                     link.up()));
     gpu.parts().instances().forEach(mig -> addMig(series, labels, mig));
     List<GpuProcess> processes = gpu.parts().processes();
-    if (processes != null) {
-      series.add(Family.PROCESSES, labels, processes.size());
-    }
+    series.add(Family.PROCESSES, labels, processes == null ? null : processes.size());
     Observation seen = gpu.card().observation();
     if (seen != null) {
-      series.add(Family.SAMPLES, labels, (double) seen.samples());
+      series.add(Family.SAMPLES, labels, seen.samples());
       series.add(Family.SAMPLE_AGE, labels, seen.age().toNanos() / 1e9);
       series.add(Family.BACK_OFF, labels.add("lane", "fast"), seen.backOff().fast());
       series.add(Family.BACK_OFF, labels.add("lane", "slow"), seen.backOff().slow());

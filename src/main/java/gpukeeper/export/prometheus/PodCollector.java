@@ -5,20 +5,13 @@ import gpukeeper.node.NodeState;
 import gpukeeper.scheduler.kubernetes.Pod;
 import gpukeeper.scheduler.kubernetes.Pods;
 import io.prometheus.metrics.model.snapshots.Labels;
-import java.util.function.Supplier;
 
 /** One series to join on for each container on a GPU, so that no other series changes with it. */
 final class PodCollector {
-  private final Supplier<NodeState> node;
-  private final Pods pods;
+  private PodCollector() {}
 
-  PodCollector(Supplier<NodeState> node, Pods pods) {
-    this.node = node;
-    this.pods = pods;
-  }
-
-  void collect(Snapshots series) {
-    for (GpuState gpu : node.get().gpus()) {
+  static void collect(Snapshots series, NodeState node, Pods pods) {
+    for (GpuState gpu : node.gpus()) {
       for (Pod pod : pods.on(gpu.card().id())) {
         Labels labels =
             NodeCollector.labels(gpu.card())

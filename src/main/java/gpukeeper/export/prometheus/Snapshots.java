@@ -14,12 +14,13 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import io.prometheus.metrics.model.snapshots.UnknownSnapshot;
 import io.prometheus.metrics.model.snapshots.UnknownSnapshot.UnknownDataPointSnapshot;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 
 /** Gathers one collector's series, in any order, into the registry's snapshots. */
 public final class Snapshots {
@@ -28,10 +29,11 @@ public final class Snapshots {
   /** Made once and kept, since the library checks each name that it is given. */
   public record Metric(MetricMetadata metadata, MetricType type) {}
 
-  private final Map<Metric, Map<Labels, Double>> series = new IdentityHashMap<>(256);
+  private final Map<Metric, Map<Labels, Double>> series = new HashMap<>(256);
 
-  void add(Family family, Labels labels, double value) {
-    add(family.metric, family.help, labels, value);
+  /** Null makes no series. */
+  void add(Family family, Labels labels, @Nullable Number value) {
+    add(family.metric, family.help, labels, value == null ? Double.NaN : value.doubleValue());
   }
 
   void add(Family family, Labels labels, boolean value) {

@@ -2,7 +2,6 @@ package gpukeeper.export.dcgm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
 
 import gpukeeper.config.ConfigException;
 import gpukeeper.gpu.Extra;
@@ -79,11 +78,10 @@ class CountersTest {
   }
 
   @Property(seed = "1")
-  void anyNumberInALabelReadsBackToFourDecimalsAndNeverAsZero(
+  void anyNumberInALabelReadsBackAndAWholeOneHasNoPoint(
       @ForAll long digits, @ForAll @IntRange(min = -30, max = 2) int exponent) {
     double value = digits * Math.pow(10, exponent);
-    double read = Double.parseDouble(DcgmExporter.text(value));
-    assertThat(read).isCloseTo(value, within(1e-4));
-    assertThat(read == 0).isEqualTo(value == 0);
+    assertThat(Double.parseDouble(DcgmExporter.text(value))).isEqualTo(value);
+    assertThat(DcgmExporter.text(Math.rint(value))).matches("-?\\d+");
   }
 }

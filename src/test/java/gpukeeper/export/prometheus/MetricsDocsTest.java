@@ -33,11 +33,7 @@ class MetricsDocsTest {
         "metrics.md",
         "families",
         List.of("Metric", "Meaning"),
-        Stream.concat(
-                Stream.of(Family.values()).map(one -> List.of(code(one.metric), one.help)),
-                Stream.of(JobCollector.Figure.values())
-                    .map(one -> List.of(code(one.metric), one.help)))
-            .toList());
+        Stream.of(Family.values()).map(one -> List.of(code(one.metric), one.help)).toList());
   }
 
   private static List<String> row(List<Reading> series) {
