@@ -1,5 +1,6 @@
 package gpukeeper.enforce;
 
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
 import java.util.List;
 
@@ -15,4 +16,7 @@ public interface Journal {
    * @throws EnforceException if the ledger cannot be written
    */
   void record(String card, String code, String text);
+
+  /** The same, for the action that begins a drain in the driver. */
+  void recordDrain(String card, Before before);
 }

@@ -2,6 +2,8 @@ package gpukeeper.enforce;
 
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.health.CardFacts;
+import gpukeeper.health.DrainRecords;
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.KnownCard;
@@ -9,6 +11,7 @@ import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /** Opens the ledger only when asked, so that a broken one cannot keep a fence from going up. */
 public final class LedgerJournal implements Journal {
@@ -33,6 +36,15 @@ public final class LedgerJournal implements Journal {
 
   @Override
   public void record(String card, String code, String text) {
+    add(card, code, text, UnaryOperator.identity());
+  }
+
+  @Override
+  public void recordDrain(String card, Before before) {
+    add(card, DrainRecords.BEGUN, "", before::into);
+  }
+
+  private void add(String card, String code, String text, UnaryOperator<LedgerRecord> detail) {
     if (dryRun) {
       return;
     }
@@ -42,7 +54,8 @@ public final class LedgerJournal implements Journal {
           LedgerRecord.Type.ACTION,
           card.equals(LedgerRecord.NODE) ? null : known(ledger, card),
           code,
-          text);
+          text,
+          detail);
     } catch (Failure e) {
       throw new EnforceException(String.valueOf(e.getMessage()));
     }

@@ -1,6 +1,8 @@
 package gpukeeper.health;
 
+import gpukeeper.gpu.PciAddress;
 import java.util.List;
+import java.util.Optional;
 
 /** The codes of the actions that tell why the driver does not list a card. The latest counts. */
 public final class DrainRecords {
@@ -9,6 +11,37 @@ public final class DrainRecords {
 
   public static final String REFUSED = "driver-drain-refused";
   public static final String ENDED = "driver-undrain";
+
+  /** What it takes to undo a drain: the {@code address} and {@code part} of its record. */
+  public record Before(PciAddress address, boolean persistent) {
+    private static final String PERSISTENT = "persistence-on";
+
+    /** Empty unless the record begins a drain. */
+    public static Optional<Before> of(LedgerRecord entry) {
+      return BEGUN.equals(entry.code()) && entry.address() != null && entry.part() != null
+          ? Optional.of(new Before(entry.address(), entry.part().equals(PERSISTENT)))
+          : Optional.empty();
+    }
+
+    /** The record that begins this drain, for the time, card and operator of {@code action}. */
+    public LedgerRecord into(LedgerRecord action) {
+      return new LedgerRecord(
+          action.time(),
+          action.boot(),
+          LedgerRecord.Type.ACTION,
+          action.card(),
+          address,
+          action.slot(),
+          BEGUN,
+          persistent ? PERSISTENT : "persistence-off",
+          "At " + address + "; persistence mode was " + (persistent ? "on" : "off"),
+          action.by(),
+          null,
+          null,
+          null,
+          null);
+    }
+  }
 
   private DrainRecords() {}
 

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param card a card's id, or {@link #NODE}
  * @param address where the card sat at the time
  * @param code the rule of a fault, or the name of an action
- * @param part of the node that a fault is about, such as a port, where its rule has several
+ * @param part of the node that a fault is about, such as a port, where its rule has several; of a
+ *     drain, see {@link DrainRecords.Before}
  * @param text a fault's evidence, or the reason for an action
  * @param by the operator, for what an operator did
  * @param sequence the kernel record that caused this one

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The ledger as an operator's command uses it, whether or not the daemon runs. */
@@ -151,6 +152,16 @@ public final class LedgerClient {
   /** On the disk when it returns. A card that only this command has seen is written down first. */
   public void add(
       LedgerRecord.Type type, @Nullable KnownCard card, @Nullable String code, String text) {
+    add(type, card, code, text, UnaryOperator.identity());
+  }
+
+  /** {@code detail} adds what only this kind of record has. */
+  public void add(
+      LedgerRecord.Type type,
+      @Nullable KnownCard card,
+      @Nullable String code,
+      String text,
+      UnaryOperator<LedgerRecord> detail) {
     LedgerRecord.Stamp now = installation.now();
     String id = card == null ? LedgerRecord.NODE : card.id();
     CardFacts facts = card == null ? null : card.facts();
@@ -158,7 +169,9 @@ public final class LedgerClient {
       if (facts != null && history(id).facts().isEmpty() && facts.identity().address() != null) {
         ledger.commit(LedgerRecord.about(now, LedgerRecord.Type.SEEN, id, facts, null, "", null));
       }
-      ledger.commit(LedgerRecord.about(now, type, id, facts, code, text, Installation.operator()));
+      ledger.commit(
+          detail.apply(
+              LedgerRecord.about(now, type, id, facts, code, text, Installation.operator())));
     } catch (IOException e) {
       throw new Failure(ledger.explain(e));
     }

@@ -1,5 +1,8 @@
 package gpukeeper.ledger;
 
+import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.DrainRecords;
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.util.Json;
 import java.io.BufferedInputStream;
@@ -12,6 +15,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.zip.CRC32;
 
@@ -28,6 +32,9 @@ final class LedgerFormat {
   private static final Pattern START = Pattern.compile("(?=\\{\"time\":\")");
 
   private static final Pattern END = Pattern.compile(",\"crc\":\"\\p{XDigit}{8}\"}");
+
+  private static final Pattern DRAIN_IN_WORDS =
+      Pattern.compile("At (\\S+); persistence mode was (on|off)");
 
   private record Header(String format, int version) {}
 
@@ -128,9 +135,20 @@ final class LedgerFormat {
       return Optional.empty();
     }
     try {
-      return Optional.of(Json.parse(line, LedgerRecord.class));
+      return Optional.of(upgraded(Json.parse(line, LedgerRecord.class)));
     } catch (IOException notARecord) {
       return Optional.empty();
     }
+  }
+
+  /** A stored drain may say only in its text how to undo it. */
+  private static LedgerRecord upgraded(LedgerRecord entry) {
+    Matcher words = DRAIN_IN_WORDS.matcher(entry.text());
+    if (!DrainRecords.BEGUN.equals(entry.code()) || entry.part() != null || !words.matches()) {
+      return entry;
+    }
+    return PciAddress.parse(words.group(1))
+        .map(at -> new Before(at, words.group(2).equals("on")).into(entry))
+        .orElse(entry);
   }
 }

@@ -2,7 +2,9 @@ package gpukeeper.ledger;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Baseline;
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.util.Json;
@@ -45,6 +47,21 @@ class StoredFormatsTest {
     assertThat(ledger.memory().of(LedgerRecord.NODE).openFaults(Rules.DEFAULTS.countingIn("next")))
         .extracting(fault -> fault.entry().part())
         .containsExactly("mlx5_0/1");
+  }
+
+  @Test
+  void aDrainInWordsOpensAsOneInFields() throws IOException {
+    Ledger inWords = new Ledger(FOLDER.resolveSibling("state-1-drain-in-words"));
+    Ledger inFields = new Ledger(FOLDER.resolveSibling("state-1-drain"));
+    List<LedgerRecord> entries = inWords.load();
+
+    assertThat(inWords.damage()).isEmpty();
+    assertThat(entries).isEqualTo(inFields.load());
+    assertThat(inFields.path()).hasBinaryContent(LedgerFormatTest.fileOf(entries));
+    assertThat(entries.stream().flatMap(entry -> Before.of(entry).stream()))
+        .containsExactly(
+            new Before(new PciAddress(0, 0x4a, 0, 0), true),
+            new Before(new PciAddress(0, 0x2a, 0, 0), false));
   }
 
   @Test

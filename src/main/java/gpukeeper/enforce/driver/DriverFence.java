@@ -9,6 +9,7 @@ import gpukeeper.gpu.DrainControl.Found;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.DrainRecords;
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.GpuHistory;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
@@ -87,8 +88,7 @@ public final class DriverFence {
   private Optional<String> settle(String id, GpuHistory card, boolean insist) {
     Optional<LedgerRecord> last = card.lastDrainRecord();
     Optional<LedgerRecord> ofThisBoot = last.filter(entry -> entry.boot().equals(now.boot()));
-    Optional<Before> ours =
-        ofThisBoot.filter(DriverFence::isBegun).flatMap(entry -> Before.parse(entry.text()));
+    Optional<Before> ours = ofThisBoot.flatMap(Before::of);
     boolean wanted = card.quarantine().isPresent();
     try {
       if (wanted) {
@@ -97,7 +97,7 @@ public final class DriverFence {
       } else if (ours.isPresent()) {
         undo(id, ours.get());
         journal.record(id, DrainRecords.ENDED, "");
-      } else if (last.filter(DriverFence::isBegun).isPresent()) {
+      } else if (last.filter(entry -> DrainRecords.BEGUN.equals(entry.code())).isPresent()) {
         journal.record(id, DrainRecords.ENDED, "The drain ended with an earlier boot");
       }
       return Optional.empty();
@@ -106,10 +106,6 @@ public final class DriverFence {
           "%s %s drained. %s"
               .formatted(GpuRef.shortId(id), wanted ? "is not" : "may still be", e.getMessage()));
     }
-  }
-
-  private static boolean isBegun(LedgerRecord entry) {
-    return DrainRecords.BEGUN.equals(entry.code());
   }
 
   private void holdBack(LedgerRecord last, GpuHistory card) {
@@ -144,7 +140,7 @@ public final class DriverFence {
             card.address(), card.persistent() || begun.filter(Before::persistent).isPresent());
     detachDaemon();
     if (!begun.equals(Optional.of(before))) {
-      journal.record(id, DrainRecords.BEGUN, before.text());
+      journal.recordDrain(id, before);
     }
     try {
       if (card.persistent()) {

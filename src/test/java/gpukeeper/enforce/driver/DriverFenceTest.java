@@ -1,15 +1,25 @@
 package gpukeeper.enforce.driver;
 
+import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.mockito.Mockito.inOrder;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.when;
 
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.Journal;
+import gpukeeper.gpu.DrainControl;
+import gpukeeper.gpu.DrainControl.Found;
+import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.CardFacts;
+import gpukeeper.health.DrainRecords;
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.ledger.Ledger;
 import gpukeeper.source.nvml.Drain;
 import gpukeeper.source.nvml.NvmlSource;
 import gpukeeper.testing.StandIn;
@@ -19,16 +29,17 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import net.jqwik.api.ForAll;
-import net.jqwik.api.Property;
-import net.jqwik.api.constraints.IntRange;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.mockito.InOrder;
 
 /** The fence through the real binding, on the stand-in library. */
 class DriverFenceTest {
   private static final int IN_USE = 19;
+  private static final String STORED_CARD = "GPU-2260380a-88f9-3875-9c0c-cb1230f1498e";
+  private static final PciAddress STORED_PLACE = new PciAddress(0, 0x4a, 0, 0);
 
   /** No catch in the code under test takes it, as none takes a SIGKILL. */
   private static final class Killed extends RuntimeException {
@@ -117,6 +128,12 @@ class DriverFenceTest {
     public void record(String card, String code, String text) {
       step();
       file(LedgerRecord.Type.ACTION, card, code, text);
+    }
+
+    @Override
+    public void recordDrain(String card, Before before) {
+      record(card, DrainRecords.BEGUN, "");
+      ledger.add(before.into(ledger.remove(ledger.size() - 1)));
     }
 
     @Override
@@ -244,12 +261,60 @@ class DriverFenceTest {
     assertThat(node.driver.find(node.gpu.uuid())).isEmpty();
   }
 
-  @Property(seed = "1", tries = 100)
-  void whatUndoesADrainIsReadBack(
-      @ForAll @IntRange(max = 0xfffff) int domain,
-      @ForAll @IntRange(max = 255) int bus,
-      @ForAll boolean persistent) {
-    Before before = new Before(new PciAddress(domain, bus, bus % 32, 0), persistent);
-    assertThat(Before.parse(before.text())).contains(before);
+  @Test
+  void writesDownHowToUndoADrainBeforeItTouchesTheCard() throws DriverException {
+    Mocked node = new Mocked(stored().subList(0, 2));
+    when(node.driver.find(STORED_CARD)).thenReturn(found(true)).thenReturn(found(false));
+    when(node.driver.isDrained(STORED_PLACE)).thenReturn(false, true);
+    node.enforce();
+
+    node.order.verify(node.daemon).detach();
+    node.order.verify(node.journal).recordDrain(STORED_CARD, new Before(STORED_PLACE, true));
+    node.order.verify(node.driver).setPersistent(STORED_CARD, false);
+    node.order.verify(node.driver).setDrained(STORED_PLACE, true);
+    node.order.verify(node.daemon).attach();
+  }
+
+  /** The card had moved since it was last seen, so only the sentence has its address. */
+  @Test
+  void undoesADrainThatWasStoredAsASentence() throws DriverException {
+    Mocked node = new Mocked(stored());
+    when(node.driver.isDrained(STORED_PLACE)).thenReturn(true, false);
+    when(node.driver.find(STORED_CARD)).thenReturn(found(false)).thenReturn(found(true));
+    node.enforce();
+
+    node.order.verify(node.daemon).detach();
+    node.order.verify(node.driver).setDrained(STORED_PLACE, false);
+    node.order.verify(node.driver).setPersistent(STORED_CARD, true);
+    node.order.verify(node.journal).record(STORED_CARD, DrainRecords.ENDED, "");
+    node.order.verify(node.daemon).attach();
+  }
+
+  private static Optional<Found> found(boolean persistent) {
+    return Optional.of(new Found(STORED_PLACE, persistent, List.of()));
+  }
+
+  /** It starts with a card that is seen, quarantined, drained and released. */
+  private static List<LedgerRecord> stored() {
+    return io(new Ledger(Path.of("src/test/resources/formats/state-1-drain-in-words"))::load);
+  }
+
+  private static final class Mocked {
+    final DrainControl driver = mock();
+    final DaemonHold daemon = mock();
+    final Journal journal = mock();
+    final InOrder order = inOrder(driver, daemon, journal);
+    final LedgerRecord.Stamp now;
+
+    Mocked(List<LedgerRecord> ledger) {
+      now = new LedgerRecord.Stamp(ledger.get(0).time(), ledger.get(0).boot());
+      when(journal.entries()).thenReturn(ledger);
+    }
+
+    void enforce() {
+      new DriverFence(
+              driver, Duration.ofMinutes(1), daemon, now, new Actions(false, step -> {}), journal)
+          .enforce(false);
+    }
   }
 }

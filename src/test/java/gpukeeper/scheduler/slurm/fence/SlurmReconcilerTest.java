@@ -10,6 +10,7 @@ import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.scheduler.slurm.CardIndices;
@@ -57,6 +58,11 @@ class SlurmReconcilerTest {
           @Override
           public List<LedgerRecord> entries() {
             return List.of();
+          }
+
+          @Override
+          public void recordDrain(String card, Before before) {
+            throw new AssertionError("A scheduler drains no card in the driver");
           }
 
           @Override
