@@ -40,7 +40,11 @@ final class Board implements GpuSource.Device {
   int minor;
   double joules;
 
-  Board(int serial, Slot slot) {
+  /** What it gives for a flag that it keeps to itself. */
+  private final double untold;
+
+  Board(int serial, Slot slot, Plant plant) {
+    this.untold = plant == Plant.ABSENT_READING_IS_ZERO ? 0 : Double.NaN;
     this.uuid = "GPU-" + UUID.nameUUIDFromBytes(("board " + serial).getBytes(UTF_8));
     this.slot = slot;
     this.watts = 100 + serial;
@@ -71,7 +75,7 @@ final class Board implements GpuSource.Device {
       }
       case SECOND -> into.set(Reading.ENERGY, joules);
       default -> {
-        into.set(Reading.REMAP_FAILED, secretive ? Double.NaN : worn ? 1 : 0);
+        into.set(Reading.REMAP_FAILED, secretive ? untold : worn ? 1 : 0);
         into.setParts(secretive ? List.of() : links(), List.of(), List.of());
       }
     }

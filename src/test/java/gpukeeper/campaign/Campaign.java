@@ -19,7 +19,10 @@ public final class Campaign {
   final Map<String, Integer> counts = new ConcurrentSkipListMap<>();
   final Map<Long, Throwable> failures = new ConcurrentSkipListMap<>();
 
-  Campaign(long firstSeed, int histories, Consumer<History> afterEach) {
+  private final Plant plant;
+
+  Campaign(long firstSeed, int histories, Plant plant, Consumer<History> afterEach) {
+    this.plant = plant;
     LongStream.range(firstSeed, firstSeed + histories)
         .parallel()
         .forEach(seed -> play(seed, afterEach));
@@ -32,6 +35,7 @@ public final class Campaign {
         new Campaign(
             Long.parseLong(arguments[1]),
             histories,
+            Plant.NONE,
             history -> System.out.print(histories == 1 ? history.account() + "\n" : ""));
     System.out.println(histories + " histories: " + campaign.counts);
     campaign.report().forEach(System.out::println);
@@ -51,7 +55,7 @@ public final class Campaign {
   private void play(long seed, Consumer<History> afterwards) {
     Path parent = Files.isWritable(MEMORY) ? MEMORY : Path.of(System.getProperty("java.io.tmpdir"));
     Path folder = io(() -> Files.createTempDirectory(parent, "gpukeeper-campaign"));
-    try (History history = new History(folder, seed)) {
+    try (History history = new History(folder, seed, plant)) {
       try {
         history.play();
       } catch (AssertionError | RuntimeException e) {

@@ -16,17 +16,23 @@ final class Chassis {
   }
 
   private final FakeHost host;
+  private final Plant plant;
   Part supply = Part.WORKS;
   boolean bmcAnswers = true;
   private Part port;
 
-  Chassis(FakeHost host) {
+  Chassis(FakeHost host, Plant plant) {
+    this.plant = plant;
     this.host = host;
     setPort(Part.WORKS);
   }
 
   ChassisHealth askBmc() {
     Sensor first = new Sensor("PS1", "PS1", Presence.DETECTED, "");
+    if (!bmcAnswers && plant == Plant.SILENT_BMC_IS_SOUND) {
+      return new ChassisHealth(
+          List.of(first, new Sensor("PS2", "PS2", Presence.DETECTED, "")), null);
+    }
     Sensor second =
         new Sensor(
             "PS2",

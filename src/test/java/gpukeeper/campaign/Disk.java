@@ -3,6 +3,7 @@ package gpukeeper.campaign;
 import static gpukeeper.testing.Unchecked.io;
 
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.ledger.KernelCursor;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.testing.Folders;
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Map;
 
 /** The state folder. It is full while folders stand where a writer must make its files. */
 final class Disk {
@@ -56,6 +58,21 @@ final class Disk {
     if (Files.exists(reader.path())) {
       io(() -> Files.writeString(reader.path(), "{\"time\":\"20", StandardOpenOption.APPEND));
     }
+  }
+
+  void clipLedger() {
+    if (Files.exists(reader.path())) {
+      String text = io(() -> Files.readString(reader.path()));
+      io(() -> Files.writeString(reader.path(), text.substring(0, text.length() - 9)));
+    }
+  }
+
+  void dropXidCounts(String boot) {
+    io(
+        () -> {
+          KernelCursor.at(boot, KernelCursor.read(folder, boot).sequence(), Map.of()).write(folder);
+          return folder;
+        });
   }
 
   List<LedgerRecord> records() {

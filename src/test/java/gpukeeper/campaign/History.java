@@ -24,10 +24,10 @@ final class History implements AutoCloseable {
   private final List<String> story = new ArrayList<>();
   private int ticks;
 
-  History(Path folder, long seed) {
+  History(Path folder, long seed, Plant plant) {
     // Neighbouring seeds would begin alike.
     random = new Random(new SplittableRandom(seed).nextLong());
-    machine = new Machine(folder, 1 + random.nextInt(6), random.nextInt(4) > 0);
+    machine = new Machine(folder, 1 + random.nextInt(6), random.nextInt(4) > 0, plant);
     truth = new Truth(machine);
     verdicts = new VerdictChecks(machine, truth);
     ends = new EndChecks(machine, truth);

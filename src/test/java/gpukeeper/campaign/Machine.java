@@ -26,21 +26,12 @@ final class Machine implements AutoCloseable {
   /** A little over the second after which a call counts as stuck. */
   static final Duration TICK = Duration.ofMillis(1100);
 
-  static final Policy POLICY =
-      new Policy(
-          Rules.DEFAULTS,
-          Duration.ofSeconds(5),
-          Duration.ofSeconds(30),
-          Duration.ofSeconds(20),
-          Duration.ofDays(1),
-          3,
-          Duration.ofDays(30),
-          Policy.FenceScope.PAIR,
-          new Policy.Expected(0, 0, TICK, List.of()));
+  static final Policy POLICY = policy(Plant.NONE);
 
   final SimulatedClock clock = new SimulatedClock();
   final List<Slot> slots = new ArrayList<>();
   final Driver driver = new Driver();
+  final Plant plant;
   final Disk disk;
   final Chassis chassis;
   private final FakeHost host;
@@ -50,10 +41,11 @@ final class Machine implements AutoCloseable {
   private int boots;
   private SteppedNode daemon;
 
-  Machine(Path folder, int gpus, boolean bridged) {
+  Machine(Path folder, int gpus, boolean bridged, Plant plant) {
+    this.plant = plant;
     disk = new Disk(folder.resolve("state"));
     host = new FakeHost(folder);
-    chassis = new Chassis(host);
+    chassis = new Chassis(host, plant);
     runFolder = new RunFolder(folder.resolve("run"));
     for (int place = 0; place < gpus; place++) {
       Slot slot = new Slot(place);
@@ -67,8 +59,25 @@ final class Machine implements AutoCloseable {
     }
   }
 
+  private static Policy policy(Plant plant) {
+    return new Policy(
+        Rules.DEFAULTS,
+        Duration.ofSeconds(5),
+        plant == Plant.SILENT_CARD_NEVER_FAILS ? Duration.ofDays(365) : Duration.ofSeconds(30),
+        Duration.ofSeconds(20),
+        Duration.ofDays(1),
+        3,
+        Duration.ofDays(30),
+        switch (plant) {
+          case PEER_IS_NOT_FENCED -> Policy.FenceScope.NONE;
+          case BAD_CARD_FENCES_EVERY_OTHER -> Policy.FenceScope.NODE;
+          default -> Policy.FenceScope.PAIR;
+        },
+        new Policy.Expected(0, 0, TICK, List.of()));
+  }
+
   void insertNewBoard(Slot slot) {
-    slot.board = new Board(serials++, slot);
+    slot.board = new Board(serials++, slot, plant);
   }
 
   List<Board> boards() {
@@ -118,7 +127,7 @@ final class Machine implements AutoCloseable {
         new NodeSetup(
             driver,
             TICK,
-            POLICY,
+            policy(plant),
             new SystemFiles(host.root()),
             stamp().boot(),
             new HostSources(host.kernelLog(), null, chassis::askBmc, List.of()),
@@ -133,6 +142,11 @@ final class Machine implements AutoCloseable {
       daemon.close();
       driver.close();
       daemon = null;
+      if (plant == Plant.RESTART_FORGETS_XID_COUNTS && !disk.isFull()) {
+        disk.dropXidCounts(stamp().boot());
+      } else if (plant == Plant.DEATH_CLIPS_A_RECORD) {
+        disk.clipLedger();
+      }
     }
   }
 

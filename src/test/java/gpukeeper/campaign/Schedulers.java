@@ -5,6 +5,7 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.scheduler.htcondor.fence.SimulatedStartd;
 import gpukeeper.scheduler.slurm.fence.SimulatedSite;
@@ -39,7 +40,11 @@ final class Schedulers implements Journal {
     startd = new SimulatedStartd(random.nextBoolean());
     slurm =
         new SimulatedSite(
-            machine.slots.size(), machine.clock, random.nextBoolean(), random.nextInt(8) == 0);
+            machine.slots.size(),
+            machine.clock,
+            random.nextBoolean(),
+            random.nextInt(8) == 0,
+            machine.plant == Plant.REBOOT_BUDGET_IS_TOO_HIGH ? 10 : SimulatedSite.REBOOTS_A_DAY);
   }
 
   void restartStartd() {
@@ -98,7 +103,12 @@ final class Schedulers implements Journal {
             .filter(it -> truth.isKnowable() && truth.mustBeFenced(it))
             .toList();
     boolean askedBefore = slurm.wantsRestart();
-    despiteAFullDisk(() -> startd.enforce(verdicts, this));
+    if (machine.plant != Plant.HTCONDOR_GETS_NO_PASS) {
+      despiteAFullDisk(() -> startd.enforce(verdicts, this));
+    }
+    if (machine.plant == Plant.PASS_ENDS_AN_ADMINISTRATORS_DRAIN && administratorsDrain != null) {
+      slurm.resume();
+    }
     outOfCondor.addAll(due);
     despiteAFullDisk(
         () -> {
@@ -162,6 +172,11 @@ final class Schedulers implements Journal {
   @Override
   public List<LedgerRecord> entries() {
     return machine.disk.records();
+  }
+
+  @Override
+  public void recordDrain(String card, Before before) {
+    throw new AssertionError("A scheduler drains no card in the driver");
   }
 
   @Override

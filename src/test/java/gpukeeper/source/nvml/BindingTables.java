@@ -1,14 +1,14 @@
 package gpukeeper.source.nvml;
 
+import gpukeeper.export.dcgm.DcgmExporter;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.Reading;
 import gpukeeper.testing.StandIn;
+import gpukeeper.util.Resource;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,8 +22,6 @@ public final class BindingTables {
   /** A C condition that holds if the binding is right about {@code subject}. */
   public record Claim(String subject, String condition) {}
 
-  private static final Path DCGM_TABLE =
-      Path.of("src/main/resources/gpukeeper/export/dcgm/fields.txt");
   private static final Pattern NUMBERED_ROW = Pattern.compile("(?m)^\\w+:(\\d+).* # (.+)$");
 
   private BindingTables() {}
@@ -51,7 +49,7 @@ public final class BindingTables {
             new Claim(field.getName(), "(" + expression.value() + ") == " + field.get(null)));
       }
     }
-    Matcher row = NUMBERED_ROW.matcher(Files.readString(DCGM_TABLE));
+    Matcher row = NUMBERED_ROW.matcher(Resource.text(DcgmExporter.class, "fields.txt"));
     while (row.find()) {
       claims.add(new Claim(row.group(2), "(" + row.group(2) + ") == " + row.group(1)));
     }

@@ -22,10 +22,11 @@ public final class SimulatedSite {
   private final GresConf conf;
   private final FencePolicy policy;
 
-  public SimulatedSite(int gpus, SimulatedClock clock, boolean heals, boolean wholeNode) {
+  public SimulatedSite(
+      int gpus, SimulatedClock clock, boolean heals, boolean wholeNode, int rebootsADay) {
     slurm = new SimulatedSlurm(gpus, clock);
     conf = Cards.conf(IntStream.range(0, gpus).boxed().toList());
-    HealPolicy heal = new HealPolicy(heals, REBOOTS_A_DAY, List.of("cycle"), Rules.DEFAULTS);
+    HealPolicy heal = new HealPolicy(heals, rebootsADay, List.of("cycle"), Rules.DEFAULTS);
     policy = new FencePolicy(wholeNode, "gpukeeper", null, null, Duration.ofSeconds(1), heal);
   }
 
