@@ -4,28 +4,23 @@ import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
 import gpukeeper.scheduler.kubernetes.Pod;
 import gpukeeper.scheduler.kubernetes.Pods;
-import java.util.function.Supplier;
+import io.prometheus.metrics.model.snapshots.Labels;
 
 /** One series to join on for each container on a GPU, so that no other series changes with it. */
 final class PodCollector {
-  private final Supplier<NodeState> node;
-  private final Pods pods;
+  private PodCollector() {}
 
-  PodCollector(Supplier<NodeState> node, Pods pods) {
-    this.node = node;
-    this.pods = pods;
-  }
-
-  void collect(Series series) {
-    for (GpuState gpu : node.get().gpus()) {
+  static void collect(Snapshots series, NodeState node, Pods pods) {
+    for (GpuState gpu : node.gpus()) {
       for (Pod pod : pods.on(gpu.card().id())) {
         Labels labels =
-            Labels.of(gpu.card())
-                .add(
-                    "pod_uid", pod.uid(),
-                    "namespace", pod.namespace(),
-                    "pod", pod.name(),
-                    "container", pod.container());
+            NodeCollector.labels(gpu.card())
+                .merge(
+                    Labels.of(
+                        "pod_uid", pod.uid(),
+                        "namespace", pod.namespace(),
+                        "pod", pod.name(),
+                        "container", pod.container()));
         series.add(Family.POD_INFO, labels, 1);
       }
     }
