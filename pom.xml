@@ -17,6 +17,8 @@
     <lint.strict>true</lint.strict>
     <!-- How many end-to-end test classes run at once. -->
     <it.classes>3</it.classes>
+    <!-- The tag of the cases that only -Plong runs. -->
+    <excludedGroups>long</excludedGroups>
     <!-- The tests are short, so the optimising compiler costs more than it gains. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
   </properties>
@@ -389,6 +391,14 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+
+    <!-- With -Psystem: the slowest cases too. -->
+    <profile>
+      <id>long</id>
+      <properties>
+        <excludedGroups/>
+      </properties>
     </profile>
 
     <!-- For src/test/fuzz/run: writes the tests' class path, with the fuzzer on it. -->

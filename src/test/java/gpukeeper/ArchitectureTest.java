@@ -11,40 +11,35 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
-  private static final String CONSUMER = "node gpu health host store jobs sampling.Threads";
+  private static final String STATE = "health host jobs node api";
 
-  /** What each package may use: whole packages, or single classes. {@code cli} may use all. */
+  /** What each part may use besides {@code gpu} and {@code util}. {@code cli} may use all. */
   private static final Map<String, String> MAY_USE =
       Map.ofEntries(
           entry("gpu", ""),
-          entry("nvml", "gpu"),
-          entry("cuda", "gpu"),
-          entry("simulator", "gpu jobs store"),
-          entry("host", "gpu"),
-          entry("sampling", "gpu"),
-          entry("health", "gpu"),
-          entry("store", "gpu"),
-          entry("ledger", "gpu health store"),
-          entry("jobs", "gpu store"),
-          entry("config", "gpu health store"),
-          entry("node", "gpu host sampling health store ledger jobs"),
-          entry("kubernetes", "gpu jobs"),
-          entry("metrics", CONSUMER + " kubernetes"),
-          entry("systemd", "sampling.Threads"),
-          entry("web", CONSUMER + " metrics config.YamlSection config.ConfigException"),
-          entry(
-              "dcgm",
-              CONSUMER + " kubernetes metrics.Labels config.TextFile config.ConfigException"),
-          entry("enforce", CONSUMER),
-          entry("doctor", CONSUMER),
-          entry("htcondor", CONSUMER + " enforce doctor"),
-          entry("slurm", CONSUMER + " enforce doctor"),
-          entry("trial", CONSUMER + " nvml cuda simulator.Capture"));
+          entry("util", ""),
+          entry("host", ""),
+          entry("sampling", ""),
+          entry("health", ""),
+          entry("jobs", ""),
+          entry("source", "jobs"),
+          entry("ledger", "health"),
+          entry("config", "health"),
+          entry("node", "host sampling health ledger"),
+          entry("api", "health ledger node"),
+          entry("export", STATE + " config"),
+          entry("installation", STATE + " config ledger source"),
+          entry("doctor", STATE),
+          entry("enforce", STATE + " config installation source"),
+          entry("scheduler", STATE + " config installation enforce doctor"),
+          entry("selftest", "api health source"),
+          entry("daemon", STATE + " config installation source enforce export scheduler"));
 
   private static final JavaClasses PRODUCT = importProduct();
 
@@ -77,11 +72,29 @@ class ArchitectureTest {
   }
 
   @Test
+  void noSchedulerKnowsAnother() {
+    SlicesRuleDefinition.slices()
+        .matching("gpukeeper.scheduler.(*)..")
+        .should()
+        .notDependOnEachOther()
+        .check(PRODUCT);
+  }
+
+  @Test
+  void everyPackageSaysWhatItIsFor() {
+    assertThat(PRODUCT.stream().map(JavaClass::getPackageName).distinct())
+        .allSatisfy(
+            name ->
+                assertThat(Path.of("src/main/java", name.replace('.', '/'), "package-info.java"))
+                    .exists());
+  }
+
+  @Test
   void onlyTheBindingsUseJna() {
     noClasses()
         .that()
         .resideOutsideOfPackages(
-            "gpukeeper.nvml", "gpukeeper.cuda", "gpukeeper.systemd", "gpukeeper.trial.child")
+            "..source.nvml", "..selftest.cuda", "..export.systemd", "..selftest.report.child")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("com.sun.jna..")
@@ -92,10 +105,10 @@ class ArchitectureTest {
   void theHardwareReportEntersTheDriverOnlyInItsChildren() {
     noClasses()
         .that()
-        .resideInAnyPackage("gpukeeper.trial", "gpukeeper.trial.smi")
+        .resideInAnyPackage("..selftest.report", "..selftest.report.smi")
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("gpukeeper.nvml", "gpukeeper.cuda")
+        .resideInAnyPackage("..source.nvml", "..selftest.cuda")
         .check(PRODUCT);
   }
 
@@ -103,7 +116,7 @@ class ArchitectureTest {
   void healthDoesNoIoAndReadsNoClock() {
     noClasses()
         .that()
-        .resideInAPackage("gpukeeper.health")
+        .resideInAPackage("gpukeeper.health..")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("java.io..", "java.nio..", "java.net..", "org.slf4j..")
@@ -128,9 +141,7 @@ class ArchitectureTest {
         || from.equals(part(target))) {
       return true;
     }
-    List<String> allowed = List.of(MAY_USE.getOrDefault(from, "").split(" ", -1));
-    return allowed.contains(part(target))
-        || allowed.contains(part(target) + "." + target.getSimpleName());
+    return List.of(("gpu util " + MAY_USE.get(from)).split(" ", -1)).contains(part(target));
   }
 
   private static String part(JavaClass type) {

@@ -119,14 +119,14 @@ public record GpuReport(
     return gpu.readings().refusedFields(gpu.parts());
   }
 
-  /** Without its minor and instances, which no argument names. */
+  /** Without its minor, which only {@code enforce} needs, and checks first. */
   public GpuRef ref() {
     return new GpuRef(
         id,
         index,
         Optional.ofNullable(pciBusId).flatMap(PciAddress::parse).orElse(null),
         null,
-        List.of());
+        migInstances.stream().map(Mig::uuid).toList());
   }
 
   /** NaN if absent. */

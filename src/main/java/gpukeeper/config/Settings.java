@@ -31,7 +31,7 @@ public final class Settings {
     this.known = known;
     this.environment = environment;
     String variable = environment.getOrDefault(FILE_VARIABLE, "");
-    
+
     if (configFlag != null) {
       chosenFile = Given.parse("--config", "the file", configFlag, Values::path);
     } else {

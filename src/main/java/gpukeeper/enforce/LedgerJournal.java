@@ -1,8 +1,6 @@
 package gpukeeper.enforce;
 
 import gpukeeper.gpu.GpuRef;
-import gpukeeper.gpu.GpuIdentity;
-import gpukeeper.health.CardFacts;
 import gpukeeper.health.DrainRecords;
 import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
@@ -10,7 +8,6 @@ import gpukeeper.installation.Installation;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.UnaryOperator;
 
 /** Opens the ledger only when asked, so that a broken one cannot keep a fence from going up. */
@@ -49,12 +46,13 @@ public final class LedgerJournal implements Journal {
       return;
     }
     try {
-      records().add(
-          LedgerRecord.Type.ACTION,
-          card.equals(LedgerRecord.NODE) ? null : known(card),
-          code,
-          text,
-          detail);
+      records()
+          .add(
+              LedgerRecord.Type.ACTION,
+              card.equals(LedgerRecord.NODE) ? null : known(card),
+              code,
+              text,
+              detail);
     } catch (Failure e) {
       throw new EnforceException(String.valueOf(e.getMessage()));
     }

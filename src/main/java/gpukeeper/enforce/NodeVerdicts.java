@@ -72,6 +72,19 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
     return gpu(id).filter(GpuVerdict::cleared).isPresent();
   }
 
+  /** A card that was known only by its place has its verdict under its UUID once it has told it. */
+  public boolean hasItsUuidNow(String id) {
+    return gpu(id).isEmpty()
+        && gpus.stream()
+            .filter(gpu -> gpu.fenced() || gpu.cleared())
+            .map(GpuVerdict::ref)
+            .anyMatch(
+                gpu ->
+                    gpu.uuid() != null
+                        && (id.equals("PCI-" + gpu.address())
+                            || id.equals("index-" + gpu.index())));
+  }
+
   private static GpuVerdict gpu(GpuReport gpu) {
     Integer index = gpu.index();
     if (index != null && (index < 0 || index >= LONGEST_LIST)) {

@@ -55,7 +55,7 @@ public final class CheckRunner {
 
   /** A check of a hung file system would otherwise leave one more process each time. */
   private Program.Result execute() throws IOException {
-    Optional<ProcessHandle> stuck = Program.survivor(killed);
+    Optional<ProcessHandle> stuck = ProcessTable.survivor(killed);
     if (stuck.isPresent()) {
       throw new IOException(
           "its process "

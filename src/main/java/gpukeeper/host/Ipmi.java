@@ -48,7 +48,7 @@ public final class Ipmi {
 
   /** Blocks until the deadline at most. */
   public synchronized ChassisHealth read() {
-    Optional<ProcessHandle> stuck = Program.survivor(killed);
+    Optional<ProcessHandle> stuck = ProcessTable.survivor(killed);
     if (stuck.isPresent()) {
       return unread(
           "An earlier ipmitool (process "

@@ -185,4 +185,12 @@ public final class ProcessTable {
   private String text(String file) {
     return new String(SmallFiles.bytes(proc.resolve(file)), UTF_8);
   }
+
+  /** One that SIGKILL has not ended. To Java a zombie is alive, and nobody may ever reap it. */
+  static Optional<ProcessHandle> survivor(List<ProcessHandle> killed) {
+    ProcessTable table = new ProcessTable(Path.of("/"));
+    return killed.stream()
+        .filter(process -> process.isAlive() && table.read(process.pid()).isPresent())
+        .findFirst();
+  }
 }

@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Reads {@code /proc} and {@code /sys}, where any file can be missing, forbidden or just gone. */
-public final class SmallFiles {
+final class SmallFiles {
   private static final int BYTE_LIMIT = 4096;
   private static final int LINE_LIMIT = 200;
 
@@ -32,7 +32,7 @@ public final class SmallFiles {
   }
 
   /** A file as one printable line that is not blank. */
-  public static Optional<String> line(Path file) {
+  static Optional<String> line(Path file) {
     return Optional.of(Text.oneLine(new String(bytes(file), UTF_8), LINE_LIMIT))
         .filter(line -> !line.isEmpty());
   }

@@ -2,7 +2,6 @@ package gpukeeper.util;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import gpukeeper.host.SmallFiles;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.IOException;
@@ -162,18 +161,6 @@ public final class Program {
     root.descendants().forEach(tree::add);
     tree.forEach(ProcessHandle::destroyForcibly);
     return tree;
-  }
-
-  /** One that SIGKILL has not ended. To Java a zombie is alive, and nobody may ever reap it. */
-  public static Optional<ProcessHandle> survivor(List<ProcessHandle> killed) {
-    return killed.stream()
-        .filter(ProcessHandle::isAlive)
-        .filter(
-            process ->
-                SmallFiles.line(Path.of("/proc/" + process.pid() + "/stat"))
-                    .filter(stat -> stat.startsWith(") Z", stat.lastIndexOf(')')))
-                    .isEmpty())
-        .findFirst();
   }
 
   /** Finds an executable file in the absolute folders of {@code PATH}. */

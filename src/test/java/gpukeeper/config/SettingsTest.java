@@ -159,7 +159,10 @@ class SettingsTest {
                 new Settings(
                     Schedulers.SETTINGS, write(SAMPLE.getBytes(ISO_8859_1)), Map.of(), Map.of()))
         .hasMessageContaining("site.yaml:12: This line is not UTF-8");
-    assertThatThrownBy(() -> new Settings(Schedulers.SETTINGS, write("demo: on".getBytes(UTF_16LE)), Map.of(), Map.of()))
+    assertThatThrownBy(
+            () ->
+                new Settings(
+                    Schedulers.SETTINGS, write("demo: on".getBytes(UTF_16LE)), Map.of(), Map.of()))
         .hasMessageContainingAll("site.yaml:1: ", "not saved as UTF-8");
     for (Path path : List.of(dir, dir.resolve("absent"))) {
       assertThatThrownBy(

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import gpukeeper.host.SmallFiles;
+import gpukeeper.host.ProcessTable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Files;
@@ -70,8 +70,8 @@ class ProgramTest {
     Program.Result result = Program.run(script("sleep 300 & echo $!; wait"), Duration.ofSeconds(2));
     assertThat(result.timedOut()).isTrue();
     assertThat(result.exitCode()).isEqualTo(-1);
-    Path stat = Path.of("/proc", result.output().strip(), "stat");
-    await().until(() -> SmallFiles.line(stat).map(line -> line.contains(") Z")).orElse(true));
+    long child = Long.parseLong(result.output().strip());
+    await().until(() -> new ProcessTable(Path.of("/")).read(child).isEmpty());
   }
 
   @Test

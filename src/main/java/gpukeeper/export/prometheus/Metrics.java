@@ -1,9 +1,9 @@
 package gpukeeper.export.prometheus;
 
 import gpukeeper.gpu.CallTally;
+import gpukeeper.host.pods.Pods;
 import gpukeeper.jobs.JobsState;
 import gpukeeper.node.NodeState;
-import gpukeeper.scheduler.kubernetes.Pods;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.prometheusmetrics.PrometheusConfig;

@@ -1,7 +1,5 @@
 package gpukeeper.export.prometheus;
 
-import gpukeeper.node.Notice;
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNullElse;
 
 import gpukeeper.gpu.CallTally;
@@ -16,16 +14,16 @@ import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.SiteCheck;
 import gpukeeper.health.Card;
 import gpukeeper.health.Health;
-import gpukeeper.health.verdict.Finding;
-import gpukeeper.health.verdict.Verdict;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
+import gpukeeper.node.Notice;
 import gpukeeper.util.Text;
 import io.prometheus.metrics.model.snapshots.Labels;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Renders one {@link NodeState} for each scrape. Meters would not do: a gauge without a value is
@@ -73,7 +71,11 @@ final class NodeCollector {
 
   private static void addNode(Snapshots series, NodeState state) {
     addHealth(series, Family.NODE_HEALTH, Labels.EMPTY, state.health());
-    addFaults(series, Family.NODE_FAULT, Labels.EMPTY, Stream.concat(state.verdict().codes(), state.notices().stream().map(Notice::code)));
+    addFaults(
+        series,
+        Family.NODE_FAULT,
+        Labels.EMPTY,
+        Stream.concat(state.verdict().codes(), state.notices().stream().map(Notice::code)));
     series.add(Family.DRIVER_UP, Labels.EMPTY, state.driver().state() == DriverStatus.State.UP);
     series.add(
         Family.DRIVER_DETACHED,
@@ -137,8 +139,9 @@ final class NodeCollector {
     }
   }
 
-  private static void addFaults(Snapshots series, Family family, Labels labels, Stream<String> codes) { codes
-        .forEach(code -> series.add(family, labels.add("code", code), 1));
+  private static void addFaults(
+      Snapshots series, Family family, Labels labels, Stream<String> codes) {
+    codes.forEach(code -> series.add(family, labels.add("code", code), 1));
   }
 
   private static void addIdentity(Snapshots series, Labels labels, GpuState gpu) {

@@ -1,9 +1,9 @@
 package gpukeeper.export.prometheus;
 
+import gpukeeper.host.pods.Pod;
+import gpukeeper.host.pods.Pods;
 import gpukeeper.node.GpuState;
 import gpukeeper.node.NodeState;
-import gpukeeper.scheduler.kubernetes.Pod;
-import gpukeeper.scheduler.kubernetes.Pods;
 import io.prometheus.metrics.model.snapshots.Labels;
 
 /** One series to join on for each container on a GPU, so that no other series changes with it. */

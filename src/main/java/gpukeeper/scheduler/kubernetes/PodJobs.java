@@ -1,9 +1,11 @@
 package gpukeeper.scheduler.kubernetes;
 
+import gpukeeper.host.pods.Pod;
+import gpukeeper.host.pods.Pods;
+import gpukeeper.host.pods.Pods.Use;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
 import gpukeeper.jobs.Processes;
-import gpukeeper.scheduler.kubernetes.Pods.Use;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -4,7 +4,6 @@ import gpukeeper.api.GpuReport;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.gpu.GpuRef;
-import gpukeeper.gpu.PciAddress;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.scheduler.htcondor.discovery.Sharing;
@@ -111,13 +110,6 @@ record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) 
   }
 
   private GpuIds ids() {
-    return new GpuIds(context.node().gpus().stream().map(GpuChecks::ref).toList(), facts.slots());
-  }
-
-  private static GpuRef ref(GpuReport gpu) {
-    PciAddress address =
-        Optional.ofNullable(gpu.pciBusId()).flatMap(PciAddress::parse).orElse(null);
-    List<String> migs = gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList();
-    return new GpuRef(gpu.id(), gpu.index(), address, null, migs);
+    return new GpuIds(context.node().gpus().stream().map(GpuReport::ref).toList(), facts.slots());
   }
 }

@@ -40,7 +40,7 @@ final class FencedGpus {
     verdicts.gpus().stream()
         .filter(GpuVerdict::fenced)
         .forEach(gpu -> cards.putIfAbsent(gpu.id(), new TreeSet<>()));
-    cards.keySet().removeIf(card -> verdicts.mayLift(card) || hasItsUuidNow(card));
+    cards.keySet().removeIf(card -> verdicts.mayLift(card) || verdicts.hasItsUuidNow(card));
     cards.keySet().removeIf(card -> isGone(card) && forgotten.test(card));
     cards.forEach(this::learnNames);
     nameByElimination();
@@ -95,17 +95,6 @@ final class FencedGpus {
   /** Whether neither we nor the startd list it. */
   boolean isGone(String card) {
     return verdicts.gpu(card).isEmpty() && idsOf(card).isEmpty();
-  }
-
-  /** A card that was known only by its place has its verdict under its UUID once it has told it. */
-  private boolean hasItsUuidNow(String card) {
-    return verdicts.gpu(card).isEmpty()
-        && verdicts.gpus().stream()
-            .filter(gpu -> gpu.ref().uuid() != null && (gpu.fenced() || gpu.cleared()))
-            .anyMatch(
-                gpu ->
-                    card.equals("PCI-" + gpu.ref().address())
-                        || card.equals("index-" + gpu.ref().index()));
   }
 
   private void learnNames(String card, NavigableSet<String> names) {

@@ -1,4 +1,4 @@
-package gpukeeper.scheduler.kubernetes;
+package gpukeeper.host.pods;
 
 import java.util.Comparator;
 import java.util.Optional;

@@ -1,4 +1,4 @@
-package gpukeeper.scheduler.kubernetes;
+package gpukeeper.host.pods;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -6,6 +6,7 @@ import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Parts;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
+import gpukeeper.scheduler.kubernetes.PodJobs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

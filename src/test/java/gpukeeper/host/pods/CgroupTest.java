@@ -1,4 +1,4 @@
-package gpukeeper.scheduler.kubernetes;
+package gpukeeper.host.pods;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

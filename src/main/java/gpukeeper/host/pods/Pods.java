@@ -1,4 +1,4 @@
-package gpukeeper.scheduler.kubernetes;
+package gpukeeper.host.pods;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -23,7 +23,7 @@ public final class Pods {
   private static final int LOOKS_BETWEEN_RETRIES = 10;
 
   /** A pod's process on a GPU. */
-  record Use(String gpu, long pid, Pod pod) {}
+  public record Use(String gpu, long pid, Pod pod) {}
 
   private final Path proc;
   private final LogNames names;
@@ -46,7 +46,7 @@ public final class Pods {
     return uses.stream().filter(use -> use.gpu().equals(uuid)).map(Use::pod).distinct().toList();
   }
 
-  List<Use> uses() {
+  public List<Use> uses() {
     return uses;
   }
 
