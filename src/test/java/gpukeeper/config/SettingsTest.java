@@ -136,14 +136,16 @@ class SettingsTest {
     assertThatThrownBy(
             () ->
                 read(
-                    "intervall: 1s\n"
-                        + "demo: on\n"
-                        + "listen: x\n"
-                        + "demo: off\n"
-                        + "rules:\n"
-                        + "  x: y\n"
-                        + "  lost: z\n"
-                        + "~: b"))
+                    """
+                    intervall: 1s
+                    demo: on
+                    listen: x
+                    demo: off
+                    rules:
+                      x: y
+                      lost: z
+                    ~: b
+                    """))
         .hasMessageContainingAll(":1: ", ":3: ", ":4: ", ":6: ", ":7: ", ":8: ");
   }
 
