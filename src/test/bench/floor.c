@@ -123,7 +123,7 @@ int main(void) {
     if (round % 10 == 0) {
       for (u32 gpu = 0; gpu < count; gpu++) {
         each_second(cards[gpu].device);
-        if ((round / 10 + gpu) % 5 == 0) slow(&cards[gpu]);
+        if (round % 50 == 0) slow(&cards[gpu]);
       }
       nvmlEventSetWait_v2(events, out, 0);
       if (round % 50 == 0) nvmlDeviceGetCount_v2(&count);

@@ -19,6 +19,7 @@ public final class Sample {
   private Parts parts = Parts.NONE;
   private volatile long progressAt;
   private long longestCall;
+  private int valuesUsed;
 
   /** One whose progress nobody watches. */
   public Sample() {
@@ -31,7 +32,8 @@ public final class Sample {
   }
 
   public void clear() {
-    Arrays.fill(values, Double.NaN);
+    Arrays.fill(values, 0, valuesUsed, Double.NaN);
+    valuesUsed = 0;
     Arrays.fill(callByAnswer, null);
     refused.clear();
     extras.clear();
@@ -43,6 +45,7 @@ public final class Sample {
   /** Keeps the value if it can be true. */
   public void set(Reading reading, double value) {
     values[reading.ordinal()] = reading.plausible(value);
+    valuesUsed = Math.max(valuesUsed, reading.ordinal() + 1);
   }
 
   /** Keeps a text, or a number that can be true. */

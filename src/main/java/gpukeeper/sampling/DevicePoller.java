@@ -138,9 +138,8 @@ final class DevicePoller {
     read(Tier.SECOND);
     if (slowIsDue) {
       read(Tier.SLOW);
-      // The cards take turns, so that no second carries all the slow calls.
-      nextSlowRound =
-          round + ROUNDS_BETWEEN_SLOW_VISITS - (round + index) % ROUNDS_BETWEEN_SLOW_VISITS;
+      // All cards in the same second, so that the processor loads this code once for all.
+      nextSlowRound = round + ROUNDS_BETWEEN_SLOW_VISITS - round % ROUNDS_BETWEEN_SLOW_VISITS;
     }
     if (series.readsProcessesClosely()) {
       Sample sample = background.begin();

@@ -16,7 +16,7 @@ final class ProcessReader {
   private static final int MOST_PROCESSES = 8192;
   private static final int HIGHEST_PID = 1 << 22;
 
-  private int capacity = 64;
+  private int capacity = 8;
   private Scratch list = new Scratch(ENTRIES_AT + capacity * WIDE_ENTRY);
 
   /** Null if the driver gave no list of compute processes that can be trusted. */
