@@ -152,4 +152,8 @@ public record GpuReport(
     }
     return BigDecimal.valueOf(Math.round(value * 1000), 3);
   }
+
+  public String title() {
+    return GpuRef.title(id, index);
+  }
 }

@@ -8,7 +8,6 @@ import gpukeeper.util.Failure;
 import gpukeeper.util.Table;
 import java.io.PrintWriter;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 
@@ -16,10 +15,6 @@ import picocli.CommandLine.Command;
 public final class AttachCommand extends Subcommand {
   /** The daemon gives up sooner on a driver that makes no progress. */
   private static final Duration LIMIT = Duration.ofMinutes(6);
-
-  AttachCommand() {
-    super(List.of());
-  }
 
   @Override
   int run(Installation installation, PrintWriter out) {

@@ -60,11 +60,7 @@ final class CaptureCommand extends Subcommand {
     Recorder recorder = new Recorder(installation.nvml());
     Duration interval = installation.settings.get(Setting.INTERVAL);
     new Sampler(recorder, interval, Clock.SYSTEM, () -> {}).start(new Timetable(interval));
-    long end = System.nanoTime() + length.toNanos();
-    while (System.nanoTime() - end < 0 && !recorder.isOver()) {
-      Threads.pause(Duration.ofMillis(100));
-    }
-    if (recorder.isOver()) {
+    if (Threads.await(recorder::isOver, Duration.ofMillis(100), length)) {
       warn("The capture ends early, because it is full or the driver's list of cards changed.");
     }
     Capture capture =

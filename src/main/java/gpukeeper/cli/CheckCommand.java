@@ -23,10 +23,6 @@ final class CheckCommand extends Subcommand {
   @Option(names = "--json", description = "Print JSON.")
   boolean json;
 
-  CheckCommand() {
-    super(List.of());
-  }
-
   @Override
   int run(Installation installation, PrintWriter out) {
     Answer answer = ask(installation);

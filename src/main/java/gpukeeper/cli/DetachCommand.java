@@ -8,7 +8,6 @@ import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -22,10 +21,6 @@ public final class DetachCommand extends Subcommand {
       paramLabel = "TIME",
       description = "How long the daemon may take to let go. Default: 15s.")
   String patience = "15s";
-
-  DetachCommand() {
-    super(List.of());
-  }
 
   @Override
   int run(Installation installation, PrintWriter out) {

@@ -2,8 +2,6 @@ package gpukeeper.cli;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import gpukeeper.config.ConfigException;
-import gpukeeper.config.Values;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.htcondor.discovery.Sharing;
 import gpukeeper.util.Failure;
@@ -11,7 +9,6 @@ import gpukeeper.util.Program;
 import gpukeeper.util.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine.Command;
@@ -50,10 +47,6 @@ final class DiscoveryCommand extends Subcommand {
   @Parameters(arity = "1..*", paramLabel = "PROGRAM", description = "With its arguments.")
   List<String> program = List.of();
 
-  DiscoveryCommand() {
-    super(List.of());
-  }
-
   @Override
   int run(Installation installation, PrintWriter out) {
     if (copies < 1 || copies > MOST_COPIES) {
@@ -80,7 +73,7 @@ final class DiscoveryCommand extends Subcommand {
   private Program.RawResult runProgram() {
     Program.RawResult raw;
     try {
-      raw = Program.runRaw(program, limit(), Map.of());
+      raw = Program.runRaw(program, durationFlag("--deadline", deadline, "100ms", "1h"), Map.of());
     } catch (IOException e) {
       throw failed("it cannot be started (" + e.getMessage() + "). Check its path.");
     }
@@ -97,14 +90,6 @@ final class DiscoveryCommand extends Subcommand {
               + ". Run it by hand to see why.");
     }
     return raw;
-  }
-
-  private Duration limit() {
-    try {
-      return Values.duration("100ms", "1h").apply(deadline);
-    } catch (ConfigException e) {
-      throw new Failure(Failure.USAGE, "--deadline: " + e.getMessage());
-    }
   }
 
   private Failure failed(String why) {

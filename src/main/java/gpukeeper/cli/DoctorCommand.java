@@ -16,7 +16,10 @@ import gpukeeper.util.Json;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -57,10 +60,6 @@ final class DoctorCommand extends Subcommand {
     super(SOURCES);
   }
 
-  private static List<SchedulerDoctor> specialists(Installation installation) {
-    return Schedulers.ALL.stream().flatMap(each -> each.doctor(installation).stream()).toList();
-  }
-
   @Override
   int run(Installation installation, PrintWriter out) {
     String id = job != null ? job : jobOption;
@@ -75,16 +74,16 @@ final class DoctorCommand extends Subcommand {
     if (attribute != null && !attribute.matches("[A-Za-z_]\\w{0,99}")) {
       throw new Failure(Failure.USAGE, "--attribute takes one name, such as GPUsUsage.");
     }
-    List<SchedulerDoctor> doctors = chosen(installation);
+    Map<String, SchedulerDoctor> doctors = chosen(installation);
     DoctorReport report = new DoctorReport();
-    DoctorContext context = examineNode(installation, id, doctors, report);
-    for (SchedulerDoctor doctor : doctors) {
-      if (doctor.installed()) {
-        doctor.examine(context, report);
+    DoctorContext context = examineNode(installation, id, doctors.values(), report);
+    for (var doctor : doctors.entrySet()) {
+      if (doctor.getValue().installed()) {
+        doctor.getValue().examine(context, report);
       } else {
         report.broken(
             "scheduler",
-            "The programs of " + doctor.name() + " are not on PATH, or have no configuration.",
+            "The programs of " + doctor.getKey() + " are not on PATH, or have no configuration.",
             "Add their folder to PATH. For Slurm, SLURM_CONF names its file.");
       }
     }
@@ -96,26 +95,24 @@ final class DoctorCommand extends Subcommand {
     return report.brokenLinks().isEmpty() ? 0 : Failure.GENERAL;
   }
 
-  private List<SchedulerDoctor> chosen(Installation installation) {
-    List<SchedulerDoctor> chosen =
-        specialists(installation).stream()
-            .filter(
-                doctor -> scheduler == null ? doctor.installed() : doctor.name().equals(scheduler))
-            .toList();
-    if (scheduler != null && chosen.isEmpty()) {
-      throw new Failure(
-          Failure.USAGE,
-          "--scheduler takes one of "
-              + specialists(installation).stream().map(SchedulerDoctor::name).toList()
-              + ".");
+  private Map<String, SchedulerDoctor> chosen(Installation installation) {
+    Map<String, SchedulerDoctor> doctors = new LinkedHashMap<>();
+    Schedulers.ALL.forEach(
+        each -> each.doctor(installation).ifPresent(it -> doctors.put(each.name(), it)));
+    if (scheduler != null && !doctors.containsKey(scheduler)) {
+      throw new Failure(Failure.USAGE, "--scheduler takes one of " + doctors.keySet() + ".");
     }
-    return chosen;
+    doctors
+        .entrySet()
+        .removeIf(
+            it -> scheduler == null ? !it.getValue().installed() : !it.getKey().equals(scheduler));
+    return doctors;
   }
 
   private DoctorContext examineNode(
       Installation installation,
       @Nullable String id,
-      List<SchedulerDoctor> doctors,
+      Collection<SchedulerDoctor> doctors,
       DoctorReport report) {
     Report node = OneShotScan.unlessDaemonRuns(installation, installation.demoWanted(), false);
     boolean running = false;

@@ -39,12 +39,7 @@ abstract class GpuCommand extends Subcommand {
     for (GpuReport gpu : report.get().gpus()) {
       if (gpu.fenced()) {
         Table.printLine(
-            out,
-            "",
-            "Fenced now: "
-                + GpuRef.title(gpu.id(), gpu.index())
-                + ". "
-                + String.join(" ", gpu.reasons()));
+            out, "", "Fenced now: " + gpu.title() + ". " + String.join(" ", gpu.reasons()));
       }
     }
   }

@@ -1,9 +1,7 @@
 package gpukeeper.cli;
 
-import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
-import gpukeeper.health.CardFacts;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.inventory.Location;
 import gpukeeper.health.verdict.Offenders;
@@ -115,9 +113,10 @@ final class HistoryCommand extends Subcommand {
     Map<String, GpuRef> cards = new LinkedHashMap<>();
     ledger.cards(argument).forEach(card -> cards.put(card.id(), card));
     for (LedgerRecord entry : ledger.entries) {
-      CardFacts facts = CardFacts.of(GpuIdentity.bare(null, entry.address()));
+
       if (entry.type() == LedgerRecord.Type.FORGET) {
-        cards.putIfAbsent(entry.card(), facts.ref(entry.card(), null));
+        cards.putIfAbsent(
+            entry.card(), new GpuRef(entry.card(), null, entry.address(), null, List.of()));
       }
     }
     String id = GpuArgument.theOne(argument, List.copyOf(cards.values())).id();

@@ -42,10 +42,6 @@ final class JobsCommand extends Subcommand {
   @Option(names = "--json", description = "Print JSON, as /api/v1/jobs gives it.")
   boolean json;
 
-  JobsCommand() {
-    super(List.of());
-  }
-
   @Override
   int run(Installation installation, PrintWriter out) {
     JobsState state =

@@ -1,6 +1,5 @@
 package gpukeeper.cli;
 
-import gpukeeper.config.ServeSettings;
 import gpukeeper.config.Setting;
 import gpukeeper.daemon.Daemon;
 import gpukeeper.installation.Installation;
@@ -27,11 +26,11 @@ final class RunCommand extends Subcommand {
             Setting.NVML_LIBRARY,
             Setting.KERNEL_LOG,
             Setting.SYS_ROOT,
-            ServeSettings.REPLAY,
-            ServeSettings.WEB_CONFIG_FILE,
-            ServeSettings.DCGM_NAMES,
-            ServeSettings.DCGM_COUNTERS,
-            ServeSettings.DCGM_JOB_MAPPING_DIR));
+            Setting.REPLAY,
+            Setting.WEB_CONFIG_FILE,
+            Setting.DCGM_NAMES,
+            Setting.DCGM_COUNTERS,
+            Setting.DCGM_JOB_MAPPING_DIR));
   }
 
   @Override

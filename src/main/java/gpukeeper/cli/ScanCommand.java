@@ -3,7 +3,6 @@ package gpukeeper.cli;
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
 import gpukeeper.config.Setting;
-import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Reading;
 import gpukeeper.host.SavedKernelLog;
@@ -50,7 +49,7 @@ final class ScanCommand extends Subcommand {
                       out,
                       "",
                       "Note: "
-                          + GpuRef.title(gpu.id(), gpu.index())
+                          + gpu.title()
                           + " is slowed down by heat or power right now. That is a fault if it"
                           + " lasts, which only the daemon can tell."));
     }

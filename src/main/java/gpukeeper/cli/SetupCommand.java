@@ -19,10 +19,6 @@ import picocli.CommandLine.Model.PositionalParamSpec;
 final class SetupCommand extends Subcommand {
   private final Map<String, Scheduler.Setup> setups = new LinkedHashMap<>();
 
-  SetupCommand() {
-    super(List.of());
-  }
-
   @Override
   CommandLine commandLine() {
     CommandLine line = super.commandLine();

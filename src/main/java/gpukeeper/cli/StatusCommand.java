@@ -3,7 +3,6 @@ package gpukeeper.cli;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.installation.Installation;
 import java.io.PrintWriter;
-import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -11,10 +10,6 @@ import picocli.CommandLine.Option;
 final class StatusCommand extends Subcommand {
   @Option(names = "--json", description = "Print JSON, as /api/v1/gpus gives it.")
   boolean json;
-
-  StatusCommand() {
-    super(List.of());
-  }
 
   @Override
   int run(Installation installation, PrintWriter out) {

@@ -65,10 +65,7 @@ final class StatusView {
           out, "", (finding.health() == Health.HEALTHY ? "Note: " : "Node: ") + finding.sentence());
     }
     for (GpuReport gpu : node.gpus()) {
-      gpu.reasons()
-          .forEach(
-              reason ->
-                  Table.printLine(out, "", GpuRef.title(gpu.id(), gpu.index()) + ": " + reason));
+      gpu.reasons().forEach(reason -> Table.printLine(out, "", gpu.title() + ": " + reason));
     }
   }
 

@@ -46,6 +46,8 @@ abstract class Subcommand implements Callable<Integer> {
   private final List<Setting<?>> flags =
       new ArrayList<>(List.of(Setting.STATE_DIR, Setting.RUN_DIR));
 
+  Subcommand() {}
+
   Subcommand(List<Setting<?>> moreFlags) {
     flags.addAll(moreFlags);
   }

@@ -14,7 +14,6 @@ import java.io.PrintWriter;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -30,10 +29,6 @@ final class TopCommand extends Subcommand {
 
   @Option(names = "--json", description = "Print the JSON of `status` once.")
   boolean json;
-
-  TopCommand() {
-    super(List.of());
-  }
 
   @Override
   @SuppressWarnings("try") // The subscription is only held.

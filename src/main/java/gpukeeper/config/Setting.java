@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /**
  * One setting. Its key in the file, its variable, its flag and its line in the docs all follow from
@@ -160,6 +159,45 @@ public record Setting<T>(
   public static final Setting<Duration> IPMI_DEADLINE =
       row("ipmi.deadline", "TIME", "60s", duration("1s", "10m"), "After this, ipmitool is killed.");
 
+  public static final Setting<Path> WEB_CONFIG_FILE =
+      row(
+          "web-config-file",
+          "FILE",
+          "",
+          Values::path,
+          "TLS and passwords, in Prometheus's web configuration format.");
+  public static final Setting<Boolean> DCGM_NAMES =
+      row("dcgm-names", "", "false", Values::bool, "Also export dcgm-exporter's metrics.");
+  public static final Setting<Path> DCGM_COUNTERS =
+      row(
+          "dcgm-counters",
+          "FILE",
+          "",
+          Values::path,
+          "A dcgm-exporter counters file, in place of its default list.");
+  public static final Setting<Path> DCGM_JOB_MAPPING_DIR =
+      row(
+          "dcgm-job-mapping-dir",
+          "DIR",
+          "",
+          Values::path,
+          "dcgm-exporter's HPC job mapping folder, for the hpc_job label.");
+  public static final Setting<Path> REPLAY =
+      row(
+          "replay",
+          "FILE",
+          "",
+          Values::path,
+          "Watch the node that `gpukeeper capture` recorded in this file.");
+
+  public static final Setting<Duration> IDLE_AFTER =
+      row(
+          "jobs.idle-after",
+          "TIME",
+          "10m",
+          Values.duration("1s", "30d"),
+          "A job that leaves a GPU idle for this long is flagged.");
+
   private static <T> Setting<T> row(
       String key, String placeholder, String standard, Function<String, T> parser, String help) {
     Setting<T> setting = new Setting<>(key, placeholder, standard, parser, help);
@@ -169,7 +207,7 @@ public record Setting<T>(
 
   /** Those that are no scheduler's and not {@code enforce}'s. */
   public static List<Setting<?>> common() {
-    return Stream.of(TABLE, ServeSettings.ALL, JobSettings.ALL).flatMap(List::stream).toList();
+    return List.copyOf(TABLE);
   }
 
   public String variable() {

@@ -1,7 +1,6 @@
 package gpukeeper.daemon;
 
 import gpukeeper.api.LiveFeed;
-import gpukeeper.config.JobSettings;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.export.Exporter;
@@ -58,7 +57,7 @@ public final class Daemon {
         new Accountant(
             node.meters(),
             setup.interval(),
-            settings.get(JobSettings.IDLE_AFTER),
+            settings.get(Setting.IDLE_AFTER),
             Clock.SYSTEM,
             setup.system()::processName);
     jobs = new JobContext(installation, node, accountant, new Pods(settings.get(Setting.SYS_ROOT)));

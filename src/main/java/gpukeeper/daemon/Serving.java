@@ -2,7 +2,6 @@ package gpukeeper.daemon;
 
 import gpukeeper.api.RecentHistory;
 import gpukeeper.config.Listen;
-import gpukeeper.config.ServeSettings;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.export.dcgm.DcgmExporter;
@@ -36,9 +35,9 @@ final class Serving {
     Metrics metrics = new Metrics(Installation.VERSION, node::state, node::calls, runFolderFailing);
     metrics.addJobs(jobs.accountant()::state);
     metrics.addPods(node::state, pods);
-    Path counters = settings.given(ServeSettings.DCGM_COUNTERS).orElse(null);
-    Path jobMapping = settings.given(ServeSettings.DCGM_JOB_MAPPING_DIR).orElse(null);
-    if (settings.given(ServeSettings.DCGM_NAMES).orElse(counters != null || jobMapping != null)) {
+    Path counters = settings.given(Setting.DCGM_COUNTERS).orElse(null);
+    Path jobMapping = settings.given(Setting.DCGM_JOB_MAPPING_DIR).orElse(null);
+    if (settings.given(Setting.DCGM_NAMES).orElse(counters != null || jobMapping != null)) {
       DcgmExporter dcgm =
           new DcgmExporter(
               new DcgmExporter.Options(counters, jobMapping, hostName(), pods),
@@ -46,7 +45,7 @@ final class Serving {
               node.setup().source()::want);
       metrics.add("DCGM", series -> dcgm.collect(node.state(), series));
     }
-    Security security = new Security(settings.given(ServeSettings.WEB_CONFIG_FILE).orElse(null));
+    Security security = new Security(settings.given(Setting.WEB_CONFIG_FILE).orElse(null));
     WebServer server =
         new WebServer(
             node,

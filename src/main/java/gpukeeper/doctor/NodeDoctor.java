@@ -50,7 +50,7 @@ public final class NodeDoctor {
     Map<String, List<String>> gpusByGap = new LinkedHashMap<>();
     int read = 0;
     for (GpuReport gpu : node.gpus()) {
-      String title = GpuRef.title(gpu.id(), gpu.index());
+      String title = gpu.title();
       if (!gpu.readings().isEmpty()) {
         read++;
         gaps(gpu)

@@ -2,8 +2,6 @@ package gpukeeper.doctor;
 
 /** One scheduler's part of the chain. It only reads. */
 public interface SchedulerDoctor {
-  /** As {@code --scheduler} takes it. */
-  String name();
 
   /** Whether its programs are on {@code PATH}. */
   boolean installed();

@@ -4,7 +4,6 @@ import gpukeeper.api.DaemonClient;
 import gpukeeper.api.Report;
 import gpukeeper.api.RunFolder;
 import gpukeeper.config.ConfigException;
-import gpukeeper.config.ServeSettings;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.gpu.GpuSource;
@@ -71,7 +70,7 @@ public final class Installation {
   /** What the settings ask to watch in place of this machine. */
   public Optional<SourceMode> wanted() {
     boolean demo = settings.get(Setting.DEMO) || settings.get(Setting.DEMO_FAULTS);
-    if (settings.given(ServeSettings.REPLAY).isEmpty()) {
+    if (settings.given(Setting.REPLAY).isEmpty()) {
       return demo ? Optional.of(SourceMode.DEMO) : Optional.empty();
     }
     if (demo) {
@@ -149,7 +148,7 @@ public final class Installation {
     }
     return SourceMode.load(
         settings
-            .given(ServeSettings.REPLAY)
+            .given(Setting.REPLAY)
             .orElseThrow(
                 () ->
                     new Failure(

@@ -34,10 +34,7 @@ public final class OneShotScan {
   public static NodeState at(NodeSetup setup) {
     try (Node node = new Node(setup, true)) {
       node.start(changed -> {}, List::of);
-      long deadline = System.nanoTime() + LIMIT.toNanos();
-      while (!(node.isReady() && node.hostAsked()) && System.nanoTime() - deadline < 0) {
-        Threads.pause(Duration.ofMillis(20));
-      }
+      Threads.await(() -> node.isReady() && node.hostAsked(), Duration.ofMillis(20), LIMIT);
       return node.state();
     }
   }

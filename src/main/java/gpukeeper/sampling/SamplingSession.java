@@ -149,11 +149,7 @@ final class SamplingSession {
   /** Whether all visits end soon once no new one starts. If one does not, sampling goes on. */
   boolean pause() {
     paused = true;
-    long deadline = System.nanoTime() + LONGEST_PAUSE.toNanos();
-    while (visits.get() > 0 && System.nanoTime() - deadline < 0) {
-      Threads.pause(Duration.ofMillis(5));
-    }
-    paused = visits.get() == 0;
+    paused = Threads.await(() -> visits.get() == 0, Duration.ofMillis(5), LONGEST_PAUSE);
     return paused;
   }
 

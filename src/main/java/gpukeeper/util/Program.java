@@ -47,31 +47,13 @@ public final class Program {
     }
   }
 
-  /** A result together with the standard output as the program wrote it. */
-  public static final class RawResult {
-    private final Result result;
-    private final byte[] output;
-    private final List<ProcessHandle> killed;
-
-    public RawResult(Result result, byte[] output, List<ProcessHandle> killed) {
-      this.result = result;
-      this.output = output;
-      this.killed = killed;
-    }
-
-    public Result result() {
-      return result;
-    }
-
-    public byte[] outputBytes() {
-      return output.clone();
-    }
-
-    /** The processes that were sent SIGKILL. They need not have ended. */
-    public List<ProcessHandle> killed() {
-      return killed;
-    }
-  }
+  /**
+   * A result together with the standard output as the program wrote it.
+   *
+   * @param killed the processes that were sent SIGKILL, which need not have ended
+   */
+  @SuppressWarnings("ArrayRecordComponent") // It is read once, and never compared.
+  public record RawResult(Result result, byte[] outputBytes, List<ProcessHandle> killed) {}
 
   private Program() {}
 

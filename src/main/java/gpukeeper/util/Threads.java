@@ -2,6 +2,7 @@ package gpukeeper.util;
 
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 
 /** Threads that never keep the process alive, since any of them may be stuck in the driver. */
 public final class Threads {
@@ -22,5 +23,17 @@ public final class Threads {
   /** Sleeps for this long, or until the thread is unparked. */
   public static void pause(Duration time) {
     LockSupport.parkNanos(time.toNanos());
+  }
+
+  /** Looks again after each {@code step}. Returns whether it came true within {@code limit}. */
+  public static boolean await(BooleanSupplier done, Duration step, Duration limit) {
+    long deadline = System.nanoTime() + limit.toNanos();
+    while (!done.getAsBoolean()) {
+      if (System.nanoTime() - deadline >= 0) {
+        return false;
+      }
+      pause(step);
+    }
+    return true;
   }
 }

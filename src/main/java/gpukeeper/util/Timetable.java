@@ -114,6 +114,7 @@ public final class Timetable implements AutoCloseable {
     return task;
   }
 
+  // By index here and below, since an iterator would be garbage at every tick.
   private @Nullable Task nextDue(long now) {
     Task slow = null;
     for (int i = 0; i < tasks.size(); i++) {

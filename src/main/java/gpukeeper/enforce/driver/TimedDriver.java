@@ -6,6 +6,7 @@ import gpukeeper.gpu.DrainControl.Found;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.util.Text;
+import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -66,9 +67,7 @@ final class TimedDriver {
   private <T> T ask(Callable<T> question) {
     if (!stuck) {
       FutureTask<T> task = new FutureTask<>(question);
-      Thread thread = new Thread(task, "drain");
-      thread.setDaemon(true);
-      thread.start();
+      Threads.start("drain", task);
       try {
         return task.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
       } catch (ExecutionException e) {

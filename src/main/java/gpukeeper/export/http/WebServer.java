@@ -9,6 +9,7 @@ import gpukeeper.health.Health;
 import gpukeeper.jobs.JobsState;
 import gpukeeper.node.Node;
 import gpukeeper.util.Json;
+import gpukeeper.util.Resource;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
 import io.javalin.config.JavalinConfig;
@@ -16,7 +17,6 @@ import io.javalin.http.Context;
 import io.javalin.http.Handler;
 import io.javalin.http.HttpStatus;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
@@ -137,21 +137,15 @@ public final class WebServer {
         context
             .contentType(type + "; charset=utf-8")
             .header("Cache-Control", "no-cache")
-            .result(resource(name));
+            .result(Resource.text(WebServer.class, name));
   }
 
   /** It names its source even to a reader that runs no script. */
-  private void page(Context context) throws IOException {
-    try (InputStream page = resource("page.html")) {
-      String html = new String(page.readAllBytes(), StandardCharsets.UTF_8);
-      context
-          .contentType("text/html; charset=utf-8")
-          .result(html.replace("{source}", node.state().source()));
-    }
-  }
-
-  private static InputStream resource(String name) {
-    return Objects.requireNonNull(WebServer.class.getResourceAsStream(name));
+  private void page(Context context) {
+    context
+        .contentType("text/html; charset=utf-8")
+        .result(
+            Resource.text(WebServer.class, "page.html").replace("{source}", node.state().source()));
   }
 
   private void metrics(Context context) throws IOException {

@@ -18,11 +18,6 @@ public final class CondorDoctor implements SchedulerDoctor {
   private static final Duration SECOND_LOOK_AFTER = Duration.ofSeconds(3);
 
   @Override
-  public String name() {
-    return "htcondor";
-  }
-
-  @Override
   public boolean installed() {
     return Program.onPath(Startd.CONFIG_VAL).isPresent();
   }

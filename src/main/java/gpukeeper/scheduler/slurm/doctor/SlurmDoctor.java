@@ -23,11 +23,6 @@ public final class SlurmDoctor implements SchedulerDoctor {
     this.setup = setup;
   }
 
-  @Override
-  public String name() {
-    return "slurm";
-  }
-
   /** Its programs alone are also found on the nodes of other schedulers. */
   @Override
   public boolean installed() {
