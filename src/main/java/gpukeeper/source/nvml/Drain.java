@@ -7,33 +7,23 @@ import java.util.List;
 import java.util.Optional;
 
 /** NVML's drain state. A session keeps the cards that it began with, so each step has its own. */
-public final class Drain implements DrainControl {
-  private static final int STATE_AT = 2 * Layout.PCI_SIZE;
+public record Drain(NvmlSource source) implements DrainControl {
+  private static final int STATE_AT = 2 * Layout.Pci.SIZE;
   private static final int SCRATCH_SIZE = STATE_AT + Long.BYTES;
 
   private interface Step<T> {
     T in(Query query, int cards) throws DriverException;
   }
 
-  private final NvmlSource source;
-
-  public Drain(NvmlSource source) {
-    this.source = source;
-  }
-
   @Override
   public Optional<Found> find(String uuid) throws DriverException {
     return inSession(
-        (gpu, cards) -> {
-          if (!gpu.select(cards, uuid)
-              || !gpu.ask(Call.PCI_INFO, gpu.scratch.blank(Layout.PCI_SIZE)).ok()) {
-            return Optional.empty();
-          }
-          return Optional.ofNullable(gpu.address())
-              .map(
-                  at ->
-                      new Found(at, gpu.u32(Call.PERSISTENCE) == 1, new ProcessReader().read(gpu)));
-        });
+        (gpu, cards) ->
+            Optional.ofNullable(gpu.select(cards, uuid) ? gpu.ownAddress() : null)
+                .map(
+                    at ->
+                        new Found(
+                            at, gpu.u32(Call.PERSISTENCE) == 1, new ProcessReader().read(gpu))));
   }
 
   @Override
@@ -83,13 +73,13 @@ public final class Drain implements DrainControl {
   /** A drained card has no handle, so these calls take an {@code nvmlPciInfo_t}. */
   private static long describe(Scratch scratch, PciAddress address) {
     long pci = scratch.blank(SCRATCH_SIZE);
-    for (int at = 0; at < Layout.PCI_SIZE; at += Integer.BYTES) {
+    for (int at = 0; at < Layout.Pci.SIZE; at += Integer.BYTES) {
       scratch.putInt(at, 0);
     }
-    scratch.putInt(Layout.PCI_DOMAIN, (int) address.domain());
-    scratch.putInt(Layout.PCI_BUS, address.bus());
-    scratch.putInt(Layout.PCI_DEVICE, address.device());
-    scratch.putText(Layout.PCI_BUS_ID, address.nvmlSpelling());
+    scratch.putInt(Layout.Pci.DOMAIN, (int) address.domain());
+    scratch.putInt(Layout.Pci.BUS, address.bus());
+    scratch.putInt(Layout.Pci.DEVICE, address.device());
+    scratch.putText(Layout.Pci.BUS_ID, address.nvmlSpelling());
     return pci;
   }
 

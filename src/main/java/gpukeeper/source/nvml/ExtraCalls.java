@@ -30,21 +30,24 @@ final class ExtraCalls {
     int number = extra.number();
     return switch (extra.kind()) {
       case FIELD, LINKS_FIELD, GPM, LINK_SENT, LINK_RECEIVED -> null;
-      case LINK_REPLAYS -> linkErrors(number, Constants.LINK_REPLAYS);
-      case LINK_RECOVERIES -> linkErrors(number, Constants.LINK_RECOVERIES);
-      case LINK_FLIT_ERRORS -> linkErrors(number, Constants.LINK_FLIT_ERRORS);
-      case LINK_DATA_ERRORS -> linkErrors(number, Constants.LINK_DATA_ERRORS);
-      case ECC_CORRECTED -> ecc(Constants.ECC_CORRECTED, Constants.ECC_VOLATILE, number);
-      case ECC_UNCORRECTED -> ecc(Constants.ECC_UNCORRECTED, Constants.ECC_VOLATILE, number);
-      case ECC_LIFETIME_CORRECTED -> ecc(Constants.ECC_CORRECTED, Constants.ECC_AGGREGATE, number);
+      case LINK_REPLAYS -> linkErrors(number, Constants.NVLINK_ERROR_DL_REPLAY);
+      case LINK_RECOVERIES -> linkErrors(number, Constants.NVLINK_ERROR_DL_RECOVERY);
+      case LINK_FLIT_ERRORS -> linkErrors(number, Constants.NVLINK_ERROR_DL_CRC_FLIT);
+      case LINK_DATA_ERRORS -> linkErrors(number, Constants.NVLINK_ERROR_DL_CRC_DATA);
+      case ECC_CORRECTED ->
+          ecc(Constants.MEMORY_ERROR_TYPE_CORRECTED, Constants.VOLATILE_ECC, number);
+      case ECC_UNCORRECTED ->
+          ecc(Constants.MEMORY_ERROR_TYPE_UNCORRECTED, Constants.VOLATILE_ECC, number);
+      case ECC_LIFETIME_CORRECTED ->
+          ecc(Constants.MEMORY_ERROR_TYPE_CORRECTED, Constants.AGGREGATE_ECC, number);
       case ECC_LIFETIME_UNCORRECTED ->
-          ecc(Constants.ECC_UNCORRECTED, Constants.ECC_AGGREGATE, number);
+          ecc(Constants.MEMORY_ERROR_TYPE_UNCORRECTED, Constants.AGGREGATE_ECC, number);
       case CLOCK -> gpu.u32(Call.CLOCK, number);
       case CLOCK_MAX -> gpu.u32(Call.CLOCK_MAX, number);
       case THRESHOLD -> gpu.u32(Call.THRESHOLD, number);
       case MARGIN -> margin();
-      case BAR1 -> struct(Call.BAR1, ExtraLayout.BAR1_SIZE).u64(number);
-      case SPARE_ROWS -> struct(Call.SPARE_ROWS, ExtraLayout.SPARE_ROWS_SIZE).u32(number);
+      case BAR1 -> struct(Call.BAR1, Layout.BAR1_SIZE).u64(number);
+      case SPARE_ROWS -> struct(Call.SPARE_ROWS, Layout.SPARE_ROWS_SIZE).u32(number);
       case POWER_LIMIT -> gpu.u32(Call.POWER_LIMIT_SET);
       case POWER_RANGE -> ofPair(Call.POWER_RANGE, number);
       case ECC_MODE -> ofPair(Call.ECC_MODE, number);
@@ -57,23 +60,21 @@ final class ExtraCalls {
       case GPM_SUPPORT -> gpmSupport();
       case COMPUTE_CAPABILITY ->
           ofPair(Call.COMPUTE_CAPABILITY, 0) * 65536 + ofPair(Call.COMPUTE_CAPABILITY, 1);
-      case PCI -> struct(Call.PCI_INFO, Layout.PCI_SIZE).u32(number);
-      case CLIQUE -> hasFabric() ? out.u32(ExtraLayout.FABRIC2_CLIQUE) : Double.NaN;
+      case PCI -> struct(Call.PCI_INFO, Layout.Pci.SIZE).u32(number);
+      case CLIQUE -> hasFabric() ? out.u32(Layout.Fabric2.CLIQUE_ID) : Double.NaN;
       case CLUSTER_UUID -> hasFabric() ? clusterUuid() : null;
       case PLATFORM -> Double.valueOf(platform().unsignedByte(number));
-      case CHASSIS_SERIAL ->
-          platform().text(Layout.PLATFORM_CHASSIS, Layout.PLATFORM_SLOT - Layout.PLATFORM_CHASSIS);
-      case INFINIBAND_GUID -> guid(platform().rawLong(ExtraLayout.PLATFORM_GUID));
+      case CHASSIS_SERIAL -> IdentityReader.chassis(platform());
+      case INFINIBAND_GUID -> guid(platform().rawLong(Layout.Platform.GUID));
       case INFOROM -> inforom(number);
       case INFOROM_IMAGE -> inforomImage();
       case INFOROM_CHECKSUM -> gpu.u32(Call.INFOROM_CHECKSUM);
       case CONFIDENTIAL ->
-          ofNode(Call.CONFIDENTIAL, ExtraLayout.CONFIDENTIAL_SIZE)
-              .u32(ExtraLayout.CONFIDENTIAL_FEATURE);
+          ofNode(Call.CONFIDENTIAL, Layout.Confidential.SIZE).u32(Layout.Confidential.CC_FEATURE);
       case CUDA_VERSION -> ofNode(Call.CUDA_VERSION, Integer.BYTES).u32(0);
       case NVML_VERSION ->
-          ofNode(Call.NVML_VERSION, Constants.NVML_VERSION_SIZE)
-              .text(0, Constants.NVML_VERSION_SIZE);
+          ofNode(Call.NVML_VERSION, Constants.SYSTEM_NVML_VERSION_BUFFER_SIZE)
+              .text(0, Constants.SYSTEM_NVML_VERSION_BUFFER_SIZE);
     };
   }
 
@@ -102,51 +103,49 @@ final class ExtraCalls {
   }
 
   private Scratch platform() {
-    gpu.fill(Call.PLATFORM_INFO, Layout.PLATFORM_SIZE, Layout.PLATFORM_VERSION);
+    gpu.fill(Call.PLATFORM_INFO, Layout.Platform.SIZE, Layout.Platform.VERSION);
     return out;
   }
 
   private double linkErrors(int link, int counter) {
     long count = out.blank(Long.BYTES);
-    return u64(gpu.askVariant(Call.LINK_ERRORS, 4 * link + counter, link, counter, count, 0));
+    return gpu.u64(gpu.askVariant(Call.LINK_ERRORS, 4 * link + counter, link, counter, count, 0));
   }
 
   private double ecc(int type, int counter, int location) {
     int variant = 4 * location + 2 * type + counter;
     long count = out.blank(Long.BYTES);
-    return u64(gpu.askVariant(Call.ECC_BY_LOCATION, variant, type, counter, location, count));
-  }
-
-  private double u64(ReturnCode code) {
-    return code.ok() ? out.u64(0) : Double.NaN;
+    return gpu.u64(gpu.askVariant(Call.ECC_BY_LOCATION, variant, type, counter, location, count));
   }
 
   private double margin() {
-    long struct = out.versioned(ExtraLayout.MARGIN_SIZE, ExtraLayout.MARGIN_VERSION);
+    long struct = out.versioned(Layout.Margin.SIZE, Layout.Margin.VERSION);
     // All one bits would be -1, which a margin can be.
-    out.putInt(ExtraLayout.MARGIN_DEGREES, Integer.MIN_VALUE);
-    return gpu.ask(Call.MARGIN, struct).ok() ? out.rawInt(ExtraLayout.MARGIN_DEGREES) : Double.NaN;
+    out.putInt(Layout.Margin.MARGIN_TEMPERATURE, Integer.MIN_VALUE);
+    return gpu.ask(Call.MARGIN, struct).ok()
+        ? out.rawInt(Layout.Margin.MARGIN_TEMPERATURE)
+        : Double.NaN;
   }
 
   private double migSlices() {
     double enabled = gpu.sample().get(Reading.MIG_ENABLED);
-    return enabled == Constants.MIG_ENABLED ? gpu.u32(Call.MIG_COUNT) : enabled;
+    return enabled == Constants.DEVICE_MIG_ENABLE ? gpu.u32(Call.MIG_COUNT) : enabled;
   }
 
   private double gpmSupport() {
-    gpu.fill(Call.GPM_SUPPORT, Layout.GPM_SUPPORT_SIZE, Layout.GPM_SUPPORT_VERSION);
-    return out.u32(Layout.GPM_SUPPORT_FLAG);
+    gpu.fill(Call.GPM_SUPPORT, Layout.GpmSupport.SIZE, Layout.GpmSupport.VERSION);
+    return out.u32(Layout.GpmSupport.IS_SUPPORTED_DEVICE);
   }
 
   private boolean hasFabric() {
-    gpu.fill(Call.FABRIC_V, Layout.FABRIC2_SIZE, Layout.FABRIC2_VERSION);
-    return out.unsignedByte(Layout.FABRIC2_STATE) == Constants.FABRIC_COMPLETED;
+    gpu.fill(Call.FABRIC_V, Layout.Fabric2.SIZE, Layout.Fabric2.VERSION);
+    return out.unsignedByte(Layout.Fabric2.STATE) == Constants.GPU_FABRIC_STATE_COMPLETED;
   }
 
   private String clusterUuid() {
     return new UUID(
-            Long.reverseBytes(out.rawLong(ExtraLayout.FABRIC2_CLUSTER)),
-            Long.reverseBytes(out.rawLong(ExtraLayout.FABRIC2_CLUSTER + Long.BYTES)))
+            Long.reverseBytes(out.rawLong(Layout.Fabric2.CLUSTER)),
+            Long.reverseBytes(out.rawLong(Layout.Fabric2.CLUSTER + Long.BYTES)))
         .toString();
   }
 
@@ -155,17 +154,14 @@ final class ExtraCalls {
   }
 
   private @Nullable String inforom(int object) {
-    long text = out.blank(Constants.INFOROM_SIZE);
-    return inforomText(
-        gpu.askVariant(Call.INFOROM, object, object, text, Constants.INFOROM_SIZE, 0));
+    int size = Constants.DEVICE_INFOROM_VERSION_BUFFER_SIZE;
+    return gpu.askVariant(Call.INFOROM, object, object, out.blank(size), size, 0).ok()
+        ? out.text(0, size)
+        : null;
   }
 
   private @Nullable String inforomImage() {
-    long text = out.blank(Constants.INFOROM_SIZE);
-    return inforomText(gpu.ask(Call.INFOROM_IMAGE, text, Constants.INFOROM_SIZE, 0, 0));
-  }
-
-  private @Nullable String inforomText(ReturnCode code) {
-    return code.ok() ? out.text(0, Constants.INFOROM_SIZE) : null;
+    int size = Constants.DEVICE_INFOROM_VERSION_BUFFER_SIZE;
+    return gpu.ask(Call.INFOROM_IMAGE, out.blank(size), size, 0, 0).ok() ? out.text(0, size) : null;
   }
 }

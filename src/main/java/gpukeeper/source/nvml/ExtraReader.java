@@ -61,9 +61,9 @@ final class ExtraReader {
   private int fieldId(Extra extra) {
     return switch (extra.kind()) {
       case FIELD, LINKS_FIELD ->
-          extra.number() < Constants.FIELD_FIRST_MOVED || idsAreSettled ? extra.number() : 0;
-      case LINK_SENT -> Constants.FIELD_NVLINK_TX;
-      case LINK_RECEIVED -> Constants.FIELD_NVLINK_RX;
+          extra.number() < Constants.FI_PWR_SMOOTHING_ENABLED || idsAreSettled ? extra.number() : 0;
+      case LINK_SENT -> Constants.FI_DEV_NVLINK_THROUGHPUT_DATA_TX;
+      case LINK_RECEIVED -> Constants.FI_DEV_NVLINK_THROUGHPUT_DATA_RX;
       default -> 0;
     };
   }

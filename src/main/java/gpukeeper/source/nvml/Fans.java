@@ -15,7 +15,7 @@ public final class Fans {
 
   public Fans(NvmlSource source, String uuid) throws DriverException {
     Nvml nvml = source.nvml();
-    gpu = new Query(nvml, Constants.UUID_SIZE);
+    gpu = new Query(nvml, Constants.DEVICE_UUID_V2_BUFFER_SIZE);
     if (!gpu.select(new NvmlSession(nvml, List::of).devices().size(), uuid)) {
       throw new DriverException(
           "The card does not answer, so its fans cannot be driven. Pulse those of its neighbours,"

@@ -16,7 +16,7 @@ final class FastReadings {
   /** On most current cards PowerUsage is a one-second average, which shows no spike. */
   static void power(Query gpu) {
     Sample into = gpu.sample();
-    gpu.set(Reading.POWER, gpu.field(Constants.FIELD_POWER_INSTANT) / 1000);
+    gpu.set(Reading.POWER, gpu.field(Constants.FI_DEV_POWER_INSTANT) / 1000);
     double instant = 1;
     if (!into.has(Reading.POWER)) {
       gpu.set(Reading.POWER, gpu.u32(Call.POWER_USAGE) / 1000);
@@ -26,21 +26,21 @@ final class FastReadings {
   }
 
   private static void utilization(Query gpu) {
-    gpu.fill(Call.UTILIZATION, Layout.UTILIZATION_SIZE);
-    gpu.set(Reading.UTILIZATION, gpu.scratch.u32(Layout.UTILIZATION_GPU) / 100);
-    gpu.set(Reading.MEMORY_UTILIZATION, gpu.scratch.u32(Layout.UTILIZATION_MEMORY) / 100);
+    gpu.fill(Call.UTILIZATION, Layout.Utilization.SIZE);
+    gpu.set(Reading.UTILIZATION, gpu.scratch.u32(Layout.Utilization.GPU) / 100);
+    gpu.set(Reading.MEMORY_UTILIZATION, gpu.scratch.u32(Layout.Utilization.MEMORY) / 100);
   }
 
   /** The first version counts the driver's reserve as used, so it serves only old drivers. */
   static void memory(Query gpu) {
-    if (gpu.fill(Call.MEMORY_V2, Layout.MEMORY2_SIZE, Layout.MEMORY2_VERSION).unsupported()) {
-      gpu.fill(Call.MEMORY_V1, Layout.MEMORY1_SIZE);
-      gpu.set(Reading.MEMORY_TOTAL, gpu.scratch.u64(Layout.MEMORY1_TOTAL));
-      setPartOfTotal(gpu, Reading.MEMORY_USED, Layout.MEMORY1_USED);
+    if (gpu.fill(Call.MEMORY_V2, Layout.Memory2.SIZE, Layout.Memory2.VERSION).unsupported()) {
+      gpu.fill(Call.MEMORY_V1, Layout.Memory1.SIZE);
+      gpu.set(Reading.MEMORY_TOTAL, gpu.scratch.u64(Layout.Memory1.TOTAL));
+      setPartOfTotal(gpu, Reading.MEMORY_USED, Layout.Memory1.USED);
     } else {
-      gpu.set(Reading.MEMORY_TOTAL, gpu.scratch.u64(Layout.MEMORY2_TOTAL));
-      setPartOfTotal(gpu, Reading.MEMORY_USED, Layout.MEMORY2_USED);
-      setPartOfTotal(gpu, Reading.MEMORY_RESERVED, Layout.MEMORY2_RESERVED);
+      gpu.set(Reading.MEMORY_TOTAL, gpu.scratch.u64(Layout.Memory2.TOTAL));
+      setPartOfTotal(gpu, Reading.MEMORY_USED, Layout.Memory2.USED);
+      setPartOfTotal(gpu, Reading.MEMORY_RESERVED, Layout.Memory2.RESERVED);
     }
   }
 

@@ -98,18 +98,19 @@ final class Fields {
   /** The call can succeed while every entry failed. */
   private ReturnCode ask(Query gpu, int first, int number) {
     Scratch out = gpu.scratch;
-    long address = out.blank(number * Layout.FIELD_SIZE);
-    for (int entry = first, at = 0; entry < first + number; entry++, at += Layout.FIELD_SIZE) {
-      out.putInt(at + Layout.FIELD_ID, ids[entry]);
-      out.putInt(at + Layout.FIELD_SCOPE, scopes[entry]);
-      out.putInt(at + Layout.FIELD_RETURN, ReturnCode.SUCCESS.number());
+    long address = out.blank(number * Layout.Field.SIZE);
+    for (int entry = first, at = 0; entry < first + number; entry++, at += Layout.Field.SIZE) {
+      out.putInt(at + Layout.Field.FIELD_ID, ids[entry]);
+      out.putInt(at + Layout.Field.SCOPE_ID, scopes[entry]);
+      out.putInt(at + Layout.Field.NVML_RETURN, ReturnCode.SUCCESS.number);
     }
     ReturnCode whole = gpu.call(Call.FIELD_VALUES, gpu.device(), number, address);
-    for (int entry = first, at = 0; entry < first + number; entry++, at += Layout.FIELD_SIZE) {
+    for (int entry = first, at = 0; entry < first + number; entry++, at += Layout.Field.SIZE) {
       ReturnCode code = whole;
       if (whole.ok()) {
-        boolean intact = out.rawInt(at + Layout.FIELD_ID) == ids[entry];
-        code = intact ? ReturnCode.of(out.rawInt(at + Layout.FIELD_RETURN)) : ReturnCode.UNKNOWN;
+        boolean intact = out.rawInt(at + Layout.Field.FIELD_ID) == ids[entry];
+        code =
+            intact ? ReturnCode.of(out.rawInt(at + Layout.Field.NVML_RETURN)) : ReturnCode.UNKNOWN;
         gpu.noteEntry(Call.FIELD_VALUES, code);
       }
       codes[entry] = code;
@@ -120,13 +121,16 @@ final class Fields {
   }
 
   private static double value(Scratch out, int entry) {
-    int at = entry + Layout.FIELD_VALUE;
-    return switch (out.rawInt(entry + Layout.FIELD_TYPE)) {
-      case Constants.TYPE_DOUBLE -> out.f64(at);
-      case Constants.TYPE_U32 -> out.u32(at);
-      case Constants.TYPE_ULONG, Constants.TYPE_U64, Constants.TYPE_I64 -> out.u64(at);
-      case Constants.TYPE_I32 -> out.rawInt(at);
-      case Constants.TYPE_U16 -> out.u16(at);
+    int at = entry + Layout.Field.VALUE;
+    return switch (out.rawInt(entry + Layout.Field.VALUE_TYPE)) {
+      case Constants.VALUE_TYPE_DOUBLE -> out.f64(at);
+      case Constants.VALUE_TYPE_UNSIGNED_INT -> out.u32(at);
+      case Constants.VALUE_TYPE_UNSIGNED_LONG,
+          Constants.VALUE_TYPE_UNSIGNED_LONG_LONG,
+          Constants.VALUE_TYPE_SIGNED_LONG_LONG ->
+          out.u64(at);
+      case Constants.VALUE_TYPE_SIGNED_INT -> out.rawInt(at);
+      case Constants.VALUE_TYPE_UNSIGNED_SHORT -> out.u16(at);
       default -> Double.NaN;
     };
   }

@@ -1,6 +1,7 @@
 package gpukeeper.source.nvml;
 
 import gpukeeper.gpu.GpuIdentity;
+import gpukeeper.gpu.PciAddress;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -15,17 +16,17 @@ final class IdentityReader {
   private IdentityReader() {}
 
   static GpuIdentity read(Query gpu) {
-    String uuid = gpu.text(Call.UUID, Constants.UUID_SIZE);
-    String name = gpu.text(Call.NAME, Constants.NAME_SIZE);
-    String serial = gpu.text(Call.SERIAL, Constants.SERIAL_SIZE);
-    boolean hasAddress = gpu.ask(Call.PCI_INFO, gpu.scratch.blank(Layout.PCI_SIZE)).ok();
+    String uuid = gpu.text(Call.UUID, Constants.DEVICE_UUID_V2_BUFFER_SIZE);
+    String name = gpu.text(Call.NAME, Constants.DEVICE_NAME_V2_BUFFER_SIZE);
+    String serial = gpu.text(Call.SERIAL, Constants.DEVICE_SERIAL_BUFFER_SIZE);
+    PciAddress address = gpu.ownAddress();
     return new GpuIdentity(
         uuid != null && UUID.matcher(uuid).matches() ? uuid : null,
-        hasAddress ? gpu.address() : null,
+        address,
         name,
         "0".equals(serial) ? null : serial,
-        gpu.text(Call.PART_NUMBER, Constants.PART_NUMBER_SIZE),
-        gpu.text(Call.VBIOS, Constants.VBIOS_SIZE),
+        gpu.text(Call.PART_NUMBER, Constants.DEVICE_PART_NUMBER_BUFFER_SIZE),
+        gpu.text(Call.VBIOS, Constants.DEVICE_VBIOS_VERSION_BUFFER_SIZE),
         small(gpu.u32(Call.MINOR)),
         moduleId(gpu, name),
         rackPosition(gpu));
@@ -39,20 +40,16 @@ final class IdentityReader {
 
   private static @Nullable String rackPosition(Query gpu) {
     Scratch out = gpu.scratch;
-    if (!gpu.ask(Call.PLATFORM_INFO, out.versioned(Layout.PLATFORM_SIZE, Layout.PLATFORM_VERSION))
-        .ok()) {
-      return null;
-    }
-    String chassis =
-        out.text(Layout.PLATFORM_CHASSIS, Layout.PLATFORM_SLOT - Layout.PLATFORM_CHASSIS);
-    return chassis == null
-        ? null
-        : "chassis "
-            + chassis
-            + ", slot "
-            + out.unsignedByte(Layout.PLATFORM_SLOT)
-            + ", tray "
-            + out.unsignedByte(Layout.PLATFORM_TRAY);
+    long struct = out.versioned(Layout.Platform.SIZE, Layout.Platform.VERSION);
+    String chassis = gpu.ask(Call.PLATFORM_INFO, struct).ok() ? chassis(out) : null;
+    int slot = out.unsignedByte(Layout.Platform.SLOT_NUMBER);
+    int tray = out.unsignedByte(Layout.Platform.TRAY_INDEX);
+    return chassis == null ? null : "chassis " + chassis + ", slot " + slot + ", tray " + tray;
+  }
+
+  static @Nullable String chassis(Scratch platform) {
+    int at = Layout.Platform.CHASSIS;
+    return platform.text(at, Layout.Platform.SLOT_NUMBER - at);
   }
 
   private static @Nullable Integer small(double number) {

@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Finds NVML's file, and notices when a driver upgrade replaces it. */
-final class LibraryFile {
+record LibraryFile(NativeLibrary library, Path path, String stamp) {
   // The name without ".1" may be the CUDA toolkit's stub, which does nothing.
   private static final String NAME = "libnvidia-ml.so.1";
 
@@ -32,14 +32,8 @@ final class LibraryFile {
 
   private static final Pattern VERSIONED = Pattern.compile(".*\\.so\\.(\\d{3}(?:\\.\\d+){1,2})");
 
-  private final NativeLibrary library;
-  private final Path path;
-  private final String stamp;
-
   private LibraryFile(NativeLibrary library, Path path) {
-    this.library = library;
-    this.path = path;
-    this.stamp = stampOf(path);
+    this(library, path, stampOf(path));
   }
 
   /** Loads {@code configured}, or else the library that {@code nvidia-smi} would use. */
@@ -95,14 +89,6 @@ final class LibraryFile {
     } catch (UnsatisfiedLinkError notNvml) {
       return Path.of(NAME);
     }
-  }
-
-  NativeLibrary library() {
-    return library;
-  }
-
-  Path path() {
-    return path;
   }
 
   boolean replaced() {

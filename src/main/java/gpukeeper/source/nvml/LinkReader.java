@@ -19,11 +19,11 @@ final class LinkReader {
 
   private static final List<Integer> ERRORS_BY_LINK =
       List.of(
-          Constants.FIELD_LINK_REPLAY,
-          Constants.FIELD_LINK_CRC,
-          Constants.FIELD_LINK_RECOVERY,
-          Constants.FIELD_LINK5_RECOVERY,
-          Constants.FIELD_LINK5_RECEIVE_ERRORS);
+          Constants.FI_DEV_NVLINK_ERROR_DL_REPLAY,
+          Constants.FI_DEV_NVLINK_ERROR_DL_CRC,
+          Constants.FI_DEV_NVLINK_ERROR_DL_RECOVERY,
+          Constants.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS,
+          Constants.FI_DEV_NVLINK_COUNT_RCV_ERRORS);
 
   private final BitSet links = new BitSet();
   private final Map<Integer, NvLink> knownEnds = new HashMap<>();
@@ -48,9 +48,9 @@ final class LinkReader {
       int state = gpu.scratch.rawInt(0);
       if (code.unsupported()) {
         links.clear(link);
-      } else if (code.ok() && state == Constants.ENABLED) {
+      } else if (code.ok() && state == Constants.FEATURE_ENABLED) {
         found.add(knownEnds.computeIfAbsent(link, number -> farEnd(gpu, number)));
-      } else if (code.ok() && state == Constants.DISABLED) {
+      } else if (code.ok() && state == Constants.FEATURE_DISABLED) {
         knownEnds.remove(link);
         found.add(new NvLink(link, false, null, false));
       }
@@ -76,37 +76,42 @@ final class LinkReader {
     double type = gpu.u32(Call.LINK_REMOTE_TYPE, link);
     PciAddress peer = null;
     // Without a type the address still counts if a GPU turns out to sit there.
-    if ((type == Constants.REMOTE_GPU || Double.isNaN(type))
-        && gpu.call(Call.LINK_REMOTE_PCI, gpu.device(), link, gpu.scratch.blank(Layout.PCI_SIZE))
+    if ((type == Constants.NVLINK_DEVICE_TYPE_GPU || Double.isNaN(type))
+        && gpu.call(Call.LINK_REMOTE_PCI, gpu.device(), link, gpu.scratch.blank(Layout.Pci.SIZE))
             .ok()) {
       peer = gpu.address();
     }
-    return new NvLink(link, true, peer, type == Constants.REMOTE_SWITCH);
+    return new NvLink(link, true, peer, type == Constants.NVLINK_DEVICE_TYPE_SWITCH);
   }
 
   private void counters(Query gpu) {
     Fields fields = gpu.fields();
-    fields.add(Constants.FIELD_NVLINK_TX, Fields.ALL_LINKS);
-    fields.add(Constants.FIELD_NVLINK_RX, Fields.ALL_LINKS);
+    fields.add(Constants.FI_DEV_NVLINK_THROUGHPUT_DATA_TX, Fields.ALL_LINKS);
+    fields.add(Constants.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, Fields.ALL_LINKS);
     ERRORS_BY_LINK.forEach(id -> links.stream().forEach(link -> fields.add(id, link)));
     fields.ask(gpu);
-    gpu.set(Reading.NVLINK_TX, fields.sum(gpu, Constants.FIELD_NVLINK_TX) * 1024);
-    gpu.set(Reading.NVLINK_RX, fields.sum(gpu, Constants.FIELD_NVLINK_RX) * 1024);
-    gpu.set(Reading.NVLINK_RECEIVE_ERRORS, fields.sum(gpu, Constants.FIELD_LINK5_RECEIVE_ERRORS));
+    gpu.set(Reading.NVLINK_TX, fields.sum(gpu, Constants.FI_DEV_NVLINK_THROUGHPUT_DATA_TX) * 1024);
+    gpu.set(Reading.NVLINK_RX, fields.sum(gpu, Constants.FI_DEV_NVLINK_THROUGHPUT_DATA_RX) * 1024);
+    gpu.set(
+        Reading.NVLINK_RECEIVE_ERRORS, fields.sum(gpu, Constants.FI_DEV_NVLINK_COUNT_RCV_ERRORS));
 
-    boolean fifth = !fields.has(Constants.FIELD_LINK_RECOVERY);
+    boolean fifth = !fields.has(Constants.FI_DEV_NVLINK_ERROR_DL_RECOVERY);
     List<ErrorCounter> counters =
         List.of(
             new ErrorCounter(
                 Reading.NVLINK_REPLAY_ERRORS,
-                Constants.FIELD_LINK_REPLAY,
-                Constants.FIELD_REPLAY_TOTAL),
+                Constants.FI_DEV_NVLINK_ERROR_DL_REPLAY,
+                Constants.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL),
             new ErrorCounter(
-                Reading.NVLINK_CRC_ERRORS, Constants.FIELD_LINK_CRC, Constants.FIELD_CRC_TOTAL),
+                Reading.NVLINK_CRC_ERRORS,
+                Constants.FI_DEV_NVLINK_ERROR_DL_CRC,
+                Constants.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL),
             new ErrorCounter(
                 Reading.NVLINK_RECOVERY_ERRORS,
-                fifth ? Constants.FIELD_LINK5_RECOVERY : Constants.FIELD_LINK_RECOVERY,
-                Constants.FIELD_RECOVERY_TOTAL));
+                fifth
+                    ? Constants.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
+                    : Constants.FI_DEV_NVLINK_ERROR_DL_RECOVERY,
+                Constants.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL));
     counters.forEach(counter -> gpu.set(counter.reading, fields.sum(gpu, counter.byLink)));
     for (ErrorCounter lacking : counters.stream().filter(one -> !fields.has(one.byLink)).toList()) {
       gpu.set(lacking.reading, gpu.field(lacking.total));

@@ -25,7 +25,7 @@ final class MigReader {
 
   MigReader(Nvml nvml) {
     this.nvml = nvml;
-    this.instance = new Query(nvml, Constants.UUID_SIZE);
+    this.instance = new Query(nvml, Constants.DEVICE_UUID_V2_BUFFER_SIZE);
   }
 
   /** Whether an instance, or a figure of one, was refused in the last reading. */
@@ -59,8 +59,10 @@ final class MigReader {
   private @Nullable MigInstance describe(
       Query gpu, long handle, List<Extra> wanted, boolean profile, Map<Integer, Sample> activity) {
     instance.begin(handle, new Sample()).askAllAgain();
-    String uuid = instance.text(Call.UUID, Constants.UUID_SIZE);
-    String name = Objects.requireNonNullElse(instance.text(Call.NAME, Constants.NAME_SIZE), "");
+    String uuid = instance.text(Call.UUID, Constants.DEVICE_UUID_V2_BUFFER_SIZE);
+    String name =
+        Objects.requireNonNullElse(
+            instance.text(Call.NAME, Constants.DEVICE_NAME_V2_BUFFER_SIZE), "");
     double gpuInstance = instance.u32(Call.GPU_INSTANCE);
     double computeInstance = instance.u32(Call.COMPUTE_INSTANCE);
     if (uuid == null

@@ -18,13 +18,13 @@ final class MinuteReadings {
     take(
         gpu,
         Reading.TEMPERATURE_SLOWDOWN,
-        () -> gpu.u32(Call.THRESHOLD, Constants.THRESHOLD_SLOWDOWN));
+        () -> gpu.u32(Call.THRESHOLD, Constants.TEMPERATURE_THRESHOLD_SLOWDOWN));
     take(gpu, Reading.GRAPHICS_CLOCK_MAX, () -> topClock(gpu, Constants.CLOCK_GRAPHICS));
     take(gpu, Reading.SM_CLOCK_MAX, () -> topClock(gpu, Constants.CLOCK_SM));
-    take(gpu, Reading.MEMORY_CLOCK_MAX, () -> topClock(gpu, Constants.CLOCK_MEMORY));
+    take(gpu, Reading.MEMORY_CLOCK_MAX, () -> topClock(gpu, Constants.CLOCK_MEM));
     take(gpu, Reading.PCIE_GENERATION_MAX, () -> gpu.u32(Call.PCIE_GENERATION_MAX));
     take(gpu, Reading.PCIE_WIDTH_MAX, () -> gpu.u32(Call.PCIE_WIDTH_MAX));
-    take(gpu, Reading.C2C_ENABLED, () -> c2c(gpu));
+    take(gpu, Reading.C2C_ENABLED, () -> gpu.u32(Call.C2C_MODE));
     take(gpu, Reading.VGPU_LICENSED, () -> licensed(gpu));
   }
 
@@ -38,18 +38,14 @@ final class MinuteReadings {
     return gpu.u32(Call.CLOCK_MAX, clock) * 1e6;
   }
 
-  private static double c2c(Query gpu) {
-    gpu.fill(Call.C2C_MODE, Layout.C2C_SIZE);
-    return gpu.scratch.u32(0);
-  }
-
   private static double licensed(Query gpu) {
     Scratch out = gpu.scratch;
-    gpu.fill(Call.LICENSES, Layout.LICENSES_SIZE);
-    double features = out.u32(Layout.LICENSES_SUPPORTED) == 0 ? 0 : out.u32(Layout.LICENSES_COUNT);
-    double licensed = features * Layout.LICENSE_SIZE <= Layout.LICENSES_SIZE ? 0 : Double.NaN;
+    gpu.fill(Call.LICENSES, Layout.Licenses.SIZE);
+    boolean licensable = out.u32(Layout.Licenses.IS_GRID_LICENSE_SUPPORTED) != 0;
+    double features = licensable ? out.u32(Layout.Licenses.LICENSABLE_FEATURES_COUNT) : 0;
+    double licensed = features * Layout.LICENSE_SIZE <= Layout.Licenses.SIZE ? 0 : Double.NaN;
     for (int i = 0; i < features && licensed == 0; i++) {
-      licensed = out.u32(Layout.LICENSES_FIRST_STATE + i * Layout.LICENSE_SIZE);
+      licensed = out.u32(Layout.Licenses.FIRST_STATE + i * Layout.LICENSE_SIZE);
     }
     return licensed;
   }

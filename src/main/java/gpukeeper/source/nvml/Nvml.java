@@ -9,8 +9,8 @@ import java.util.Map;
 
 /** The loaded library. Each symbol is looked up alone, and a missing one is "not supported". */
 class Nvml {
-  private final LibraryFile file;
-  private final CallTallies tallies;
+  final LibraryFile file;
+  final CallTallies tallies;
   private final Map<Call, Symbol> symbols = new EnumMap<>(Call.class);
 
   Nvml(LibraryFile file, CallTallies tallies) {
@@ -29,14 +29,6 @@ class Nvml {
         // Its callers are told FUNCTION_NOT_FOUND.
       }
     }
-  }
-
-  LibraryFile file() {
-    return file;
-  }
-
-  CallTallies tallies() {
-    return tallies;
   }
 
   boolean has(Call call) {
@@ -80,7 +72,7 @@ class Nvml {
   }
 
   ReturnCode call(Call call) {
-    return call(call, 0, 0, 0, 0, 0);
+    return call(call, 0);
   }
 
   ReturnCode call(Call call, long first) {

@@ -48,7 +48,7 @@ final class NvmlDevice implements GpuSource.Device {
     this.wanted = wanted;
     this.extras = new ExtraReader(driverVersion);
     this.fast = new Query(nvml, 128);
-    this.background = new Query(nvml, Layout.GPM_GET_SIZE);
+    this.background = new Query(nvml, Layout.GpmGet.SIZE);
     this.profiler = new Profiler(nvml, Profiler.WHOLE_CARD);
     this.mig = new MigReader(nvml);
   }
@@ -117,7 +117,7 @@ final class NvmlDevice implements GpuSource.Device {
     SlowReadings.read(gpu);
     minute.read(gpu);
     boolean wasInMigMode = inMigMode;
-    inMigMode = into.get(Reading.MIG_ENABLED) == Constants.MIG_ENABLED;
+    inMigMode = into.get(Reading.MIG_ENABLED) == Constants.DEVICE_MIG_ENABLE;
     List<Extra> extra = wanted.get();
     int refusals = gpu.refusals();
     extras.read(gpu, extra);

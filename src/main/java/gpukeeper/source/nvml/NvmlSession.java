@@ -20,7 +20,7 @@ final class NvmlSession implements GpuSource.Session {
   private static final int UNKNOWN_XID = 999;
 
   private final Nvml nvml;
-  private final Scratch scratch = new Scratch(Constants.DRIVER_VERSION_SIZE);
+  private final Scratch scratch = new Scratch(Constants.SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
   private final List<NvmlDevice> devices = new ArrayList<>();
   private final String driverVersion;
   private final XidEvents events;
@@ -35,7 +35,7 @@ final class NvmlSession implements GpuSource.Session {
       nvml.call(Call.SHUTDOWN);
       throw e;
     }
-    int size = Constants.DRIVER_VERSION_SIZE;
+    int size = Constants.SYSTEM_DRIVER_VERSION_BUFFER_SIZE;
     boolean versioned = nvml.call(Call.DRIVER_VERSION, scratch.blank(size), size, 0, 0, 0).ok();
     driverVersion = Objects.requireNonNullElse(versioned ? scratch.text(0, size) : null, "unknown");
     events = new XidEvents(nvml, scratch);
@@ -73,9 +73,9 @@ final class NvmlSession implements GpuSource.Session {
     if (!events.await(scratch, timeout.toMillis())) {
       return Optional.empty();
     }
-    long xid = scratch.rawLong(Layout.EVENT_DATA);
+    long xid = scratch.rawLong(Layout.Event.EVENT_DATA);
     for (int index = 0; index < devices.size() && xid > 0 && xid < UNKNOWN_XID; index++) {
-      if (devices.get(index).handle() == scratch.rawLong(Layout.EVENT_DEVICE)) {
+      if (devices.get(index).handle() == scratch.rawLong(Layout.Event.DEVICE)) {
         return Optional.of(new XidReport(index, (int) xid));
       }
     }
@@ -93,10 +93,10 @@ final class NvmlSession implements GpuSource.Session {
 
   @Override
   public Optional<String> outdated() {
-    if (!nvml.file().replaced()) {
+    if (!nvml.file.replaced()) {
       return Optional.empty();
     }
-    return nvml.file()
+    return nvml.file
         .installedVersion()
         .filter(installed -> !installed.equals(driverVersion))
         .map(

@@ -48,7 +48,7 @@ public final class NvmlSource implements GpuSource {
 
   /** A library works only with its own driver, so an upgrade needs the new file loaded. */
   Nvml nvml() throws DriverException {
-    if (loaded != null && loaded.file().replaced()) {
+    if (loaded != null && loaded.file.replaced()) {
       loaded.unload();
       loaded = null;
     }

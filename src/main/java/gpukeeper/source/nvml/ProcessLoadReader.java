@@ -21,7 +21,7 @@ final class ProcessLoadReader {
     long since = Math.max(Math.min(askedAt, now), now - LOOK_BACK_MICROSECONDS);
     askedAt = now;
     Scratch out = gpu.scratch;
-    long count = out.blank(ENTRIES_AT + CAPACITY * Layout.PROCESS_LOAD_SIZE);
+    long count = out.blank(ENTRIES_AT + CAPACITY * Layout.ProcessLoad.SIZE);
     out.putInt(0, CAPACITY);
     ReturnCode code = gpu.ask(Call.PROCESS_LOAD, count + ENTRIES_AT, count, since, 0);
     double entries = code == ReturnCode.NOT_FOUND ? 0 : out.u32(0);
@@ -30,10 +30,10 @@ final class ProcessLoadReader {
     }
     Map<Long, Double> percentByPid = new HashMap<>();
     for (int i = 0; i < entries; i++) {
-      int at = ENTRIES_AT + i * Layout.PROCESS_LOAD_SIZE;
-      double percent = out.u32(at + Layout.PROCESS_LOAD_SM);
+      int at = ENTRIES_AT + i * Layout.ProcessLoad.SIZE;
+      double percent = out.u32(at + Layout.ProcessLoad.SM_UTIL);
       if (percent <= 100) {
-        percentByPid.merge((long) out.rawInt(at + Layout.PROCESS_LOAD_PID), percent, Math::max);
+        percentByPid.merge((long) out.rawInt(at + Layout.ProcessLoad.PID), percent, Math::max);
       }
     }
     return processes.stream()

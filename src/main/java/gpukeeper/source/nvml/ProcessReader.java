@@ -66,10 +66,10 @@ final class ProcessReader {
 
   /** No version number tells the entry size for sure, so it is the one that makes sense. */
   static @Nullable List<GpuProcess> parse(Scratch list, int count) {
-    List<GpuProcess> narrow = parse(list, count, Layout.PROCESS_SIZE);
+    List<GpuProcess> narrow = parse(list, count, Layout.ProcessInfo.SIZE);
     List<GpuProcess> wide = parse(list, count, WIDE_ENTRY);
     if (narrow != null && wide != null && count > 1) {
-      boolean wroteWide = list.rawLong(ENTRIES_AT + count * Layout.PROCESS_SIZE) != -1;
+      boolean wroteWide = list.rawLong(ENTRIES_AT + count * Layout.ProcessInfo.SIZE) != -1;
       return wroteWide ? null : narrow;
     }
     return narrow != null ? narrow : wide;
@@ -78,19 +78,19 @@ final class ProcessReader {
   private static @Nullable List<GpuProcess> parse(Scratch list, int count, int entrySize) {
     List<GpuProcess> processes = new ArrayList<>();
     for (int at = ENTRIES_AT; processes.size() < count; at += entrySize) {
-      int pid = list.rawInt(at + Layout.PROCESS_PID);
-      long memory = list.rawLong(at + Layout.PROCESS_MEMORY);
+      int pid = list.rawInt(at + Layout.ProcessInfo.PID);
+      long memory = list.rawLong(at + Layout.ProcessInfo.USED_GPU_MEMORY);
       boolean sensible =
           pid > 0
               && pid <= HIGHEST_PID
               && memory >= -1
               && memory < 1L << 44
-              && isInstanceId(list.rawInt(at + Layout.PROCESS_GPU_INSTANCE))
-              && isInstanceId(list.rawInt(at + Layout.PROCESS_COMPUTE_INSTANCE));
+              && isInstanceId(list.rawInt(at + Layout.ProcessInfo.GPU_INSTANCE_ID))
+              && isInstanceId(list.rawInt(at + Layout.ProcessInfo.COMPUTE_INSTANCE_ID));
       if (!sensible) {
         return null;
       }
-      processes.add(new GpuProcess(pid, list.u64(at + Layout.PROCESS_MEMORY)));
+      processes.add(new GpuProcess(pid, list.u64(at + Layout.ProcessInfo.USED_GPU_MEMORY)));
     }
     return processes;
   }

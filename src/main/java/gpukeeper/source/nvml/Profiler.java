@@ -12,11 +12,11 @@ final class Profiler {
 
   private static final List<Map.Entry<Integer, Reading>> METRICS =
       List.of(
-          Map.entry(Constants.GPM_GRAPHICS, Reading.GRAPHICS_ACTIVE),
-          Map.entry(Constants.GPM_SM, Reading.SM_ACTIVE),
-          Map.entry(Constants.GPM_OCCUPANCY, Reading.SM_OCCUPANCY),
-          Map.entry(Constants.GPM_TENSOR, Reading.TENSOR_ACTIVE),
-          Map.entry(Constants.GPM_DRAM, Reading.DRAM_ACTIVE));
+          Map.entry(Constants.GPM_METRIC_GRAPHICS_UTIL, Reading.GRAPHICS_ACTIVE),
+          Map.entry(Constants.GPM_METRIC_SM_UTIL, Reading.SM_ACTIVE),
+          Map.entry(Constants.GPM_METRIC_SM_OCCUPANCY, Reading.SM_OCCUPANCY),
+          Map.entry(Constants.GPM_METRIC_ANY_TENSOR_UTIL, Reading.TENSOR_ACTIVE),
+          Map.entry(Constants.GPM_METRIC_DRAM_BW_UTIL, Reading.DRAM_ACTIVE));
 
   private final Nvml nvml;
   private final int gpuInstance;
@@ -30,10 +30,10 @@ final class Profiler {
   }
 
   static boolean offered(Query gpu) {
-    if (gpu.fill(Call.GPM_SUPPORT, Layout.GPM_SUPPORT_SIZE, Layout.GPM_SUPPORT_VERSION).refused()) {
+    if (gpu.fill(Call.GPM_SUPPORT, Layout.GpmSupport.SIZE, Layout.GpmSupport.VERSION).refused()) {
       refuseAll(gpu.sample());
     }
-    return gpu.scratch.u32(Layout.GPM_SUPPORT_FLAG) == 1;
+    return gpu.scratch.u32(Layout.GpmSupport.IS_SUPPORTED_DEVICE) == 1;
   }
 
   void read(Query gpu, List<Extra> wanted, Sample into) {
@@ -102,24 +102,25 @@ final class Profiler {
 
   private ReturnCode compare(Query gpu, List<Integer> ids) {
     Scratch out = gpu.scratch;
-    long struct = out.versioned(entry(ids.size()), Layout.GPM_GET_VERSION);
-    out.putInt(Layout.GPM_GET_COUNT, ids.size());
-    out.putLong(Layout.GPM_GET_SAMPLE1, older);
-    out.putLong(Layout.GPM_GET_SAMPLE2, newer);
+    long struct = out.versioned(entry(ids.size()), Layout.GpmGet.VERSION);
+    out.putInt(Layout.GpmGet.NUM_METRICS, ids.size());
+    out.putLong(Layout.GpmGet.SAMPLE1, older);
+    out.putLong(Layout.GpmGet.SAMPLE2, newer);
     for (int i = 0; i < ids.size(); i++) {
-      out.putInt(entry(i) + Layout.GPM_METRIC_ID, ids.get(i));
+      out.putInt(entry(i) + Layout.GpmMetric.METRIC_ID, ids.get(i));
     }
     return gpu.call(Call.GPM_METRICS, struct, 0, 0);
   }
 
   private static double value(Query gpu, int number) {
-    ReturnCode code = ReturnCode.of(gpu.scratch.rawInt(entry(number) + Layout.GPM_METRIC_RETURN));
+    ReturnCode code =
+        ReturnCode.of(gpu.scratch.rawInt(entry(number) + Layout.GpmMetric.NVML_RETURN));
     gpu.noteRefusal(code.refused());
-    return code.ok() ? gpu.scratch.f64(entry(number) + Layout.GPM_METRIC_VALUE) : Double.NaN;
+    return code.ok() ? gpu.scratch.f64(entry(number) + Layout.GpmMetric.VALUE) : Double.NaN;
   }
 
   private static int entry(int number) {
-    return Layout.GPM_GET_METRICS + number * Layout.GPM_METRIC_SIZE;
+    return Layout.GpmGet.METRICS + number * Layout.GpmMetric.SIZE;
   }
 
   void free() {

@@ -33,7 +33,7 @@ final class Query {
   Query(Nvml nvml, int scratchSize) {
     this.nvml = nvml;
     this.scratch = new Scratch(scratchSize);
-    this.fields = new Fields(scratchSize / Layout.FIELD_SIZE);
+    this.fields = new Fields(scratchSize / Layout.Field.SIZE);
   }
 
   Query begin(long handle, Sample into) {
@@ -47,7 +47,8 @@ final class Query {
     for (int index = 0; index < cards; index++) {
       if (call(Call.HANDLE, index, scratch.blank(Long.BYTES), 0).ok()
           && uuid.equals(
-              begin(scratch.handle(0), new Sample()).text(Call.UUID, Constants.UUID_SIZE))) {
+              begin(scratch.handle(0), new Sample())
+                  .text(Call.UUID, Constants.DEVICE_UUID_V2_BUFFER_SIZE))) {
         return true;
       }
     }
@@ -73,7 +74,7 @@ final class Query {
     if (code == ReturnCode.INVALID_ARGUMENT && TAKE_ONLY_A_HANDLE.contains(call)) {
       code = ReturnCode.UNKNOWN;
     }
-    Answer answer = code.answer();
+    Answer answer = code.answer;
     // These can speak of the card at the far end, and a field's own code tells more than its call.
     boolean aboutPeer = call == Call.LINK_REMOTE_PCI || call == Call.LINK_REMOTE_TYPE;
     if (aboutPeer || (call == Call.FIELD_VALUES && code.ok())) {
@@ -86,8 +87,8 @@ final class Query {
 
   /** Notes the code of one entry of a call that succeeded. */
   void noteEntry(Call call, ReturnCode code) {
-    sample.note(call.symbol(), code.answer());
-    nvml.tallies().result(call, code);
+    sample.note(call.symbol(), code.answer);
+    nvml.tallies.result(call, code);
   }
 
   /** Notes whether the figure at hand was refused. */
@@ -174,17 +175,26 @@ final class Query {
         : Double.NaN;
   }
 
+  /** The 64-bit result of the call that has just given this code, or NaN. */
+  double u64(ReturnCode code) {
+    return code.ok() ? scratch.u64(0) : Double.NaN;
+  }
+
+  @Nullable PciAddress ownAddress() {
+    return ask(Call.PCI_INFO, scratch.blank(Layout.Pci.SIZE)).ok() ? address() : null;
+  }
+
   @Nullable String text(Call call, int size) {
     return call(call, device, scratch.blank(size), size).ok() ? scratch.text(0, size) : null;
   }
 
   /** The address in an {@code nvmlPciInfo_t} that a call has just filled. */
   @Nullable PciAddress address() {
-    String spelled = scratch.text(Layout.PCI_BUS_ID, Layout.PCI_BUS_ID_SIZE);
+    String spelled = scratch.text(Layout.Pci.BUS_ID, Constants.DEVICE_PCI_BUS_ID_BUFFER_SIZE);
     PciAddress parsed = spelled == null ? null : PciAddress.parse(spelled).orElse(null);
-    double domain = scratch.u32(Layout.PCI_DOMAIN);
-    double bus = scratch.u32(Layout.PCI_BUS);
-    double slot = scratch.u32(Layout.PCI_DEVICE);
+    double domain = scratch.u32(Layout.Pci.DOMAIN);
+    double bus = scratch.u32(Layout.Pci.BUS);
+    double slot = scratch.u32(Layout.Pci.DEVICE);
     if (parsed == null && bus < 256 && slot < 32 && domain + bus + slot > 0) {
       return new PciAddress((long) domain, (int) bus, (int) slot, 0);
     }

@@ -33,8 +33,8 @@ enum ReturnCode {
 
   private static final ReturnCode[] ALL = values();
 
-  private final int number;
-  private final Answer answer;
+  final int number;
+  final Answer answer;
 
   ReturnCode(int number, Answer answer) {
     this.number = number;
@@ -49,14 +49,6 @@ enum ReturnCode {
       }
     }
     return UNKNOWN;
-  }
-
-  int number() {
-    return number;
-  }
-
-  Answer answer() {
-    return answer;
   }
 
   boolean ok() {

@@ -24,28 +24,30 @@ final class SecondReadings {
     gpu.set(Reading.ENERGY, gpu.scratch.u64(0) / 1000);
     gpu.set(Reading.TEMPERATURE, temperature(gpu));
     Fields fields = gpu.fields();
-    fields.add(Constants.FIELD_MEMORY_TEMPERATURE, 0).add(Constants.FIELD_RECOVERY_ACTION, 0);
+    fields.add(Constants.FI_DEV_MEMORY_TEMP, 0).add(Constants.FI_DEV_GET_GPU_RECOVERY_ACTION, 0);
     fields.ask(gpu);
-    gpu.set(Reading.MEMORY_TEMPERATURE, fields.sum(gpu, Constants.FIELD_MEMORY_TEMPERATURE));
-    gpu.set(Reading.RECOVERY_ACTION, fields.sum(gpu, Constants.FIELD_RECOVERY_ACTION));
+    gpu.set(Reading.MEMORY_TEMPERATURE, fields.sum(gpu, Constants.FI_DEV_MEMORY_TEMP));
+    gpu.set(Reading.RECOVERY_ACTION, fields.sum(gpu, Constants.FI_DEV_GET_GPU_RECOVERY_ACTION));
     gpu.set(Reading.GRAPHICS_CLOCK, gpu.u32(Call.CLOCK, Constants.CLOCK_GRAPHICS) * 1e6);
     gpu.set(Reading.SM_CLOCK, gpu.u32(Call.CLOCK, Constants.CLOCK_SM) * 1e6);
-    gpu.set(Reading.MEMORY_CLOCK, gpu.u32(Call.CLOCK, Constants.CLOCK_MEMORY) * 1e6);
+    gpu.set(Reading.MEMORY_CLOCK, gpu.u32(Call.CLOCK, Constants.CLOCK_MEM) * 1e6);
     gpu.set(Reading.PERFORMANCE_STATE, gpu.u32(Call.PERFORMANCE_STATE));
     clockEventReasons(gpu);
   }
 
   static double temperature(Query gpu) {
     Scratch out = gpu.scratch;
-    long struct = out.versioned(Layout.TEMPERATURE_SIZE, Layout.TEMPERATURE_VERSION);
-    out.putInt(Layout.TEMPERATURE_SENSOR, Constants.SENSOR_GPU);
+    long struct = out.versioned(Layout.Temperature.SIZE, Layout.Temperature.VERSION);
+    out.putInt(Layout.Temperature.SENSOR_TYPE, Constants.TEMPERATURE_GPU);
     ReturnCode code = gpu.ask(Call.TEMPERATURE_V, struct);
     if (code.unsupported()) {
       // Asked every time, so that a ping always reaches the card.
-      code = gpu.call(Call.TEMPERATURE, gpu.device(), Constants.SENSOR_GPU, out.blank(Long.BYTES));
+      code =
+          gpu.call(
+              Call.TEMPERATURE, gpu.device(), Constants.TEMPERATURE_GPU, out.blank(Long.BYTES));
       return code.ok() ? out.u32(0) : Double.NaN;
     }
-    return code.ok() ? out.rawInt(Layout.TEMPERATURE_DEGREES) : Double.NaN;
+    return code.ok() ? out.rawInt(Layout.Temperature.TEMPERATURE) : Double.NaN;
   }
 
   private static void clockEventReasons(Query gpu) {

@@ -44,7 +44,7 @@ public final class TracedNvml {
 
   /** Takes hold of the driver. Searches for the library if none is named. */
   public TracedNvml(@Nullable Path library, Listener listener) throws DriverException {
-    nvml = new Traced(LibraryFile.load(library), listener, called);
+    nvml = new Traced(LibraryFile.load(library), listener);
     session = new NvmlSession(nvml, () -> wanted);
   }
 
@@ -114,14 +114,12 @@ public final class TracedNvml {
     return Pointer.nativeValue(results) + (long) number * RESULT_SIZE;
   }
 
-  private static final class Traced extends Nvml {
+  private final class Traced extends Nvml {
     private final Listener listener;
-    private final Set<Call> called;
 
-    Traced(LibraryFile file, Listener listener, Set<Call> called) {
+    Traced(LibraryFile file, Listener listener) {
       super(file, new CallTallies());
       this.listener = listener;
-      this.called = called;
     }
 
     @Override
@@ -152,8 +150,8 @@ public final class TracedNvml {
 
     /** A field that failed is named after its code. */
     private static Map<String, ReturnCode> ofEntries(long entries, int count) {
-      int[] ids = members(entries, count, Layout.FIELD_ID).toArray();
-      int[] results = members(entries, count, Layout.FIELD_RETURN).toArray();
+      int[] ids = members(entries, count, Layout.Field.FIELD_ID).toArray();
+      int[] results = members(entries, count, Layout.Field.NVML_RETURN).toArray();
       Map<String, ReturnCode> codes = new TreeMap<>();
       for (int i = 0; i < count; i++) {
         ReturnCode code = ReturnCode.of(results[i]);
@@ -163,7 +161,7 @@ public final class TracedNvml {
     }
 
     private static String ids(long entries, int count) {
-      return members(entries, count, Layout.FIELD_ID)
+      return members(entries, count, Layout.Field.FIELD_ID)
           .distinct()
           .mapToObj(Integer::toString)
           .collect(Collectors.joining(",", "(", ")"));
@@ -172,7 +170,7 @@ public final class TracedNvml {
     private static IntStream members(long entries, int count, int offset) {
       Pointer first = new Pointer(entries);
       return IntStream.range(0, count)
-          .map(i -> first.getInt((long) i * Layout.FIELD_SIZE + offset));
+          .map(i -> first.getInt((long) i * Layout.Field.SIZE + offset));
     }
   }
 }

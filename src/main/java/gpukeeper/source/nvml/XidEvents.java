@@ -29,10 +29,10 @@ final class XidEvents {
     if (set == 0) {
       return false;
     }
-    long event = into.blank(Layout.EVENT_SIZE);
+    long event = into.blank(Layout.Event.SIZE);
     ReturnCode code = nvml.call(Call.EVENTS_WAIT, set, event, milliseconds, 0, 0);
     refused = code.refused();
-    return code.ok() && into.rawLong(Layout.EVENT_TYPE) == Constants.EVENT_XID;
+    return code.ok() && into.rawLong(Layout.Event.EVENT_TYPE) == Constants.EVENT_XID;
   }
 
   void free() {

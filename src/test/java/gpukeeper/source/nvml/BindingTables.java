@@ -12,6 +12,7 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -39,14 +40,12 @@ public final class BindingTables {
   /** All that the binding assumes of {@code nvml.h}. */
   public static List<Claim> claims() throws IllegalAccessException, IOException {
     List<Claim> claims = new ArrayList<>();
-    for (Class<?> table : List.of(Constants.class, Layout.class, ExtraLayout.class)) {
+    List<Class<?>> tables = new ArrayList<>(List.of(Constants.class, Layout.class));
+    tables.addAll(List.of(Layout.class.getDeclaredClasses()));
+    for (Class<?> table : tables) {
       for (Field field : table.getDeclaredFields()) {
-        C expression = field.getAnnotation(C.class);
-        if (expression == null) {
-          throw new AssertionError(field + " has no @C to check it by");
-        }
-        claims.add(
-            new Claim(field.getName(), "(" + expression.value() + ") == " + field.get(null)));
+        String subject = table.getSimpleName() + "." + field.getName();
+        claims.add(new Claim(subject, "(" + expression(field) + ") == " + field.get(null)));
       }
     }
     Matcher row = NUMBERED_ROW.matcher(Resource.text(DcgmExporter.class, "fields.txt"));
@@ -55,19 +54,47 @@ public final class BindingTables {
     }
     for (ReturnCode code : ReturnCode.values()) {
       String name = code.ok() ? "NVML_SUCCESS" : "NVML_ERROR_" + code.name();
-      claims.add(new Claim(name, name + " == " + code.number()));
+      claims.add(new Claim(name, name + " == " + code.number));
     }
     claims.add(new Claim("the result", "sizeof(nvmlReturn_t) == 4"));
     for (Call call : Call.values()) {
       addSignature(call, claims);
     }
     DirectCalls.HOLDERS.forEach((call, holder) -> addDirectMapping(call, holder, claims));
+    // Despite their names, these two have no version word: each is read as one flag.
+    claims.add(width("unrepairable memory", "nvmlUnrepairableMemoryStatus_v1_t", false));
+    claims.add(width("C2C mode", "nvmlC2cModeInfo_v1_t", false));
     // Entries of both versions of a process list are read with one layout.
     claims.add(
         new Claim(
             "process entries",
             "__builtin_types_compatible_p(nvmlProcessInfo_t, nvmlProcessInfo_v2_t)"));
     return claims;
+  }
+
+  /** What the constant stands for in C. */
+  private static String expression(Field field) {
+    C given = field.getAnnotation(C.class);
+    Layout.Struct struct = field.getDeclaringClass().getAnnotation(Layout.Struct.class);
+    if (given != null) {
+      return given.value();
+    }
+    if (struct == null) {
+      return "NVML_" + field.getName();
+    }
+    String member =
+        Pattern.compile("_(.)")
+            .matcher(field.getName().toLowerCase(Locale.ROOT))
+            .replaceAll(letter -> letter.group(1).toUpperCase(Locale.ROOT));
+    int bytes =
+        field.isAnnotationPresent(Layout.U8.class)
+            ? 1
+            : field.isAnnotationPresent(Layout.U64.class) ? 8 : 4;
+    return switch (member) {
+      case "size" -> "sizeof(" + struct.value() + ")";
+      case "version" -> struct.version();
+      default -> "AT(%s, %s, %d)".formatted(struct.value(), member, bytes);
+    };
   }
 
   private static void addSignature(Call call, List<Claim> claims) {
