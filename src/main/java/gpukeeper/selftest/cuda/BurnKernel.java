@@ -18,7 +18,7 @@ public final class BurnKernel {
   public BurnKernel(CudaDevice device) throws DriverException {
     this.device = device;
     kernel = device.compile(Resource.text(BurnKernel.class, "burn.ptx"), "burn");
-    blocks = device.multiprocessors() * BLOCKS_PER_MULTIPROCESSOR;
+    blocks = device.multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     results = device.allocate((long) blocks * THREADS * Float.BYTES);
   }
 

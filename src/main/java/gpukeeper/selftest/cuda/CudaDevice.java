@@ -22,8 +22,8 @@ public final class CudaDevice {
   /** A launch takes pointers to its values. The values follow the pointers. */
   private final Memory parameters = new Memory(2L * MOST_PARAMETERS * Long.BYTES);
 
-  private final String uuid;
-  private final int multiprocessors;
+  public final String uuid;
+  public final int multiprocessors;
 
   /** Opens the first of these {@code GPU-} or {@code MIG-} UUIDs that CUDA shows. */
   public CudaDevice(List<String> uuids) throws DriverException {
@@ -67,14 +67,6 @@ public final class CudaDevice {
 
   private static String digitsOf(String uuid) {
     return uuid.substring(uuid.indexOf('-') + 1);
-  }
-
-  public String uuid() {
-    return uuid;
-  }
-
-  public int multiprocessors() {
-    return multiprocessors;
   }
 
   /** Has the driver compile PTX text, and returns the kernel of that name. */

@@ -29,7 +29,7 @@ final class BuiltInLoad implements Load {
       Lengths lengths,
       Section section,
       Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     this.probe = probe;
     this.lengths = lengths;
     Map<String, Integer> indices = new LinkedHashMap<>();
@@ -69,14 +69,14 @@ final class BuiltInLoad implements Load {
 
   @Override
   public void play(Pattern pattern, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     yieldToNewcomer(section, deadline);
     child.ask("play " + pattern, Pattern.class, lengths.patience(), deadline);
   }
 
   @Override
   public Map<String, Steps> time(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     Map<String, Steps> times = new LinkedHashMap<>();
     Duration wait = lengths.window().plus(lengths.patience());
     for (LoadChild.Work work : LoadChild.Work.values()) {
@@ -88,14 +88,14 @@ final class BuiltInLoad implements Load {
   }
 
   private void yieldToNewcomer(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     if (ForeignUse.hasNewcomer(start, glance(gpu(), section, deadline))) {
       throw NotDone.skipped("Somebody began to use GPU " + gpu() + ", so the load was ended.");
     }
   }
 
   private GpuView glance(int index, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     Optional<GpuView> card = probe.glance(index, section, deadline);
     return card.orElseThrow(
         () -> NotDone.failed("GPU " + index + " no longer answers, so the load was ended."));

@@ -35,8 +35,7 @@ final class CallTimes {
     this.lengths = lengths;
   }
 
-  String time(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String time(Section section, Deadline deadline) throws IOException, InterruptedException {
     boolean first = latest == null;
     Rounds rounds = rounds(false, section, deadline);
     latest = rounds;
@@ -75,8 +74,7 @@ final class CallTimes {
                 : " A fast sample takes " + Section.time(fast.meanNanos() / 1e9) + ".");
   }
 
-  String asNobody(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String asNobody(Section section, Deadline deadline) throws IOException, InterruptedException {
     probe.requireCards();
     if (!Nobody.isRoot()) {
       throw NotDone.skipped(
@@ -116,7 +114,7 @@ final class CallTimes {
   }
 
   private Rounds rounds(boolean asNobody, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     probe.requireCards();
     try (Probe fresh = probe.another(asNobody)) {
       List<GpuView> cards = fresh.readAll(section, deadline);
@@ -136,12 +134,9 @@ final class CallTimes {
 
   private static Map<String, String> answers(Rounds rounds) {
     Map<String, String> answers = new TreeMap<>();
-    rounds
-        .calls()
-        .calls()
-        .forEach(
-            (call, stats) ->
-                answers.put(call, String.join(" ", new TreeSet<>(stats.codes().keySet()))));
+    for (Map.Entry<String, CallStats> call : rounds.calls().calls().entrySet()) {
+      answers.put(call.getKey(), String.join(" ", new TreeSet<>(call.getValue().codes().keySet())));
+    }
     return answers;
   }
 

@@ -6,7 +6,6 @@ import gpukeeper.util.Text;
 import gpukeeper.util.Threads;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -36,9 +35,7 @@ final class Child implements AutoCloseable {
   }
 
   private void read(Consumer<String> log) {
-    try (BufferedReader lines =
-        new BufferedReader(
-            new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8))) {
+    try (BufferedReader lines = process.inputReader(StandardCharsets.UTF_8)) {
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
         if (Protocol.isMarked(line)) {
           marked.add(line);
@@ -55,7 +52,7 @@ final class Child implements AutoCloseable {
 
   /** The child is ended if it fails, or shows no progress for as long as {@code patience}. */
   <T> T ask(String request, Class<T> reply, Duration patience, Deadline deadline)
-      throws NotDone, InterruptedException {
+      throws InterruptedException {
     lastCall = "";
     try {
       process.getOutputStream().write((request + "\n").getBytes(StandardCharsets.UTF_8));
@@ -81,7 +78,7 @@ final class Child implements AutoCloseable {
     }
   }
 
-  private String next(Duration patience, Deadline deadline) throws NotDone, InterruptedException {
+  private String next(Duration patience, Deadline deadline) throws InterruptedException {
     String line = marked.poll(deadline.atMost(patience).toNanos(), TimeUnit.NANOSECONDS);
     String where = lastCall.isEmpty() ? "" : " in " + lastCall;
     if (line == null) {
@@ -105,7 +102,7 @@ final class Child implements AutoCloseable {
   }
 
   /** Waits for a program that ends by itself, and well. */
-  void awaitSuccess(Deadline deadline) throws NotDone, InterruptedException {
+  void awaitSuccess(Deadline deadline) throws InterruptedException {
     if (!ended(deadline.left())) {
       kill();
       throw NotDone.failed("The " + name + " did not end in the time that was left.");
@@ -116,7 +113,7 @@ final class Child implements AutoCloseable {
   }
 
   /** For a program that should go on. */
-  void requireAlive() throws NotDone, InterruptedException {
+  void requireAlive() throws InterruptedException {
     if (!process.isAlive()) {
       throw whyEnded();
     }

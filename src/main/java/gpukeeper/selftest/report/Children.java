@@ -45,7 +45,7 @@ final class Children {
   Children(Output output, @Nullable Path library) throws IOException {
     this.output = output;
     this.library = library == null ? null : library.toAbsolutePath();
-    this.scratch = makeScratch(output.folder());
+    this.scratch = makeScratch(output.folder);
     this.config = Files.writeString(scratch.resolve("config.yaml"), "ipmi: {enabled: false}\n");
   }
 

@@ -10,31 +10,13 @@ import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /** The phases that run gpukeeper's own commands, as a user would. */
-final class Commands {
-  private final Children children;
-  private final Output output;
-  private final Lengths lengths;
+record Commands(Children children, Output output, Lengths lengths) {
 
-  Commands(Children children, Output output, Lengths lengths) {
-    this.children = children;
-    this.output = output;
-    this.lengths = lengths;
-  }
-
-  String capture(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String capture(Section section, Deadline deadline) throws IOException, InterruptedException {
     Path file = output.path(Output.CAPTURE);
     String length = lengths.capture().toSeconds() + "s";
-    children
-        .gpukeeper(
-            "capture",
-            children.newFolder(),
-            "capture",
-            "--duration",
-            length,
-            "--output",
-            file.toString())
-        .awaitSuccess(deadline);
+    String[] words = {"capture", "--duration", length, "--output", file.toString()};
+    children.gpukeeper("capture", children.newFolder(), words).awaitSuccess(deadline);
     Capture capture = Capture.read(file);
     if (capture.driverProblem() != null) {
       section.warn("It holds only why there was no driver: " + capture.driverProblem());
@@ -44,8 +26,7 @@ final class Commands {
   }
 
   /** A verdict against a sound card is a false alarm, which only real hardware can show. */
-  String daemon(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String daemon(Section section, Deadline deadline) throws IOException, InterruptedException {
     try (ScratchDaemon daemon = new ScratchDaemon(children)) {
       daemon.report(deadline);
       deadline.sleep(lengths.watch());

@@ -53,14 +53,13 @@ public final class HardwareReport {
     Probe probe = new Probe(children, options.lengths().patience());
     plan(phases, options, output, children, probe);
     // Also after Ctrl-C.
-    Runtime.getRuntime()
-        .addShutdownHook(
-            new Thread(
-                () -> {
-                  String report = phases.save();
-                  children.killAll();
-                  System.out.print("\n" + report + "\nThe files are in " + output.folder() + "\n");
-                }));
+    Runnable finish =
+        () -> {
+          String report = phases.save();
+          children.killAll();
+          System.out.print("\n" + report + "\nThe files are in " + output.folder + "\n");
+        };
+    Runtime.getRuntime().addShutdownHook(new Thread(finish));
     phases.run(end);
     probe.close();
     return phases.allWell() && output.isWhole() ? 0 : 1;

@@ -34,8 +34,7 @@ final class JobCost {
     this.progress = progress;
   }
 
-  String measure(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String measure(Section section, Deadline deadline) throws IOException, InterruptedException {
     Load load = loading.required();
     // Its profiling counters would otherwise run in the turns without the daemon too.
     probe.close();
@@ -67,7 +66,7 @@ final class JobCost {
   }
 
   private Map<String, Steps> turn(boolean withDaemon, Load load, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     if (withDaemon != (daemon != null)) {
       stopDaemon();
       daemon = withDaemon ? new ScratchDaemon(children) : null;
@@ -80,8 +79,7 @@ final class JobCost {
   }
 
   /** A daemon that reads no card would seem to cost nothing. */
-  private void requireSampling(Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  private void requireSampling(Deadline deadline) throws IOException, InterruptedException {
     if (daemon != null) {
       Report report = daemon.report(deadline);
       if (report.driver().state() != DriverStatus.State.UP

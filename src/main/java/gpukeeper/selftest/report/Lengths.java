@@ -1,5 +1,8 @@
 package gpukeeper.selftest.report;
 
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+
 import java.time.Duration;
 
 /**
@@ -9,7 +12,7 @@ import java.time.Duration;
  * @param settle the time for means to follow a new load, and for a new daemon to calm down
  * @param rounds how long calls are timed
  * @param capture how long the capture is
- * @param watch how long each tier's sensors are watched, and the daemon before its verdict counts
+ * @param watch how long each tier's sensors are read, and the daemon runs before its verdict counts
  * @param window one measurement of a job's speed; the slow tier comes round once in it
  * @param pairs the most pairs of turns with and without the daemon
  */
@@ -21,18 +24,10 @@ record Lengths(
     Duration watch,
     Duration window,
     int pairs) {
-  static final Lengths FULL = millis(15_000, 3000, 6000, 12_000, 10_000, 5000, 8);
-  static final Lengths QUICK = millis(5000, 0, 200, 3000, 200, 50, 2);
-
-  private static Lengths millis(
-      int patience, int settle, int rounds, int capture, int watch, int window, int pairs) {
-    return new Lengths(
-        Duration.ofMillis(patience),
-        Duration.ofMillis(settle),
-        Duration.ofMillis(rounds),
-        Duration.ofMillis(capture),
-        Duration.ofMillis(watch),
-        Duration.ofMillis(window),
-        pairs);
-  }
+  static final Lengths FULL =
+      new Lengths(
+          ofSeconds(15), ofSeconds(3), ofSeconds(6), ofSeconds(12), ofSeconds(10), ofSeconds(5), 8);
+  static final Lengths QUICK =
+      new Lengths(
+          ofSeconds(5), Duration.ZERO, ofMillis(200), ofSeconds(3), ofMillis(200), ofMillis(50), 2);
 }

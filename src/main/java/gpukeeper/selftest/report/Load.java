@@ -9,11 +9,11 @@ import java.util.Map;
 interface Load extends AutoCloseable {
   /** Keeps the GPU busy from now on, so if it can. Fails if the load has ended meanwhile. */
   void play(Pattern pattern, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException;
+      throws IOException, InterruptedException;
 
   /** Times each kind of work once, by name. Nothing may be playing. */
   Map<String, Steps> time(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException;
+      throws IOException, InterruptedException;
 
   @Override
   void close();

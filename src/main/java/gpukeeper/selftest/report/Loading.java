@@ -15,7 +15,6 @@ final class Loading {
   private final Children children;
   private final Probe probe;
   private @Nullable Load load;
-  private OptionalInt gpu = OptionalInt.empty();
   private Pattern playing = Pattern.REST;
   private boolean nodeIsShared = true;
 
@@ -25,8 +24,7 @@ final class Loading {
     this.probe = probe;
   }
 
-  String start(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String start(Section section, Deadline deadline) throws IOException, InterruptedException {
     List<GpuView> free = new ArrayList<>();
     boolean shared = false;
     for (GpuView card : probe.readAll(section, deadline)) {
@@ -56,7 +54,6 @@ final class Loading {
     }
     BuiltInLoad own = new BuiltInLoad(free, children, probe, options.lengths(), section, deadline);
     load = own;
-    gpu = OptionalInt.of(own.gpu());
     return own.describe();
   }
 
@@ -67,14 +64,14 @@ final class Loading {
 
   /** The card that has our own load. */
   OptionalInt gpu() {
-    return load == null ? OptionalInt.empty() : gpu;
+    return load instanceof BuiltInLoad own ? OptionalInt.of(own.gpu()) : OptionalInt.empty();
   }
 
   boolean isLoaded() {
     return load != null;
   }
 
-  Load required() throws NotDone {
+  Load required() {
     if (load == null) {
       throw NotDone.skipped("There is no load.");
     }

@@ -1,7 +1,7 @@
 package gpukeeper.selftest.report;
 
-/** Why a phase, or a part of one, was not done. */
-final class NotDone extends Exception {
+/** Why a phase, or a part of one, was not done. {@link Phases} takes it as the outcome. */
+final class NotDone extends RuntimeException {
   /** False if it does not apply to this machine or these flags. */
   final boolean failure;
 

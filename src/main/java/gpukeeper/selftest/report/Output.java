@@ -22,7 +22,7 @@ final class Output {
   /** Keeps a chatty driver from filling the disk, and the files fit for a bug report. */
   private static final long LARGEST_FILE = 8 << 20;
 
-  private final Path folder;
+  final Path folder;
   private final Set<String> unwritable = new HashSet<>();
 
   /** Removes the files of an earlier run, which would pass for this one's. */
@@ -32,10 +32,6 @@ final class Output {
       Files.deleteIfExists(path(name));
     }
     Files.createFile(path(REPORT));
-  }
-
-  Path folder() {
-    return folder;
   }
 
   Path path(String name) {

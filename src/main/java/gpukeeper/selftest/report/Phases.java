@@ -22,8 +22,7 @@ final class Phases {
 
   interface Work {
     /** Returns the phase's line in the summary. */
-    String run(Section section, Deadline deadline)
-        throws NotDone, IOException, InterruptedException;
+    String run(Section section, Deadline deadline) throws IOException, InterruptedException;
   }
 
   private record Phase(Section section, Duration limit, Work work) {}
@@ -54,7 +53,7 @@ final class Phases {
       } else {
         run(phase, Deadline.after(end.atMost(phase.limit())));
       }
-      tell("  " + section.state().word + ": " + section.headline());
+      tell("  " + section.state().word() + ": " + section.headline());
     }
   }
 
@@ -103,7 +102,8 @@ final class Phases {
     for (Phase phase : phases) {
       Section section = phase.section();
       report.append(
-          String.format("%-8s %s: %s\n", section.state().word, section.title, section.headline()));
+          String.format(
+              "%-8s %s: %s\n", section.state().word(), section.title, section.headline()));
     }
     for (Phase phase : phases) {
       report.append(phase.section().brief());

@@ -56,7 +56,7 @@ final class Probe implements AutoCloseable {
   }
 
   /** Finds the cards. Must come first. */
-  NvmlChild.Driver findCards(Deadline deadline) throws NotDone, IOException, InterruptedException {
+  NvmlChild.Driver findCards(Deadline deadline) throws IOException, InterruptedException {
     NvmlChild.Driver driver = open(deadline);
     for (int index = 0; index < driver.gpus(); index++) {
       cards.put(index, List.of());
@@ -64,8 +64,7 @@ final class Probe implements AutoCloseable {
     return driver;
   }
 
-  private NvmlChild.Driver open(Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  private NvmlChild.Driver open(Deadline deadline) throws IOException, InterruptedException {
     Child fresh = children.java(asNobody ? "reader as nobody" : "reader", NvmlChild.class);
     NvmlChild.Driver driver =
         fresh.ask(
@@ -77,14 +76,14 @@ final class Probe implements AutoCloseable {
     return driver;
   }
 
-  private Child child(Deadline deadline) throws NotDone, IOException, InterruptedException {
+  private Child child(Deadline deadline) throws IOException, InterruptedException {
     if (child == null) {
       open(deadline);
     }
     return Objects.requireNonNull(child);
   }
 
-  void requireCards() throws NotDone {
+  void requireCards() {
     if (cards.isEmpty()) {
       throw NotDone.skipped("No GPU answers.");
     }
@@ -92,12 +91,12 @@ final class Probe implements AutoCloseable {
 
   /** Every tier of every card that answers. */
   List<GpuView> readAll(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     return readAll(List.of(), section, deadline);
   }
 
   List<GpuView> readAll(List<Extra> extras, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     String words =
         extras.stream()
             .map(extra -> " " + extra.kind() + ":" + extra.number())
@@ -105,13 +104,12 @@ final class Probe implements AutoCloseable {
     return askAll("read", words, section, deadline);
   }
 
-  void tryOtherCalls(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  void tryOtherCalls(Section section, Deadline deadline) throws IOException, InterruptedException {
     askAll("others", "", section, deadline);
   }
 
   private List<GpuView> askAll(String verb, String words, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     List<GpuView> views = new ArrayList<>();
     for (int index : List.copyOf(cards.keySet())) {
       askCard(verb, index, words, section, deadline).ifPresent(views::add);
@@ -121,13 +119,13 @@ final class Probe implements AutoCloseable {
 
   /** The fast readings and the processes. */
   Optional<GpuView> glance(int index, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     return askCard("glance", index, "", section, deadline);
   }
 
   private Optional<GpuView> askCard(
       String verb, int index, String words, Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     while (cards.containsKey(index)) {
       Child reader = child(deadline);
       try {
@@ -152,13 +150,13 @@ final class Probe implements AutoCloseable {
   }
 
   SensorWatch.Result watch(int index, Tier tier, Duration length, boolean gently, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     String request = request("watch", index) + " " + tier + " " + length + " " + gently;
     return ask(request, SensorWatch.Result.class, length.plus(patience), deadline);
   }
 
   /** Since the process started. */
-  NvmlChild.Calls calls(Deadline deadline) throws NotDone, IOException, InterruptedException {
+  NvmlChild.Calls calls(Deadline deadline) throws IOException, InterruptedException {
     return ask("calls -", NvmlChild.Calls.class, patience, deadline);
   }
 
@@ -167,7 +165,7 @@ final class Probe implements AutoCloseable {
   }
 
   private <T> T ask(String request, Class<T> reply, Duration wait, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     Child reader = child(deadline);
     // Only a process that has answered is asked again.
     child = null;

@@ -47,8 +47,7 @@ final class Readout {
     this.lengths = lengths;
   }
 
-  String listCards(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String listCards(Section section, Deadline deadline) throws IOException, InterruptedException {
     NvmlChild.Driver driver = probe.findCards(deadline);
     driverVersion = driver.version();
     List<GpuView> cards = probe.readAll(section, deadline);
@@ -74,8 +73,7 @@ final class Readout {
     return headline;
   }
 
-  String compare(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String compare(Section section, Deadline deadline) throws IOException, InterruptedException {
     Path program =
         Program.onPath("nvidia-smi")
             .orElseThrow(() -> NotDone.failed("nvidia-smi is not on PATH."));

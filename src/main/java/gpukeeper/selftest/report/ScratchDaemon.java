@@ -33,7 +33,7 @@ final class ScratchDaemon implements AutoCloseable {
   }
 
   /** Its latest report, once it has read the node. Fails if it has ended. */
-  Report report(Deadline deadline) throws NotDone, IOException, InterruptedException {
+  Report report(Deadline deadline) throws IOException, InterruptedException {
     while (true) {
       child.requireAlive();
       try {

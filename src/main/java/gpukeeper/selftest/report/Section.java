@@ -12,16 +12,14 @@ final class Section {
 
   /** How a phase came out. */
   enum State {
-    DONE("done"),
-    SKIPPED("skipped"),
+    DONE,
+    SKIPPED,
     /** Done, and it found something that wants a look. */
-    LOOK("LOOK"),
-    FAILED("FAILED");
+    LOOK,
+    FAILED;
 
-    final String word;
-
-    State(String word) {
-      this.word = word;
+    String word() {
+      return this == LOOK || this == FAILED ? name() : Text.word(this);
     }
   }
 
@@ -48,7 +46,7 @@ final class Section {
 
   /** The first row is the heading. Without another, nothing is shown. */
   synchronized void table(List<List<String>> rows) {
-    brief.append(rows.size() > 1 ? columns(rows) : "");
+    brief.append(columns(rows));
   }
 
   synchronized void detail(String sentences) {
@@ -56,7 +54,7 @@ final class Section {
   }
 
   synchronized void detailTable(List<List<String>> rows) {
-    details.append(rows.size() > 1 ? columns(rows) : "");
+    details.append(columns(rows));
   }
 
   synchronized void end(State how, String summary) {
@@ -100,7 +98,7 @@ final class Section {
   private static String columns(List<List<String>> rows) {
     Table table = new Table();
     rows.forEach(row -> table.row(row.stream().map(Section::cell).toArray()));
-    return String.join("\n", table.lines("  ")) + "\n";
+    return rows.size() > 1 ? String.join("\n", table.lines("  ")) + "\n" : "";
   }
 
   private static String cell(String text) {

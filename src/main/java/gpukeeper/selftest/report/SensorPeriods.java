@@ -14,12 +14,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The phase that finds how often each sensor has a new value. */
-final class SensorPeriods {
+record SensorPeriods(Probe probe, Loading loading, Output output, Lengths lengths) {
   private static final int FEWEST_GAPS = 4;
 
   /**
@@ -42,20 +42,7 @@ final class SensorPeriods {
     }
   }
 
-  private final Probe probe;
-  private final Loading loading;
-  private final Output output;
-  private final Lengths lengths;
-
-  SensorPeriods(Probe probe, Loading loading, Output output, Lengths lengths) {
-    this.probe = probe;
-    this.loading = loading;
-    this.output = output;
-    this.lengths = lengths;
-  }
-
-  String measure(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  String measure(Section section, Deadline deadline) throws IOException, InterruptedException {
     int gpu = loading.gpu().isPresent() ? loading.gpu().getAsInt() : busiest(section, deadline);
     section.say(
         "GPU "
@@ -100,8 +87,7 @@ final class SensorPeriods {
             power == null ? "" : " Power's median gap is " + power + ".");
   }
 
-  private int busiest(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+  private int busiest(Section section, Deadline deadline) throws IOException, InterruptedException {
     return probe.readAll(section, deadline).stream()
         .max(
             Comparator.comparing(
@@ -123,18 +109,11 @@ final class SensorPeriods {
   }
 
   private void keep(Tier tier, String sensor, List<Point> points) {
-    output.append(
-        Output.SENSORS,
-        points.stream()
-            .map(
-                point ->
-                    String.format(
-                        Locale.ROOT,
-                        "%s,%s,%.4f,%s",
-                        Text.word(tier),
-                        sensor,
-                        point.seconds(),
-                        point.value()))
-            .collect(Collectors.joining("\n")));
+    StringJoiner lines = new StringJoiner("\n");
+    String name = Text.word(tier) + "," + sensor;
+    for (Point point : points) {
+      lines.add(String.format(Locale.ROOT, "%s,%.4f,%s", name, point.seconds(), point.value()));
+    }
+    output.append(Output.SENSORS, lines.toString());
   }
 }

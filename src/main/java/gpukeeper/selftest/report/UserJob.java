@@ -22,7 +22,7 @@ final class UserJob implements Load {
   }
 
   @Override
-  public void play(Pattern pattern, Section section, Deadline deadline) throws NotDone {
+  public void play(Pattern pattern, Section section, Deadline deadline) {
     if (failure != null) {
       throw failure;
     }
@@ -51,14 +51,14 @@ final class UserJob implements Load {
 
   @Override
   public Map<String, Steps> time(Section section, Deadline deadline)
-      throws NotDone, IOException, InterruptedException {
+      throws IOException, InterruptedException {
     long start = System.nanoTime();
     run(deadline);
     double seconds = (System.nanoTime() - start) / 1e9;
     return Map.of("your job", new Steps(seconds, seconds));
   }
 
-  private void run(Deadline deadline) throws NotDone, IOException, InterruptedException {
+  private void run(Deadline deadline) throws IOException, InterruptedException {
     Child job = children.job(command);
     try {
       job.awaitSuccess(deadline);

@@ -7,12 +7,12 @@ import gpukeeper.gpu.NvLink;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Sample;
 import gpukeeper.gpu.Tier;
+import gpukeeper.util.Threads;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.UUID;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
 /** A 350 W card with 80 GB whose power follows its load, and whose heat follows its power. */
@@ -93,7 +93,12 @@ final class SimulatedGpu implements GpuSource.Device {
 
   @Override
   public void read(Tier tier, Sample into) {
-    if (answers(into)) {
+    while (node.plays(Fault.HANG, index)) {
+      Threads.pause(Duration.ofMillis(200));
+    }
+    boolean lost = node.plays(Fault.LOST, index);
+    into.note(CALL, lost ? Answer.LOST : Answer.OK);
+    if (!lost) {
       fill(tier, into);
     }
   }
@@ -101,15 +106,6 @@ final class SimulatedGpu implements GpuSource.Device {
   @Override
   public void ping(Sample into) {
     read(Tier.SECOND, into);
-  }
-
-  private boolean answers(Sample into) {
-    while (node.plays(Fault.HANG, index)) {
-      LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
-    }
-    boolean lost = node.plays(Fault.LOST, index);
-    into.note(CALL, lost ? Answer.LOST : Answer.OK);
-    return !lost;
   }
 
   private synchronized void fill(Tier tier, Sample into) {

@@ -3,20 +3,20 @@ package gpukeeper.source.demo;
 import gpukeeper.gpu.CallTally;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.PciAddress;
+import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
 
 /** The demo node: eight GPUs in NVLink pairs, each pair under its own kind of load. */
 public final class Simulator implements GpuSource, GpuSource.Session {
   public static final String NAME = "simulator";
 
-  /** What {@link Fault} holds, for the newcomer who watches. */
+  /** What {@link Fault} holds, told to a newcomer. */
   public static final String SCRIPT =
       "GPU 0 overheats from 3 s to 120 s, GPU 2 falls off the bus at 10 s, and GPU 6 hangs from 20"
           + " s to 90 s.";
@@ -96,7 +96,7 @@ public final class Simulator implements GpuSource, GpuSource.Session {
       lossReported = true;
       return Optional.of(new XidReport(Fault.LOST.gpu, FELL_OFF_THE_BUS));
     }
-    LockSupport.parkNanos(timeout.toNanos());
+    Threads.pause(timeout);
     return Optional.empty();
   }
 

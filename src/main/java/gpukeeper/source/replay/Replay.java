@@ -8,6 +8,7 @@ import gpukeeper.gpu.Sample;
 import gpukeeper.gpu.Tier;
 import gpukeeper.source.replay.Visit.Question;
 import gpukeeper.util.Text;
+import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -40,13 +41,7 @@ public final class Replay implements GpuSource, GpuSource.Session {
     long sequence = 0;
     for (Capture.KernelLine line : capture.kernelLog()) {
       String text = line.text().replace("\\", "\\x5c").replace("\n", "\\x0a");
-      log.append("4,")
-          .append(++sequence)
-          .append(',')
-          .append(line.microseconds())
-          .append(",-;")
-          .append(text)
-          .append('\n');
+      log.append("4," + ++sequence + "," + line.microseconds() + ",-;" + text + "\n");
     }
     return log.toString();
   }
@@ -90,7 +85,7 @@ public final class Replay implements GpuSource, GpuSource.Session {
       xids.removeFirst();
       return Optional.of(new XidReport(next.index(), next.xid()));
     }
-    LockSupport.parkNanos(timeout.toNanos());
+    Threads.pause(timeout);
     return Optional.empty();
   }
 
@@ -100,22 +95,16 @@ public final class Replay implements GpuSource, GpuSource.Session {
   private final class ReplayedGpu implements Device {
     private final @Nullable GpuIdentity identity;
     private final Map<Question, NavigableMap<Long, Visit>> visits = new EnumMap<>(Question.class);
-    private final long stuckFrom;
+    private long stuckFrom = Long.MAX_VALUE;
 
     ReplayedGpu(Capture.Gpu gpu) {
       identity = gpu.identity();
-      stuckFrom =
-          gpu.visits().stream()
-              .filter(visit -> visit.answers() == null)
-              .mapToLong(Visit::at)
-              .min()
-              .orElse(Long.MAX_VALUE);
-      gpu.visits()
-          .forEach(
-              visit ->
-                  visits
-                      .computeIfAbsent(visit.question(), unused -> new TreeMap<>())
-                      .put(visit.at(), visit));
+      for (Visit visit : gpu.visits()) {
+        visits.computeIfAbsent(visit.question(), unused -> new TreeMap<>()).put(visit.at(), visit);
+        if (visit.answers() == null) {
+          stuckFrom = Math.min(stuckFrom, visit.at());
+        }
+      }
     }
 
     @Override

@@ -9,7 +9,6 @@ import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
 import gpukeeper.gpu.Sample;
 import gpukeeper.util.Text;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -76,29 +75,8 @@ record Visit(
         answers,
         readings.byField(),
         parts.links().isEmpty() ? null : parts.links(),
-        parts.instances().isEmpty()
-            ? null
-            : parts.instances().stream()
-                .map(
-                    mig ->
-                        new Mig(
-                            mig.uuid(),
-                            mig.name(),
-                            mig.gpuInstance(),
-                            mig.computeInstance(),
-                            mig.readings().byField()))
-                .toList(),
-        processes == null
-            ? null
-            : processes.stream()
-                .map(
-                    process ->
-                        new Holder(
-                            process.pid(),
-                            Double.isNaN(process.memoryBytes())
-                                ? null
-                                : Double.valueOf(process.memoryBytes())))
-                .toList(),
+        parts.instances().isEmpty() ? null : parts.instances().stream().map(Mig::of).toList(),
+        processes == null ? null : processes.stream().map(Holder::of).toList(),
         refused.isEmpty() ? null : refused);
   }
 
@@ -112,29 +90,11 @@ record Visit(
     byReading(readings).forEach(into::set);
     List<String> closed = refused == null ? List.of() : refused;
     Reading.ALL.stream().filter(reading -> closed.contains(reading.field())).forEach(into::refuse);
-    List<MigInstance> migs = new ArrayList<>();
-    for (Mig mig : instances == null ? List.<Mig>of() : instances) {
-      migs.add(
-          new MigInstance(
-              mig.uuid(),
-              mig.name(),
-              mig.gpuInstance(),
-              mig.computeInstance(),
-              Readings.of(byReading(mig.readings()))));
-    }
     into.setParts(
         new Parts(
             links == null ? List.of() : links,
-            migs,
-            processes == null
-                ? null
-                : processes.stream()
-                    .map(
-                        holder ->
-                            new GpuProcess(
-                                holder.pid(),
-                                Objects.requireNonNullElse(holder.memoryBytes(), Double.NaN)))
-                    .toList(),
+            instances == null ? List.of() : instances.stream().map(Mig::played).toList(),
+            processes == null ? null : processes.stream().map(Holder::played).toList(),
             Stream.of(Parts.Kind.values())
                 .filter(part -> closed.contains(part.field()))
                 .collect(Collectors.toSet())));
@@ -160,9 +120,28 @@ record Visit(
       name = Text.oneLine(name, 96);
       readings = Map.copyOf(readings);
     }
+
+    static Mig of(MigInstance mig) {
+      Map<String, Double> readings = mig.readings().byField();
+      return new Mig(mig.uuid(), mig.name(), mig.gpuInstance(), mig.computeInstance(), readings);
+    }
+
+    MigInstance played() {
+      Readings values = Readings.of(byReading(readings));
+      return new MigInstance(uuid, name, gpuInstance, computeInstance, values);
+    }
   }
 
-  record Holder(long pid, @Nullable Double memoryBytes) {}
+  record Holder(long pid, @Nullable Double memoryBytes) {
+    static Holder of(GpuProcess process) {
+      double bytes = process.memoryBytes();
+      return new Holder(process.pid(), Double.isNaN(bytes) ? null : Double.valueOf(bytes));
+    }
+
+    GpuProcess played() {
+      return new GpuProcess(pid, Objects.requireNonNullElse(memoryBytes, Double.NaN));
+    }
+  }
 
   private static Map<Reading, Double> byReading(Map<String, Double> fields) {
     Map<Reading, Double> values = new LinkedHashMap<>();

@@ -82,7 +82,7 @@ public final class LoadChild implements Protocol.Server {
       // The shorter of two, since one hitch would leave the kernel too short to fill the card.
       nanos = Math.min(step(Work.COMPUTE_BOUND), step(Work.COMPUTE_BOUND));
     } while (nanos < KERNEL_NANOS && rounds < MOST_ROUNDS);
-    return new Opened(device().uuid(), device().multiprocessors(), nanos / 1e9, wrong);
+    return new Opened(device().uuid, device().multiprocessors, nanos / 1e9, wrong);
   }
 
   private Steps time(Work work, Duration length) throws DriverException {

@@ -91,14 +91,14 @@ public final class NvmlChild implements Protocol.Server, TracedNvml.Listener {
     return new Driver(nvml().session().driverVersion(), nvml().session().devices().size());
   }
 
-  /** Each extra is a kind and a number, joined by ":". */
+  /** A kind and a number, joined by ":". */
+  private static Extra extra(String word) {
+    String[] parts = word.split(":", -1);
+    return new Extra(Extra.Kind.valueOf(parts[0]), Integer.parseInt(parts[1]));
+  }
+
   private GpuView read(int index, List<String> extras) throws DriverException {
-    nvml()
-        .want(
-            extras.stream()
-                .map(word -> word.split(":", -1))
-                .map(parts -> new Extra(Extra.Kind.valueOf(parts[0]), Integer.parseInt(parts[1])))
-                .toList());
+    nvml().want(extras.stream().map(NvmlChild::extra).toList());
     Device device = device(index);
     Sample sample = new Sample();
     for (Tier tier : TIERS) {
@@ -190,14 +190,11 @@ public final class NvmlChild implements Protocol.Server, TracedNvml.Listener {
 
   private static Map<String, Double> present(Sample sample) {
     Map<String, Double> values = new TreeMap<>(sample.readings().byField());
-    sample
-        .extras()
-        .forEach(
-            (extra, value) -> {
-              if (value instanceof Double number) {
-                values.put(GpuView.key(extra), number);
-              }
-            });
+    for (Map.Entry<Extra, Object> extra : sample.extras().entrySet()) {
+      if (extra.getValue() instanceof Double number) {
+        values.put(GpuView.key(extra.getKey()), number);
+      }
+    }
     return values;
   }
 
