@@ -32,6 +32,10 @@ public record CardFacts(
     return new CardFacts(identity, null, NOWHERE, List.of(), false);
   }
 
+  public CardFacts with(GpuIdentity identity, @Nullable Integer index) {
+    return new CardFacts(identity, index, placement, peers, switched);
+  }
+
   public GpuRef ref(String id, @Nullable Integer index) {
     return new GpuRef(id, index, identity.address(), identity.minor(), List.of());
   }

@@ -25,21 +25,8 @@ public final class DrainRecords {
 
     /** The record that begins this drain, for the time, card and operator of {@code action}. */
     public LedgerRecord into(LedgerRecord action) {
-      return new LedgerRecord(
-          action.time(),
-          action.boot(),
-          LedgerRecord.Type.ACTION,
-          action.card(),
-          address,
-          action.slot(),
-          BEGUN,
-          persistent ? PERSISTENT : "persistence-off",
-          "At " + address + "; persistence mode was " + (persistent ? "on" : "off"),
-          action.by(),
-          null,
-          null,
-          null,
-          null);
+      String words = "At " + address + "; persistence mode was " + (persistent ? "on" : "off");
+      return action.action(address, BEGUN, persistent ? PERSISTENT : "persistence-off", words);
     }
   }
 

@@ -100,21 +100,7 @@ public record LedgerRecord(
       @Nullable String code,
       String text,
       @Nullable String by) {
-    return new LedgerRecord(
-        stamp.time(),
-        stamp.boot(),
-        type,
-        card,
-        addressOf(facts),
-        slotOf(facts),
-        code,
-        null,
-        text,
-        by,
-        null,
-        null,
-        type == Type.SEEN ? facts : null,
-        null);
+    return of(stamp, type, card, facts, code, null, text, by, null, null);
   }
 
   /** A fault, or its end if it has no {@code severity}. */
@@ -126,21 +112,9 @@ public record LedgerRecord(
       String text,
       @Nullable Long sequence,
       @Nullable Severity severity) {
-    return new LedgerRecord(
-        stamp.time(),
-        stamp.boot(),
-        severity == null ? Type.CLEARED : Type.FAULT,
-        card.id(),
-        addressOf(card.facts()),
-        slotOf(card.facts()),
-        code,
-        part.equals(WHOLE) ? null : part,
-        text,
-        null,
-        sequence,
-        severity,
-        null,
-        null);
+    Type type = severity == null ? Type.CLEARED : Type.FAULT;
+    String named = part.equals(WHOLE) ? null : part;
+    return of(stamp, type, card.id(), card.facts(), code, named, text, null, sequence, severity);
   }
 
   public static LedgerRecord baseline(Stamp stamp, Card card, Baseline baseline) {
@@ -149,7 +123,7 @@ public record LedgerRecord(
         stamp.boot(),
         Type.ACTION,
         card.id(),
-        addressOf(card.facts()),
+        card.address(),
         null,
         Baseline.NOTED,
         null,
@@ -161,12 +135,31 @@ public record LedgerRecord(
         baseline);
   }
 
-  private static @Nullable PciAddress addressOf(@Nullable CardFacts facts) {
-    return facts == null ? null : facts.identity().address();
+  private static LedgerRecord of(
+      Stamp stamp,
+      Type type,
+      String card,
+      @Nullable CardFacts facts,
+      @Nullable String code,
+      @Nullable String part,
+      String text,
+      @Nullable String by,
+      @Nullable Long sequence,
+      @Nullable Severity severity) {
+    PciAddress at = facts == null ? null : facts.identity().address();
+    String slot = facts == null ? null : facts.placement().slot();
+    CardFacts seen = type == Type.SEEN ? facts : null;
+    Instant time = stamp.time();
+    String boot = stamp.boot();
+    return new LedgerRecord(
+        time, boot, type, card, at, slot, code, part, text, by, sequence, severity, seen, null);
   }
 
-  private static @Nullable String slotOf(@Nullable CardFacts facts) {
-    return facts == null ? null : facts.placement().slot();
+  /** An action of the same time, card and operator. */
+  LedgerRecord action(PciAddress at, String name, String detail, String words) {
+    Type action = Type.ACTION;
+    return new LedgerRecord(
+        time, boot, action, card, at, slot, name, detail, words, by, null, null, null, null);
   }
 
   public boolean isLoss() {

@@ -63,7 +63,7 @@ public final class LedgerState {
         : -1;
   }
 
-  /** The places, counted from 0, of the records without which this memory would differ. */
+  /** The places, counted from 0, of the records without which this state would differ. */
   public Set<Long> placesThatCount() {
     return Stream.of(
             histories.values().stream().flatMap(GpuHistory::all),

@@ -10,10 +10,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -22,13 +19,13 @@ final class Infiniband {
   private static final int MOST_PORTS = 64;
 
   /** As in {@code 4: ACTIVE}. */
-  private static final Pattern STATE = Pattern.compile("\\d+: *(\\w[\\w <>]{0,40})");
+  private static final String STATE = "\\d+: *(\\w[\\w <>]{0,40})";
 
   /** As in {@code 2.5 Gb/sec (1X SDR)}. */
-  private static final Pattern RATE = Pattern.compile("(\\d{1,6}(?:\\.\\d)?) Gb/sec.*");
+  private static final String RATE = "(\\d{1,6}(?:\\.\\d)?) Gb/sec.*";
 
-  private static final Pattern COUNT = Pattern.compile("(\\d{1,18})");
-  private static final Pattern WORD = Pattern.compile("(\\w{1,40})");
+  private static final String COUNT = "(\\d{1,18})";
+  private static final String WORD = "(\\w{1,40})";
 
   private Infiniband() {}
 
@@ -52,17 +49,17 @@ final class Infiniband {
   private static InfinibandPort read(Path device, Path port) {
     Map<String, Long> counters = new TreeMap<>();
     for (String name : InfinibandPort.COUNTERS) {
-      value(port.resolve("counters/" + name), COUNT)
+      SmallFiles.value(port.resolve("counters/" + name), COUNT)
           .ifPresent(count -> counters.put(name, Long.valueOf(count)));
     }
     return new InfinibandPort(
         Text.oneLine(SmallFiles.name(device), 64),
         Integer.parseInt(SmallFiles.name(port)),
         address(device),
-        value(port.resolve("state"), STATE).orElse(""),
-        value(port.resolve("phys_state"), STATE).orElse(""),
-        value(port.resolve("link_layer"), WORD).orElse(""),
-        value(port.resolve("rate"), RATE).map(Double::valueOf).orElse(null),
+        SmallFiles.value(port.resolve("state"), STATE).orElse(""),
+        SmallFiles.value(port.resolve("phys_state"), STATE).orElse(""),
+        SmallFiles.value(port.resolve("link_layer"), WORD).orElse(""),
+        SmallFiles.value(port.resolve("rate"), RATE).map(Double::valueOf).orElse(null),
         counters);
   }
 
@@ -72,12 +69,5 @@ final class Infiniband {
     } catch (IOException software) {
       return null;
     }
-  }
-
-  private static Optional<String> value(Path file, Pattern shape) {
-    return SmallFiles.line(file)
-        .map(shape::matcher)
-        .filter(Matcher::matches)
-        .map(found -> found.group(1));
   }
 }

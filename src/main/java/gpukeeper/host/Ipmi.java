@@ -59,18 +59,14 @@ public final class Ipmi {
     try {
       Program.RawResult run = runner.run();
       killed = run.killed();
-      return judge(run.result());
+      List<IpmiSensor> listed = IpmiSensor.parseAll(run.result().output());
+      List<ChassisHealth.Sensor> watched = ChassisRules.watched(listed);
+      return new ChassisHealth(watched, problem(run.result(), listed, watched));
     } catch (IOException e) {
       return unread(
           Text.oneLine(String.valueOf(e.getMessage()), ERROR_LIMIT)
               + ". Install ipmitool, or correct the configured command.");
     }
-  }
-
-  private ChassisHealth judge(Program.Result result) {
-    List<IpmiSensor> listed = IpmiSensor.parseAll(result.output());
-    List<ChassisHealth.Sensor> watched = ChassisRules.watched(listed);
-    return new ChassisHealth(watched, problem(result, listed, watched));
   }
 
   private @Nullable String problem(

@@ -3,8 +3,9 @@ package gpukeeper.host;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.HexFormat;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -14,8 +15,11 @@ record KmsgRecord(int priority, long sequence, long microseconds, String message
   private static final Pattern HEADER =
       Pattern.compile("(\\d{1,9}),(\\d{1,18}),(\\d{1,18})(?:,[^;]*)?;");
 
+  private static final Pattern ESCAPE = Pattern.compile("\\\\x(\\p{XDigit}{2})");
+
   static Optional<KmsgRecord> parse(byte[] line, int length) {
-    Matcher header = HEADER.matcher(new String(line, 0, length, ISO_8859_1));
+    String bytes = new String(line, 0, length, ISO_8859_1);
+    Matcher header = HEADER.matcher(bytes);
     if (!header.lookingAt()) {
       return Optional.empty();
     }
@@ -24,7 +28,7 @@ record KmsgRecord(int priority, long sequence, long microseconds, String message
             Integer.parseInt(header.group(1)),
             Long.parseLong(header.group(2)),
             Long.parseLong(header.group(3)),
-            unescape(line, header.end(), length)));
+            unescape(bytes.substring(header.end()))));
   }
 
   /** Programs can write to the log too, but never with facility 0. */
@@ -32,26 +36,10 @@ record KmsgRecord(int priority, long sequence, long microseconds, String message
     return priority / 8 == 0;
   }
 
-  private static String unescape(byte[] line, int start, int end) {
-    byte[] bytes = new byte[end - start];
-    int count = 0;
-    int at = start;
-    while (at < end) {
-      if (at + 3 < end && isEscape(line, at)) {
-        int high = HexFormat.fromHexDigit(line[at + 2]);
-        bytes[count++] = (byte) (high * 16 + HexFormat.fromHexDigit(line[at + 3]));
-        at += 4;
-      } else {
-        bytes[count++] = line[at++];
-      }
-    }
-    return new String(bytes, 0, count, UTF_8);
-  }
-
-  private static boolean isEscape(byte[] line, int at) {
-    return line[at] == '\\'
-        && line[at + 1] == 'x'
-        && HexFormat.isHexDigit(line[at + 2])
-        && HexFormat.isHexDigit(line[at + 3]);
+  /** Each character of {@code bytes} stands for one byte, as does each escape. */
+  private static String unescape(String bytes) {
+    Function<MatchResult, String> theByte =
+        hex -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(hex.group(1), 16)));
+    return new String(ESCAPE.matcher(bytes).replaceAll(theByte).getBytes(ISO_8859_1), UTF_8);
   }
 }

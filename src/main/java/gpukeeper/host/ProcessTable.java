@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Predicate;
@@ -138,7 +137,7 @@ public final class ProcessTable {
     searchedAt = now;
     Map<String, Entry> present = new HashMap<>();
     List<Entry> found = new ArrayList<>();
-    for (String name : Objects.requireNonNullElse(proc.toFile().list(), new String[0])) {
+    for (String name : SmallFiles.names(proc)) {
       Entry entry = known.get(name);
       if (entry == null ? name.charAt(0) >= '1' && name.charAt(0) <= '9' : test.test(entry)) {
         entry = read(Long.parseLong(name)).orElse(null);

@@ -39,9 +39,7 @@ public final class SystemFiles {
   }
 
   public Optional<Duration> uptime() {
-    return SmallFiles.line(proc.resolve("uptime"))
-        .map(line -> line.split("[. ]", -1)[0])
-        .filter(seconds -> seconds.matches("\\d{1,9}"))
+    return SmallFiles.value(proc.resolve("uptime"), "(\\d{1,9})(?:[. ].*)?")
         .map(seconds -> Duration.ofSeconds(Long.parseLong(seconds)));
   }
 
@@ -57,30 +55,26 @@ public final class SystemFiles {
 
   /** NVIDIA's display and 3D controllers in address order, without SR-IOV virtual functions. */
   public List<BusDevice> gpusOnBus() {
-    List<BusDevice> gpus = new ArrayList<>();
-    for (Path device : SmallFiles.children(devices)) {
-      if (isGpu(device)) {
-        PciAddress.parse(SmallFiles.name(device))
-            .ifPresent(
-                address -> gpus.add(new BusDevice(address, driver(device), slotLanes(device))));
-      }
-    }
-    gpus.sort(Comparator.comparing(BusDevice::address));
-    return List.copyOf(gpus);
+    return SmallFiles.children(devices).stream()
+        .filter(SystemFiles::isGpu)
+        .flatMap(
+            device ->
+                PciAddress.parse(SmallFiles.name(device))
+                    .map(address -> new BusDevice(address, driver(device), slotLanes(device)))
+                    .stream())
+        .sorted(Comparator.comparing(BusDevice::address))
+        .toList();
   }
 
   private static boolean isGpu(Path device) {
     return SmallFiles.line(device.resolve("vendor")).filter(NVIDIA::equalsIgnoreCase).isPresent()
-        && SmallFiles.line(device.resolve("class"))
-            .filter(code -> code.startsWith("0x0300") || code.startsWith("0x0302"))
-            .isPresent()
+        && SmallFiles.value(device.resolve("class"), "(0x030[02]).*").isPresent()
         && !Files.exists(device.resolve("physfn"), LinkOption.NOFOLLOW_LINKS);
   }
 
   /** This reads the port above the card, and not the card. */
   private static @Nullable Integer slotLanes(Path device) {
-    return SmallFiles.line(device.resolve("../max_link_width"))
-        .filter(lanes -> lanes.matches("[1-9]\\d?"))
+    return SmallFiles.value(device.resolve("../max_link_width"), "([1-9]\\d?)")
         .map(Integer::valueOf)
         .orElse(null);
   }

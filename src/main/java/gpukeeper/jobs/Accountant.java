@@ -19,16 +19,17 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
  * Usage and energy per job, under any scheduler. A job's start and end are learnt a moment late, so
- * samples are booked only once they are a few seconds old, and the rest is worked out on request.
+ * samples are charged only once they are a few seconds old, and the rest is worked out on request.
  */
 public final class Accountant {
-  private static final long BOOKING_DELAY = Duration.ofSeconds(3).toNanos();
+  private static final long CHARGING_DELAY = Duration.ofSeconds(3).toNanos();
 
   /** A job from before a restart that no scheduler has claimed by then is over. */
   private static final long CLAIM_TIME = Duration.ofSeconds(30).toNanos();
@@ -98,7 +99,7 @@ public final class Accountant {
     if (account.tallies.isEmpty()) {
       account.start += Duration.between(account.job.start(), job.start()).toNanos();
       account.job = job;
-      account.chargedUpTo = Math.max(account.start, bookedByOthersUpTo(account));
+      account.chargedUpTo = Math.max(account.start, chargedToOthersUpTo(account));
     }
     // After a restart its scheduler may not know its GPUs yet, and the tallies hang on them.
     List<Job.Holding> gpus = job.gpus().isEmpty() ? account.job.gpus() : job.gpus();
@@ -107,7 +108,7 @@ public final class Accountant {
   }
 
   /** A job that is found late cannot be given what another has already paid for. */
-  private long bookedByOthersUpTo(Account late) {
+  private long chargedToOthersUpTo(Account late) {
     return accounts.values().stream()
         .filter(
             other ->
@@ -130,12 +131,10 @@ public final class Accountant {
 
   /** A time from a damaged file may be further off than nanoseconds can count. */
   private long nanosAt(Instant time) {
-    Instant now = clock.now();
-    Instant near =
-        time.isBefore(now.minus(FURTHEST))
-            ? now.minus(FURTHEST)
-            : time.isAfter(now.plus(FURTHEST)) ? now.plus(FURTHEST) : time;
-    return clock.nanos() - Duration.between(near, now).toNanos();
+
+    Duration ago = Duration.between(time, clock.now());
+    long most = FURTHEST.toNanos();
+    return clock.nanos() - Math.max(-most, Math.min(most, TimeUnit.NANOSECONDS.convert(ago)));
   }
 
   /**
@@ -148,21 +147,16 @@ public final class Accountant {
     for (String uuid : schedulers.isEmpty() ? List.<String>of() : gpus.get()) {
       Parts latest = meters.parts(uuid);
       parts.put(uuid, latest);
-      for (GpuProcess process :
-          latest.processes() == null ? List.<GpuProcess>of() : latest.processes()) {
-        schedulers
-            .values()
-            .forEach(
-                scheduler ->
-                    scheduler
-                        .jobOf(process.pid())
-                        .ifPresent(job -> owners.put(process.pid(), job)));
+      for (GpuProcess process : ProcessAttribution.processes(latest)) {
+        for (Processes scheduler : schedulers.values()) {
+          scheduler.jobOf(process.pid()).ifPresent(job -> owners.put(process.pid(), job));
+        }
       }
     }
-    return book(parts, owners);
+    return charge(parts, owners);
   }
 
-  private synchronized List<JobUsage> book(Map<String, Parts> parts, Map<Long, String> owners) {
+  private synchronized List<JobUsage> charge(Map<String, Parts> parts, Map<Long, String> owners) {
     long now = clock.nanos();
     Set<String> shared = new HashSet<>();
     attributions.keySet().retainAll(parts.keySet());
@@ -182,7 +176,7 @@ public final class Accountant {
         });
     meters.readProcessesClosely(shared);
 
-    long horizon = now - BOOKING_DELAY;
+    long horizon = now - CHARGING_DELAY;
     List<JobUsage> done = new ArrayList<>();
     for (Account account : accounts.values()) {
       if (unclaimed.contains(account.job.key()) && now - startedAt > CLAIM_TIME) {

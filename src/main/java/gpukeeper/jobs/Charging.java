@@ -15,7 +15,11 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Adds samples to a job's account: all of a GPU that it has alone, else its part. */
-final class Charging {
+record Charging(
+    Meters meters,
+    Duration interval,
+    Collection<Account> accounts,
+    Map<String, ProcessAttribution> attributions) {
   /** For this long after a job, a GPU's memory and averaged power may still be that job's. */
   static final long AFTERGLOW = Duration.ofSeconds(1).toNanos();
 
@@ -26,24 +30,6 @@ final class Charging {
   private static final long SAME_ROUND = Duration.ofMillis(8).toNanos();
 
   private record Draw(long nanos, Holding holding, double watts) {}
-
-  private final Meters meters;
-  private final Collection<Account> accounts;
-  private final Map<String, ProcessAttribution> attributions;
-
-  /** The last sample stands for the time after it until the next one is overdue. */
-  private final long longestHold;
-
-  Charging(
-      Meters meters,
-      Duration interval,
-      Collection<Account> accounts,
-      Map<String, ProcessAttribution> attributions) {
-    this.meters = meters;
-    this.accounts = accounts;
-    this.attributions = attributions;
-    this.longestHold = interval.multipliedBy(2).plusMillis(300).toNanos();
-  }
 
   /** Brings {@code account} up to {@code until}, or to its end. */
   void charge(Account account, long until) {
@@ -65,6 +51,8 @@ final class Charging {
             .filter(
                 other -> !other.job.key().equals(account.job.key()) && other.holds(holding.uuid()))
             .toList();
+    // The last sample stands for the time after it until the next one is overdue.
+    long longestHold = interval.multipliedBy(2).plusMillis(300).toNanos();
     long from = account.chargedUpTo;
     Tally tally = account.tally(holding);
     Tick last = null;

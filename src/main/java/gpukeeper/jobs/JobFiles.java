@@ -75,11 +75,7 @@ public final class JobFiles {
       return Optional.empty();
     } catch (IOException e) {
       warn.accept(
-          "Cannot read "
-              + open
-              + " ("
-              + SafeFiles.explain(e)
-              + "). The running jobs' records will say that a part was not seen.");
+          cannotRead(open, e) + ". The running jobs' records will say that a part was not seen.");
       return Optional.empty();
     }
   }
@@ -116,8 +112,7 @@ public final class JobFiles {
       } catch (NoSuchFileException none) {
         // No job has finished yet, or not that many.
       } catch (IOException e) {
-        warn.accept(
-            "Cannot read " + file + " (" + SafeFiles.explain(e) + "), so its jobs are left out.");
+        warn.accept(cannotRead(file, e) + ", so its jobs are left out.");
       }
     }
     Collections.reverse(jobs);
@@ -141,12 +136,13 @@ public final class JobFiles {
       }
     }
     if (unreadable > 0) {
-      warn.accept(
-          unreadable
-              + " line(s) of "
-              + file
-              + " are damaged or from a newer gpukeeper, and are left out.");
+      String leftOut = "%s line(s) of %s are damaged or from a newer gpukeeper, and are left out.";
+      warn.accept(leftOut.formatted(unreadable, file));
     }
+  }
+
+  private static String cannotRead(Path file, IOException e) {
+    return "Cannot read " + file + " (" + SafeFiles.explain(e) + ")";
   }
 
   private static String textOf(Path file) throws IOException {

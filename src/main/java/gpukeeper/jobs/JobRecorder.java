@@ -14,7 +14,9 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Drives the accountant, keeps its books on disk, and logs what it flags. One thread uses it. */
+/**
+ * Drives the accountant, keeps its accounts on disk, and logs what it flags. One thread uses it.
+ */
 public final class JobRecorder {
   private static final Logger LOG = LoggerFactory.getLogger(JobRecorder.class);
 
@@ -84,25 +86,13 @@ public final class JobRecorder {
     Set<String> now = new HashSet<>();
     for (SavedAccount account : open.accounts()) {
       JobUsage job = account.usage();
-      job.idleGpus()
-          .forEach(
-              gpu ->
-                  now.add(
-                      "Job "
-                          + job.id()
-                          + " of "
-                          + job.owner()
-                          + " holds "
-                          + gpu
-                          + " and leaves it idle"));
+      for (String gpu : job.idleGpus()) {
+        now.add("Job %s of %s holds %s and leaves it idle".formatted(job.id(), job.owner(), gpu));
+      }
     }
     for (Stray stray : open.strayProcesses()) {
-      now.add(
-          "Process "
-              + stray.pid()
-              + " is on "
-              + stray.gpu()
-              + ", and no job that holds this GPU owns it");
+      String flag = "Process %s is on %s, and no job that holds this GPU owns it";
+      now.add(flag.formatted(stray.pid(), stray.gpu()));
     }
     now.stream()
         .filter(flag -> !flags.contains(flag))

@@ -10,6 +10,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongFunction;
@@ -41,13 +42,13 @@ final class ProcessAttribution {
       Map<Long, String> owners,
       Set<String> holders,
       LongFunction<Optional<String>> names) {
-    List<GpuProcess> processes = parts.processes() == null ? List.of() : parts.processes();
+
     Map<String, Double> load = new HashMap<>();
     Map<String, Double> memory = new HashMap<>();
     Map<Long, Long> unowned = new HashMap<>();
     List<Stray> found = new ArrayList<>();
     double total = 0;
-    for (GpuProcess process : processes) {
+    for (GpuProcess process : processes(parts)) {
       total += process.load();
       String job = owners.get(process.pid());
       if (job != null && holders.contains(job)) {
@@ -69,6 +70,10 @@ final class ProcessAttribution {
     if (splits.size() > SPLITS_KEPT) {
       splits.removeFirst();
     }
+  }
+
+  static List<GpuProcess> processes(Parts parts) {
+    return Objects.requireNonNullElse(parts.processes(), List.of());
   }
 
   /** A split tells of the second before it was taken. */

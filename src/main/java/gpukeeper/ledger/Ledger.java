@@ -37,7 +37,7 @@ public final class Ledger {
   }
 
   public Path path() {
-    return file.path();
+    return file.file();
   }
 
   /** As of the last {@link #refresh}, with what was added since. */
@@ -112,15 +112,9 @@ public final class Ledger {
     List<LedgerRecord> all = load();
     if (damagedLines > 0) {
       String text = damagedLines + " unreadable line(s); the file as it was is " + file.setAside();
+      LedgerRecord.Type action = LedgerRecord.Type.ACTION;
       all.add(
-          LedgerRecord.about(
-              now,
-              LedgerRecord.Type.ACTION,
-              LedgerRecord.NODE,
-              null,
-              "ledger-set-aside",
-              text,
-              null));
+          LedgerRecord.about(now, action, LedgerRecord.NODE, null, "ledger-set-aside", text, null));
     }
     wholeBytes = file.rewrite(wholeBytes > FULL_BYTES ? Compaction.keep(all) : all);
     compactedBytes = wholeBytes;
@@ -139,22 +133,15 @@ public final class Ledger {
   /** Says so while the file is damaged, or a damaged one lies beside it. */
   public Optional<String> damage() {
     if (damagedLines > 0) {
-      return Optional.of(
-          "The ledger "
-              + path()
-              + " is damaged: "
-              + damagedLines
-              + " line(s) cannot be read. The other records still count, and the next write sets"
-              + " the file aside.");
+      String damaged =
+          "The ledger %s is damaged: %s line(s) cannot be read. The other records still count, and"
+              + " the next write sets the file aside.";
+      return Optional.of(damaged.formatted(path(), damagedLines));
     }
-    return setAside.stream()
-        .filter(Files::exists)
-        .findFirst()
-        .map(
-            aside ->
-                "A damaged ledger was set aside as "
-                    + aside
-                    + ". Its readable records still count. Look it over, then remove it.");
+    String setAsideAs =
+        "A damaged ledger was set aside as %s. Its readable records still count. Look it over, then"
+            + " remove it.";
+    return setAside.stream().filter(Files::exists).findFirst().map(setAsideAs::formatted);
   }
 
   /** The cause and the remedy, for an exception from this class. */

@@ -18,20 +18,12 @@ import java.time.Duration;
 import java.util.List;
 
 /** The ledger on disk. Anyone may read it at any time; a writer holds the lock. */
-final class LedgerFile {
+record LedgerFile(Path folder, Path file) {
   /** Compaction keeps a ledger far below this, and the records must fit the daemon's heap. */
   private static final long LARGEST = 8 << 20;
 
-  private final Path folder;
-  private final Path file;
-
   LedgerFile(Path folder) {
-    this.folder = folder;
-    this.file = folder.resolve("ledger.jsonl");
-  }
-
-  Path path() {
-    return file;
+    this(folder, folder.resolve("ledger.jsonl"));
   }
 
   /** Changes whenever the file does. */
@@ -53,10 +45,8 @@ final class LedgerFile {
       }
       Contents contents = LedgerFormat.read(in);
       if (contents.version() > LedgerFormat.VERSION) {
-        throw new IOException(
-            "it has format version "
-                + contents.version()
-                + ", which a newer gpukeeper wrote; upgrade this one");
+        String newer = "it has format version %s, which a newer gpukeeper wrote; upgrade this one";
+        throw new IOException(newer.formatted(contents.version()));
       }
       return contents;
     } catch (NoSuchFileException notYet) {

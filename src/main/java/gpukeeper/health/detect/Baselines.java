@@ -28,7 +28,7 @@ final class Baselines {
     for (Card card : cards) {
       if (card.isRead() && card.toldItsUuid()) {
         Baseline own = own(card, ledger.baseline(card));
-        boolean accepted = ledger.memory.of(card.id()).isAcceptedAt(card.address());
+        boolean accepted = ledger.history(card).isAcceptedAt(card.address());
         // A ledger from before there were baselines may say that links are down, and not how many.
         if (!accepted
             && ledger.baseline(card).equals(Baseline.NONE)

@@ -1,10 +1,9 @@
 package gpukeeper.health.detect;
 
 import static gpukeeper.health.Health.DEGRADED;
-import static gpukeeper.health.Remedy.NOTHING;
 import static gpukeeper.health.Remedy.RESET;
 import static gpukeeper.health.detect.RuleBuilder.condition;
-import static gpukeeper.health.detect.RuleBuilder.defect;
+import static gpukeeper.health.detect.RuleBuilder.mildDefect;
 
 import gpukeeper.gpu.Reading;
 import java.time.Duration;
@@ -14,22 +13,19 @@ import java.util.function.Function;
 /** What holds a card's clocks down. The power cap is no fault: a busy card sits at it. */
 final class ClockRules {
   private static final double BUSY = 0.9;
+  private static final String BRAKE = "the brake is asserted from outside the card";
 
   /** Far below the base clock of a data-centre card, unless its application clock says so. */
   private static final double LOW = 0.5;
 
   static final List<Rule> ALL =
       List.of(
-          defect(
-                  "thermal-slowdown",
-                  DEGRADED,
-                  NOTHING,
-                  "The GPU is slowed down by heat (thermal slowdown)")
+          mildDefect("thermal-slowdown", "The GPU is slowed down by heat (thermal slowdown)")
               .advice("Fix the cooling")
               .alarms(Reading.HARDWARE_THERMAL, Reading.SOFTWARE_THERMAL)
               .reads(Reading.TEMPERATURE)
               .ofCard(slowdown(ClockRules::thermal)),
-          defect("overheated", DEGRADED, NOTHING, "The GPU is at or past its slowdown temperature")
+          mildDefect("overheated", "The GPU is at or past its slowdown temperature")
               .advice("Fix the cooling")
               .reads(
                   Reading.TEMPERATURE,
@@ -37,15 +33,11 @@ final class ClockRules {
                   Reading.HARDWARE_THERMAL,
                   Reading.SOFTWARE_THERMAL)
               .ofCard(slowdown(ClockRules::overheated)),
-          defect("power-brake", DEGRADED, NOTHING, "The GPU is slowed down by the power brake")
+          mildDefect("power-brake", "The GPU is slowed down by the power brake")
               .advice("Check the node's power supplies")
               .alarms(Reading.POWER_BRAKE)
-              .ofCard(
-                  slowdown(
-                      gpu ->
-                          gpu.isSet(
-                              Reading.POWER_BRAKE, "the brake is asserted from outside the card"))),
-          defect("hardware-slowdown", DEGRADED, NOTHING, "The GPU is slowed down by its hardware")
+              .ofCard(slowdown(gpu -> gpu.isSet(Reading.POWER_BRAKE, BRAKE))),
+          mildDefect("hardware-slowdown", "The GPU is slowed down by its hardware")
               .advice("Check cooling and power")
               .alarms(Reading.HARDWARE_SLOWDOWN, Reading.HARDWARE_THERMAL, Reading.POWER_BRAKE)
               .ofCard(slowdown(ClockRules::hardware)),

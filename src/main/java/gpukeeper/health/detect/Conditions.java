@@ -12,30 +12,28 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import org.jspecify.annotations.Nullable;
 
 /** Asks every rule that has a function about every card and the node. */
 final class Conditions {
   private final Debounce debounce;
   private final Map<String, CounterWindow<Reading>> recent = new HashMap<>();
   private final Map<String, Integer> linksSeenUp = new HashMap<>();
-  private final Map<String, PortHistory> ports = new HashMap<>();
-  private final DriverOutage trouble;
-  private final boolean oneLook;
 
-  Conditions(DriverOutage trouble, boolean oneLook) {
-    this.debounce = new Debounce(oneLook);
-    this.trouble = trouble;
-    this.oneLook = oneLook;
+  Conditions(boolean oneLook) {
+    debounce = new Debounce(oneLook);
   }
 
   boolean isTiming() {
     return debounce.isTiming();
   }
 
-  void judge(LedgerTransaction ledger, Evidence evidence, List<Card> cards) {
-    NodeContext node = new NodeContext(ledger, evidence, cards, trouble, ports, oneLook);
-    follow(evidence.host().ports(), ledger.nanos);
+  void judge(NodeContext node) {
+    LedgerTransaction ledger = node.ledger();
+    for (InfinibandPort port : node.ports()) {
+      node.portHistories()
+          .computeIfAbsent(port.key(), key -> new PortHistory())
+          .add(ledger.nanos, port);
+    }
     List<CardContext> gpus = follow(node);
     debounce.nextRound();
     for (Rule rule : ledger.policy.rules().all()) {
@@ -83,12 +81,5 @@ final class Conditions {
               node, card, past, linksSeenUp.merge(card.id(), card.linksUp(), Math::max)));
     }
     return gpus;
-  }
-
-  private void follow(@Nullable List<InfinibandPort> listed, long nanos) {
-    if (listed != null) {
-      listed.forEach(
-          port -> ports.computeIfAbsent(port.key(), key -> new PortHistory()).add(nanos, port));
-    }
   }
 }

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Turns signs into faults slowly enough that verdicts do not flap. */
+/** Turns the results of checks into faults slowly enough that verdicts do not flap. */
 final class Debounce {
   private static final Duration QUIET_TO_CLEAR = Duration.ofSeconds(2);
 
@@ -17,7 +17,7 @@ final class Debounce {
   static final Duration AFTER_RELAPSE = Duration.ofMinutes(1);
 
   private static final class Level {
-    /** Rises while the sign is present and falls while it is absent, so a stutter adds up. */
+    /** Rises while the condition is present and falls while it is absent, so a stutter adds up. */
     long presentFor;
 
     long absentFor;
@@ -35,7 +35,7 @@ final class Debounce {
     this.oneLook = oneLook;
   }
 
-  /** A sign that was not looked at, as while the driver was away, is timed afresh. */
+  /** A condition that was not looked at, as while the driver was away, is timed afresh. */
   void nextRound() {
     levels.values().removeIf(level -> level.round < round);
     round++;
@@ -46,7 +46,7 @@ final class Debounce {
         .anyMatch(level -> level.round == round && level.last != CheckResult.State.CANNOT_TELL);
   }
 
-  /** Raises the fault once its sign has lasted, and clears it once it has stayed away. */
+  /** Raises the fault once its condition has lasted, and clears it once it has stayed away. */
   void weigh(
       LedgerTransaction ledger,
       Card card,
@@ -92,7 +92,7 @@ final class Debounce {
       LedgerTransaction ledger, Card card, GpuHistory.@Nullable Filed open, long mustLast) {
     if (open != null
         && (!open.entry().boot().equals(ledger.stamp.boot())
-            || open.place() < ledger.memory.of(card.id()).acceptedAt())) {
+            || open.place() < ledger.history(card).acceptedAt())) {
       return 0;
     }
     Duration quiet = open != null && open.entry().returns() > 0 ? AFTER_RELAPSE : QUIET_TO_CLEAR;

@@ -181,7 +181,7 @@ public final class DriverRules {
 
   private static CheckResult allSilent(NodeContext node) {
     Policy policy = node.ledger().policy;
-    List<Card> silenced = Silence.silencedByDriver(node.ledger(), node.cards());
+    List<Card> silenced = DriverOutage.silencedByDriver(node.ledger(), node.cards());
     CheckResult result =
         node.cards().stream().anyMatch(Card::isRead) ? CheckResult.ABSENT : CheckResult.CANNOT_TELL;
     return (silenced.isEmpty()

@@ -1,7 +1,6 @@
 package gpukeeper.health.detect;
 
 import gpukeeper.gpu.DriverError;
-import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuSource.XidReport;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.gpu.Observation;
@@ -36,7 +35,7 @@ final class Events {
   private record BareXid(Card card, int xid, long nanos) {}
 
   private final XidCounter xids;
-  private final DriverOutage trouble;
+
   private final RecoveryActions recovery = new RecoveryActions();
   private final KernelIdentities introductions = new KernelIdentities();
   private final FailedStarts starts = new FailedStarts();
@@ -47,18 +46,20 @@ final class Events {
   /** The ledger's last kernel record at the start. After a crash the log is read from before it. */
   private @Nullable Long judgedUpTo;
 
-  Events(XidCounter xids, DriverOutage trouble) {
-    this.trouble = trouble;
+  Events(XidCounter xids) {
     this.xids = xids;
   }
 
-  /** Adds to {@code cards} any that only the kernel knows. */
-  void judge(LedgerTransaction ledger, Evidence evidence, List<Card> cards) {
+  /** Adds to the node's cards any that only the kernel knows. */
+  void judge(NodeContext node) {
+    LedgerTransaction ledger = node.ledger();
+    Evidence evidence = node.evidence();
+    List<Card> cards = node.cards();
     if (judgedUpTo == null) {
-      judgedUpTo = ledger.memory.kernelSequence(ledger.stamp.boot());
+      judgedUpTo = ledger.state.kernelSequence(ledger.stamp.boot());
     }
     for (KernelEvent event : evidence.kernel()) {
-      fromKernel(ledger, evidence, cards, event, event.sequence() > judgedUpTo);
+      fromKernel(node, event, event.sequence() > judgedUpTo);
     }
     inBacklog = !evidence.caughtUp();
     for (XidReport report : evidence.xids()) {
@@ -67,7 +68,7 @@ final class Events {
     }
     judgeBareXids(ledger);
     for (DriverError error : evidence.errors()) {
-      atIndex(cards, error.index()).ifPresent(card -> fromDriver(ledger, card, error));
+      atIndex(cards, error.index()).ifPresent(card -> fromDriver(node, card, error));
     }
     starts.judge(ledger, cards, evidence.caughtUp());
     recovery.judge(ledger, cards);
@@ -106,7 +107,8 @@ final class Events {
     endBadNews(ledger, card, xid);
   }
 
-  private void fromDriver(LedgerTransaction ledger, Card card, DriverError error) {
+  private void fromDriver(NodeContext node, Card card, DriverError error) {
+    LedgerTransaction ledger = node.ledger();
     String said = error.call() + " gave ";
     switch (error.answer()) {
       case LOST -> raise(ledger, card, DriverRules.LOST, said + "GPU_IS_LOST");
@@ -118,37 +120,32 @@ final class Events {
           raise(ledger, card, DriverRules.INFOROM_CORRUPT, said + "CORRUPTED_INFOROM");
       default -> {
         Observation seen = Objects.requireNonNull(card.observation());
-        if (seen.failing() && !trouble.excuses(ledger, card, AFTER_DRIVER_TROUBLE)) {
-          raise(
-              ledger, card, DriverRules.LOST, "every call fails, " + error.call() + " among them");
+        if (seen.failing() && !node.trouble().excuses(ledger, card, AFTER_DRIVER_TROUBLE)) {
+          String evidence = "every call fails, " + error.call() + " among them";
+          raise(ledger, card, DriverRules.LOST, evidence);
         }
       }
     }
   }
 
-  private void fromKernel(
-      LedgerTransaction ledger,
-      Evidence evidence,
-      List<Card> cards,
-      KernelEvent event,
-      boolean news) {
+  private void fromKernel(NodeContext node, KernelEvent event, boolean news) {
+    LedgerTransaction ledger = node.ledger();
     introductions
         .hear(event)
-        .flatMap(at -> GpuInventory.at(cards, at))
+        .flatMap(at -> GpuInventory.at(node.cards(), at))
         .filter(card -> !card.toldItsUuid())
-        .ifPresent(card -> introduce(ledger, evidence, cards, card));
+        .ifPresent(card -> introduce(node, card));
     Rule row = ruleFor(ledger.policy.rules(), event);
     if (row == null) {
       return;
     }
     Rule rule = ledger.policy.rules().of(row);
-    for (Card card :
-        concerned(ledger, evidence, cards, event, news && rule.health() == Health.FAILED)) {
+    for (Card card : concerned(node, event, news && rule.health() == Health.FAILED)) {
       if (event.kind() == KernelEvent.Kind.XID) {
         xids.fromKernel(card.id(), event, ledger.nanos);
       }
       if (news) {
-        hear(ledger, card, rule, event, age(evidence, event));
+        hear(ledger, card, rule, event, age(node.evidence(), event));
       }
     }
   }
@@ -172,11 +169,8 @@ final class Events {
       starts.hear(ledger, card, event);
     } else if (event.kind() == KernelEvent.Kind.UNSUPPORTED) {
       if (card.observation() == null) {
-        ledger.raise(
-            card,
-            card.hasUuid() ? DriverRules.SUPPORT_DROPPED : rule,
-            event.text(),
-            event.sequence());
+        Rule fault = card.hasUuid() ? DriverRules.SUPPORT_DROPPED : rule;
+        ledger.raise(card, fault, event.text(), event.sequence());
       }
     } else if (!isOver(ledger, rule, age)) {
       ledger.raise(card, rule, event.text(), event.sequence());
@@ -207,22 +201,15 @@ final class Events {
   }
 
   private static void endBadNews(LedgerTransaction ledger, Card card, int xid) {
-    XidRules.endedBy(xid)
-        .ifPresent(
-            bad ->
-                ledger.clear(
-                    card,
-                    ledger.policy.rules().forXid(bad, ""),
-                    "Xid " + xid + " says that it is over"));
+    if (xid == XidRules.SMOOTHING_BACK) {
+      Rule bad = ledger.policy.rules().forXid(XidRules.SMOOTHING_OFF, "");
+      ledger.clear(card, bad, "Xid " + xid + " says that it is over");
+    }
   }
 
   /** What is {@code fatal} at an address where no card is known brings one into being. */
-  private List<Card> concerned(
-      LedgerTransaction ledger,
-      Evidence evidence,
-      List<Card> cards,
-      KernelEvent event,
-      boolean fatal) {
+  private List<Card> concerned(NodeContext node, KernelEvent event, boolean fatal) {
+    List<Card> cards = node.cards();
     PciAddress address = event.address();
     if (event.kind() == KernelEvent.Kind.SWITCH_FATAL) {
       return List.of(Card.NODE);
@@ -243,24 +230,26 @@ final class Events {
     }
     Optional<Card> known = GpuInventory.at(cards, address);
     boolean unsupported =
-        event.kind() == KernelEvent.Kind.UNSUPPORTED && !ledger.memory.gaveUp(address);
+        event.kind() == KernelEvent.Kind.UNSUPPORTED && !node.ledger().state.gaveUp(address);
     if (known.isPresent()
         || !(fatal || unsupported)
         || cards.stream().filter(card -> card.observation() == null).count()
             >= MOST_UNLISTED_CARDS) {
       return known.stream().toList();
     }
-    return List.of(introduce(ledger, evidence, cards, Card.unlisted(null, address)));
+    return List.of(introduce(node, Card.unlisted(null, address)));
   }
 
   /** Writes down what the kernel said of a card that does not speak for itself. */
-  private Card introduce(LedgerTransaction ledger, Evidence evidence, List<Card> cards, Card card) {
+  private Card introduce(NodeContext node, Card card) {
+    LedgerTransaction ledger = node.ledger();
     PciAddress address = Objects.requireNonNull(card.address());
-    GpuIdentity told = introductions.at(address);
-    Card noted = new InventoryRecorder(ledger, cards, evidence.locator()).identify(card, told);
-    cards.clear();
-    cards.addAll(FaultDetector.inventory(evidence, ledger.policy, ledger.memory));
-    return GpuInventory.at(cards, address).orElse(noted);
+    InventoryRecorder inventory =
+        new InventoryRecorder(ledger, node.cards(), node.evidence().locator());
+    Card noted = inventory.identify(card, introductions.at(address));
+    node.cards().clear();
+    node.cards().addAll(FaultDetector.inventory(node.evidence(), ledger.policy, ledger.state));
+    return GpuInventory.at(node.cards(), address).orElse(noted);
   }
 
   private void raise(LedgerTransaction ledger, Card card, Rule rule, String evidence) {

@@ -8,6 +8,7 @@ import static gpukeeper.health.Remedy.RESET;
 import static gpukeeper.health.detect.RuleBuilder.condition;
 import static gpukeeper.health.detect.RuleBuilder.defect;
 import static gpukeeper.health.detect.RuleBuilder.event;
+import static gpukeeper.health.detect.RuleBuilder.mildDefect;
 
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Card;
@@ -56,7 +57,7 @@ public final class FabricRules {
   public static final Rule FABRIC_FAILED =
       defect("fabric-failed", FAILED, REBOOT, "The GPUs have not joined the NVSwitch fabric")
           .advice(RESTART)
-          .pollers(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
+          .watches(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
           .lasting(JOINING)
           .ofNode(FabricRules::noneJoined);
 
@@ -67,17 +68,17 @@ public final class FabricRules {
           FABRIC_FAILED,
           defect("fabric-refused", FAILED, RESET, "The GPU has not joined the NVSwitch fabric")
               .advice("/var/log/fabricmanager.log gives the cause")
-              .pollers(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
+              .watches(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
               .ofCard(FabricRules::leftOut),
           defect("fabric-unhealthy", FAILED, RESET, "The GPU's fabric is unhealthy")
               .advice("If that does not help, check the fabric manager and the switches")
-              .pollers(
+              .watches(
                   Reading.FABRIC_STATE, Reading.FABRIC_HEALTH_MASK, Reading.FABRIC_HEALTH_SUMMARY)
               .ofCard(gpu -> health(gpu, true)),
           // DCGM fails these too, but work goes on at less speed, and a recovery ends by itself.
-          defect("fabric-limited", DEGRADED, NOTHING, "The GPU's fabric works below its capacity")
+          mildDefect("fabric-limited", "The GPU's fabric works below its capacity")
               .advice("If it lasts, check the fabric manager and the switches")
-              .pollers(
+              .watches(
                   Reading.FABRIC_STATE, Reading.FABRIC_HEALTH_MASK, Reading.FABRIC_HEALTH_SUMMARY)
               .ofCard(gpu -> health(gpu, false)),
           condition(
@@ -85,7 +86,7 @@ public final class FabricRules {
                   FAILED,
                   RESET,
                   "The GPU has lost links to an NVSwitch that reported a fatal error")
-              .pollers(Reading.MIG_ENABLED, Reading.FABRIC_STATE)
+              .watches(Reading.MIG_ENABLED, Reading.FABRIC_STATE)
               .ofCard(gpu -> NvLinkRules.down(gpu).unless(!gpu.node().has(SWITCH_PORT))));
 
   private FabricRules() {}

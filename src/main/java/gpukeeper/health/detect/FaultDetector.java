@@ -13,8 +13,10 @@ import gpukeeper.health.LedgerState;
 import gpukeeper.health.inventory.GpuInventory;
 import gpukeeper.util.Text;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -25,16 +27,19 @@ import java.util.stream.Stream;
  */
 public final class FaultDetector {
   private final Policy policy;
+  private final boolean oneLook;
   private final Events events;
   private final DriverOutage trouble = new DriverOutage();
   private final Conditions conditions;
+  private final Map<String, PortHistory> ports = new HashMap<>();
   private final Set<String> answeredSinceLoss = new HashSet<>();
 
   /** With {@code oneLook} there will be no later round to wait for. */
   public FaultDetector(Policy policy, XidCounter xids, boolean oneLook) {
-    this.conditions = new Conditions(trouble, oneLook);
+    this.oneLook = oneLook;
+    this.conditions = new Conditions(oneLook);
     this.policy = policy;
-    this.events = new Events(xids, trouble);
+    this.events = new Events(xids);
   }
 
   /** Whether every card has had its chance to answer. Until then events should wait. */
@@ -73,12 +78,12 @@ public final class FaultDetector {
         .distinct();
   }
 
-  /** Whether a sign is being timed, which takes a round every second. */
+  /** Whether a condition is being timed, which takes a round every second. */
   public boolean isTiming() {
     return conditions.isTiming() || events.isWaiting();
   }
 
-  /** Applies the new records to {@code memory} and returns them. The survey must be settled. */
+  /** Applies the new records to {@code state} and returns them. The snapshot must be settled. */
   public List<LedgerRecord> judge(Evidence evidence, LedgerState state) {
     LedgerTransaction ledger =
         new LedgerTransaction(policy, state, evidence.stamp(), evidence.nanos(), answeredSinceLoss);
@@ -89,10 +94,11 @@ public final class FaultDetector {
         evidence.kernel().stream().allMatch(event -> event.kind() == KernelEvent.Kind.OTHER);
     found.forEach(card -> cards.add(inventory.note(card, kernelIsQuiet)));
 
+    NodeContext node = new NodeContext(ledger, evidence, cards, trouble, ports, oneLook);
     trouble.note(ledger, cards);
-    events.judge(ledger, evidence, cards);
+    events.judge(node);
     Baselines.note(ledger, evidence, cards);
-    conditions.judge(ledger, evidence, cards);
+    conditions.judge(node);
     for (Card card : cards) {
       Observation seen = card.observation();
       if (seen != null
@@ -108,16 +114,13 @@ public final class FaultDetector {
 
   /** A release ends the fence and not the count, so the next loss in the window fences again. */
   private void fenceRepeatOffender(LedgerTransaction ledger, Card card) {
-    GpuHistory history = ledger.memory.of(card.id());
+    GpuHistory history = ledger.history(card);
     int losses = history.lossesSince(ledger.windowStart());
     if (losses >= policy.lossLimit()
         && history.lostSinceRelease()
         && history.repeatOffence().isEmpty()) {
-      ledger.file(
-          LedgerRecord.Type.REPEAT_OFFENDER,
-          card,
-          null,
-          "lost " + losses + " times in " + Text.span(policy.lossWindow()));
+      String why = "lost " + losses + " times in " + Text.span(policy.lossWindow());
+      ledger.file(LedgerRecord.Type.REPEAT_OFFENDER, card, why, null);
     }
   }
 }

@@ -1,9 +1,9 @@
 package gpukeeper.health.detect;
 
-import static gpukeeper.health.Health.DEGRADED;
 import static gpukeeper.health.Health.FAILED;
 import static gpukeeper.health.Remedy.NOTHING;
 import static gpukeeper.health.detect.RuleBuilder.defect;
+import static gpukeeper.health.detect.RuleBuilder.mildDefect;
 
 import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.health.Baseline;
@@ -14,7 +14,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
-import java.util.stream.Stream;
 
 /** InfiniBand and RoCE ports. One that was never up may have no cable, and is left alone. */
 public final class InfinibandRules {
@@ -47,32 +46,16 @@ public final class InfinibandRules {
       List.of(
           TOO_FEW,
           // Jobs that stay within the node are none the worse for these.
-          defect(
-                  "infiniband-down",
-                  DEGRADED,
-                  NOTHING,
-                  "An InfiniBand or RoCE port that was up is down")
+          mildDefect("infiniband-down", "An InfiniBand or RoCE port that was up is down")
               .advice(CABLE + ACCEPT)
               .ofParts(InfinibandRules::onceUp, InfinibandRules::down),
-          defect(
-                  "infiniband-slow",
-                  DEGRADED,
-                  NOTHING,
-                  "An InfiniBand or RoCE port is slower than it was")
+          mildDefect("infiniband-slow", "An InfiniBand or RoCE port is slower than it was")
               .advice(CABLE + ACCEPT)
               .ofParts(InfinibandRules::onceUp, listed(InfinibandRules::slow)),
-          defect(
-                  "infiniband-flapping",
-                  DEGRADED,
-                  NOTHING,
-                  "An InfiniBand or RoCE port keeps going down")
+          mildDefect("infiniband-flapping", "An InfiniBand or RoCE port keeps going down")
               .advice(CABLE + CLEAR)
               .ofParts(InfinibandRules::onceUp, listed(InfinibandRules::flapping)),
-          defect(
-                  "infiniband-errors",
-                  DEGRADED,
-                  NOTHING,
-                  "An InfiniBand or RoCE port's errors are rising")
+          mildDefect("infiniband-errors", "An InfiniBand or RoCE port's errors are rising")
               .advice(CABLE + CLEAR)
               .ofParts(InfinibandRules::onceUp, listed(InfinibandRules::errors)));
 
@@ -89,10 +72,7 @@ public final class InfinibandRules {
   }
 
   private static Optional<InfinibandPort> find(NodeContext node, String key) {
-    return Stream.ofNullable(node.host().ports())
-        .flatMap(List::stream)
-        .filter(port -> port.key().equals(key))
-        .findFirst();
+    return node.ports().stream().filter(port -> port.key().equals(key)).findFirst();
   }
 
   private static BiFunction<NodeContext, String, CheckResult> listed(
@@ -122,11 +102,8 @@ public final class InfinibandRules {
         ports.stream().filter(port -> !port.isUp()).map(InfinibandPort::name).toList();
     int up = ports.size() - down.size();
     long everUp = ports.stream().filter(port -> history(node, port).wasEverUp()).count();
-    String evidence =
-        up
-            + " are up, and expect.infiniband-ports is "
-            + expected
-            + (down.isEmpty() ? "" : "; down: " + String.join(", ", down));
+    String which = down.isEmpty() ? "" : "; down: " + String.join(", ", down);
+    String evidence = up + " are up, and expect.infiniband-ports is " + expected + which;
     return up >= expected
         ? CheckResult.ABSENT
         : afterTheBoot(node, CheckResult.present(evidence), everUp >= expected);
@@ -151,11 +128,9 @@ public final class InfinibandRules {
     if (port.state().isEmpty()) {
       return " does not tell its state";
     }
+    String physical = port.physicalState().isEmpty() ? "" : ", " + port.physicalState();
     String waits = port.state().equals("INIT") ? ", so it waits for a subnet manager" : "";
-    return " is "
-        + port.state()
-        + (port.physicalState().isEmpty() ? "" : ", " + port.physicalState())
-        + waits;
+    return " is " + port.state() + physical + waits;
   }
 
   private static CheckResult afterTheBoot(NodeContext node, CheckResult result, boolean cameUp) {

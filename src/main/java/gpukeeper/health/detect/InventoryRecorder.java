@@ -9,6 +9,7 @@ import gpukeeper.gpu.Placement;
 import gpukeeper.health.Card;
 import gpukeeper.health.CardFacts;
 import gpukeeper.health.GpuHistory;
+import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.inventory.GpuInventory;
 import java.util.List;
@@ -18,27 +19,14 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /** Writes down each card's place and peers, once a boot and whenever they change. */
-final class InventoryRecorder {
-  private final LedgerTransaction ledger;
-  private final List<Card> cards;
-  private final Evidence.Locator locator;
-
-  InventoryRecorder(LedgerTransaction ledger, List<Card> cards, Evidence.Locator locator) {
-    this.ledger = ledger;
-    this.cards = cards;
-    this.locator = locator;
-  }
-
-  Card note(Card card) {
-    return note(card, false);
-  }
+record InventoryRecorder(LedgerTransaction ledger, List<Card> cards, Evidence.Locator locator) {
 
   /** With {@code kernelIsQuiet}, links that are down in a new boot are taken to have no bridge. */
   Card note(Card card, boolean kernelIsQuiet) {
-    Optional<LedgerRecord> last = ledger.memory.of(card.id()).lastSeen();
+    Optional<LedgerRecord> last = ledger.history(card).lastSeen();
     boolean newBoot = last.filter(seen -> seen.boot().equals(ledger.stamp.boot())).isEmpty();
     Observation seen = card.observation();
-    List<NvLink> links = seen == null ? List.of() : seen.parts().links();
+    List<NvLink> links = card.links();
     CardFacts before = card.facts();
     CardFacts facts =
         new CardFacts(
@@ -52,7 +40,7 @@ final class InventoryRecorder {
     boolean changed = last.filter(entry -> facts.equals(entry.facts())).isEmpty();
     boolean nameable = facts.identity().uuid() != null || card.address() != null;
     if (nameable && (changed || (newBoot && card.isIn(Contact.ANSWERING)))) {
-      ledger.file(LedgerRecord.Type.SEEN, noted, null, "");
+      ledger.file(LedgerRecord.Type.SEEN, noted, "", null);
     }
     if (seen != null) {
       takeOverFromStandIn(noted);
@@ -66,24 +54,18 @@ final class InventoryRecorder {
     String uuid = told.uuid();
     if (uuid != null && !uuid.equals(card.id())) {
       if (cards.stream().anyMatch(other -> other.id().equals(uuid) && other.toldItsUuid())) {
-        return note(card);
+        return note(card, false);
       }
       if (facts.identity().uuid() != null) {
         // The card that was taken to be here has been replaced.
-        facts = ledger.memory.of(uuid).facts().orElse(CardFacts.of(told));
+        facts = ledger.state.of(uuid).facts().orElse(CardFacts.of(told));
       }
     }
     String id = uuid != null ? uuid : card.id();
     GpuIdentity known = facts.identity().orElse(told);
     GpuIdentity identity =
-        ledger.memory.of(id).facts().map(old -> known.orElse(old.identity())).orElse(known);
-    Card named =
-        note(
-            new Card(
-                id,
-                new CardFacts(
-                    identity, facts.index(), facts.placement(), facts.peers(), facts.switched()),
-                card.observation()));
+        ledger.state.of(id).facts().map(old -> known.orElse(old.identity())).orElse(known);
+    Card named = note(new Card(id, facts.with(identity, facts.index()), card.observation()), false);
     takeOverFromStandIn(named);
     return named;
   }
@@ -130,7 +112,7 @@ final class InventoryRecorder {
   }
 
   private boolean isSound(Card card) {
-    GpuHistory history = ledger.memory.of(card.id());
+    GpuHistory history = ledger.history(card);
     return card.isIn(Contact.ANSWERING)
         && !ledger.hasFailed(card)
         && history.quarantine().isEmpty()
@@ -144,55 +126,33 @@ final class InventoryRecorder {
       return;
     }
     String standInId = Card.idAt(address);
-    GpuHistory standIn = ledger.memory.of(standInId);
+    GpuHistory standIn = ledger.state.of(standInId);
     if (standIn.facts().isEmpty()) {
       return;
     }
     for (LedgerRecord loss : standIn.lossesSinceRelease()) {
-      int number = ledger.memory.of(card.id()).lifetimeLosses() + 1;
+      int number = ledger.history(card).lifetimeLosses() + 1;
+      Health health = Objects.requireNonNull(loss.severity()).health();
+      var severity = new LedgerRecord.Severity(health, loss.returns(), number, null);
+      var stamp = new LedgerRecord.Stamp(loss.time(), loss.boot());
+      String code = Objects.requireNonNull(loss.code());
       ledger.file(
-          LedgerRecord.fault(
-              new LedgerRecord.Stamp(loss.time(), loss.boot()),
-              card,
-              Objects.requireNonNull(loss.code()),
-              LedgerRecord.WHOLE,
-              loss.text(),
-              null,
-              new LedgerRecord.Severity(
-                  Objects.requireNonNull(loss.severity()).health(), loss.returns(), number, null)));
+          LedgerRecord.fault(stamp, card, code, LedgerRecord.WHOLE, loss.text(), null, severity));
     }
-    standIn
-        .repeatOffence()
-        .ifPresent(
-            fence ->
-                ledger.file(LedgerRecord.Type.REPEAT_OFFENDER, card, null, fence.entry().text()));
+    standIn.repeatOffence().ifPresent(fence -> fileAgain(card, fence.entry()));
     for (LedgerRecord fault : ledger.openFaults(Card.unlisted(null, address))) {
       if (ledger.ruleOf(fault).isEvent()) {
         ledger.raise(card, ledger.ruleOf(fault), fault.partOrWhole(), fault.text(), null);
       }
     }
-    standIn
-        .quarantine()
-        .map(GpuHistory.Filed::entry)
-        .ifPresent(
-            fence ->
-                ledger.file(
-                    LedgerRecord.about(
-                        ledger.stamp,
-                        LedgerRecord.Type.QUARANTINE,
-                        card.id(),
-                        card.facts(),
-                        null,
-                        fence.text(),
-                        fence.by())));
+    standIn.quarantine().ifPresent(fence -> fileAgain(card, fence.entry()));
+    String why = "It has turned out to be " + card.id();
     ledger.file(
         LedgerRecord.about(
-            ledger.stamp,
-            LedgerRecord.Type.FORGET,
-            standInId,
-            null,
-            null,
-            "It has turned out to be " + card.id(),
-            null));
+            ledger.stamp, LedgerRecord.Type.FORGET, standInId, null, null, why, null));
+  }
+
+  private void fileAgain(Card card, LedgerRecord fence) {
+    ledger.file(fence.type(), card, fence.text(), fence.by());
   }
 }

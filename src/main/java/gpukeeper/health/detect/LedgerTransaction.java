@@ -17,19 +17,19 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The records of one round of judging. Each takes effect in the memory as it is made. */
+/** The records of one round of judging. Each takes effect in the state as it is made. */
 public final class LedgerTransaction {
   public final Policy policy;
-  public final LedgerState memory;
+  public final LedgerState state;
   public final Stamp stamp;
   final long nanos;
   private final Set<String> answeredSinceLoss;
   private final List<LedgerRecord> made = new ArrayList<>();
 
   public LedgerTransaction(
-      Policy policy, LedgerState memory, Stamp stamp, long nanos, Set<String> answeredSinceLoss) {
+      Policy policy, LedgerState state, Stamp stamp, long nanos, Set<String> answeredSinceLoss) {
     this.policy = policy;
-    this.memory = memory;
+    this.state = state;
     this.stamp = stamp;
     this.nanos = nanos;
     this.answeredSinceLoss = answeredSinceLoss;
@@ -40,18 +40,20 @@ public final class LedgerTransaction {
   }
 
   void file(LedgerRecord entry) {
-    memory.apply(entry);
+    state.apply(entry);
     made.add(entry);
   }
 
-  void file(LedgerRecord.Type type, Card card, @Nullable String code, String text) {
-    file(LedgerRecord.about(stamp, type, card.id(), card.facts(), code, text, null));
+  void file(LedgerRecord.Type type, Card card, String text, @Nullable String by) {
+    file(LedgerRecord.about(stamp, type, card.id(), card.facts(), null, text, by));
+  }
+
+  public GpuHistory history(Card card) {
+    return state.of(card.id());
   }
 
   Optional<Filed> open(Card card, Rule rule, String part) {
-    return memory
-        .of(card.id())
-        .openFault(rule.code(), part, policy.rules().countingIn(stamp.boot()));
+    return history(card).openFault(rule.code(), part, policy.rules().countingIn(stamp.boot()));
   }
 
   Optional<LedgerRecord> open(Card card, Rule rule) {
@@ -64,13 +66,15 @@ public final class LedgerTransaction {
   }
 
   Baseline baseline(Card card) {
-    return memory.of(card.id()).baseline(card.address());
+    return history(card).baseline(card.address());
+  }
+
+  public List<Filed> openFiled(Card card) {
+    return history(card).openFaults(policy.rules().countingIn(stamp.boot()));
   }
 
   public List<LedgerRecord> openFaults(Card card) {
-    return memory.of(card.id()).openFaults(policy.rules().countingIn(stamp.boot())).stream()
-        .map(Filed::entry)
-        .toList();
+    return openFiled(card).stream().map(Filed::entry).toList();
   }
 
   public Rule ruleOf(LedgerRecord fault) {
@@ -83,7 +87,7 @@ public final class LedgerTransaction {
 
   /** Whether our own drain hides it. While its quarantine lasts, each boot renews that. */
   public boolean isDrained(Card card) {
-    GpuHistory history = memory.of(card.id());
+    GpuHistory history = history(card);
     return card.observation() == null
         && history
             .drain()
@@ -99,8 +103,7 @@ public final class LedgerTransaction {
   public boolean isUnsupported(Card card) {
     return card.observation() == null
         && Stream.of(DriverRules.UNSUPPORTED, DriverRules.SUPPORT_DROPPED)
-            .flatMap(
-                rule -> memory.of(card.id()).lastFault(rule.code(), LedgerRecord.WHOLE).stream())
+            .flatMap(rule -> history(card).lastFault(rule.code(), LedgerRecord.WHOLE).stream())
             .anyMatch(fault -> fault.boot().equals(stamp.boot()));
   }
 
@@ -114,7 +117,7 @@ public final class LedgerTransaction {
     if (rule.health() == Health.HEALTHY || open(card, rule, part).isPresent()) {
       return;
     }
-    GpuHistory history = memory.of(card.id());
+    GpuHistory history = history(card);
     // A start that succeeded in the end is no remedy that failed.
     boolean madeGood =
         part.equals(FailedStarts.BEFORE_ANSWERING) && history.wasCleared(rule.code(), part);
@@ -146,9 +149,8 @@ public final class LedgerTransaction {
   }
 
   void clear(Card card, LedgerRecord fault, String why) {
-    file(
-        LedgerRecord.fault(
-            stamp, card, String.valueOf(fault.code()), fault.partOrWhole(), why, null, null));
+    String code = String.valueOf(fault.code());
+    file(LedgerRecord.fault(stamp, card, code, fault.partOrWhole(), why, null, null));
   }
 
   public Instant windowStart() {

@@ -26,35 +26,25 @@ final class MemoryRules {
   static final List<Rule> ALL =
       List.of(
           defect("remap-failed", FAILED, REPLACE, "A bad memory row could not be remapped")
-              .alarms(Reading.REMAP_FAILED)
-              .ofCard(
-                  gpu -> gpu.isSet(Reading.REMAP_FAILED, "the row remapper's failure flag is set")),
+              .ofAlarm(Reading.REMAP_FAILED, "the row remapper's failure flag is set"),
           defect(
                   "memory-unrepairable",
                   FAILED,
                   REPLACE,
                   "The card has bad memory that it cannot repair")
-              .alarms(Reading.MEMORY_UNREPAIRABLE)
-              .ofCard(
-                  gpu ->
-                      gpu.isSet(
-                          Reading.MEMORY_UNREPAIRABLE,
-                          "the driver's unrepairable memory flag is set")),
+              .ofAlarm(Reading.MEMORY_UNREPAIRABLE, "the driver's unrepairable memory flag is set"),
           defect(
                   "sram-threshold",
                   FAILED,
                   REPLACE,
                   "On-chip memory errors have passed NVIDIA's limit")
-              .alarms(Reading.SRAM_THRESHOLD_EXCEEDED)
-              .ofCard(
-                  gpu ->
-                      gpu.isSet(Reading.SRAM_THRESHOLD_EXCEEDED, "the SRAM threshold flag is set")),
+              .ofAlarm(Reading.SRAM_THRESHOLD_EXCEEDED, "the SRAM threshold flag is set"),
           defect(
                   "retired-pages",
                   FAILED,
                   REPLACE,
                   "The card has retired as many memory pages as it can")
-              .pollers(Reading.RETIRED_PAGES_CORRECTED, Reading.RETIRED_PAGES_UNCORRECTED)
+              .watches(Reading.RETIRED_PAGES_CORRECTED, Reading.RETIRED_PAGES_UNCORRECTED)
               .ofCard(MemoryRules::retiredPages),
           // The lifetime count is history, and never clears.
           condition(
@@ -62,18 +52,18 @@ final class MemoryRules {
                   DEGRADED,
                   RESET,
                   "Uncorrected ECC errors occurred since the driver loaded")
-              .pollers(Reading.ECC_UNCORRECTED)
+              .watches(Reading.ECC_UNCORRECTED)
               .ofCard(gpu -> gpu.isSet(Reading.ECC_UNCORRECTED, "the count is {}")),
           condition(
                   "sram-uncorrected",
                   DEGRADED,
                   RESET,
                   "Uncorrected errors occurred in on-chip memory since the driver loaded")
-              .pollers(Reading.SRAM_ECC_UNCORRECTED, Reading.ECC_UNCORRECTED)
+              .watches(Reading.SRAM_ECC_UNCORRECTED, Reading.ECC_UNCORRECTED)
               .ofCard(MemoryRules::sramErrors),
           condition("repair-pending", DEGRADED, RESET, "A memory repair is pending")
               .advice("Work may go on until the GPU is idle")
-              .pollers(Reading.REMAP_PENDING, Reading.RETIREMENT_PENDING)
+              .watches(Reading.REMAP_PENDING, Reading.RETIREMENT_PENDING)
               .ofCard(
                   gpu ->
                       gpu.isSet(Reading.REMAP_PENDING, "a row remap waits for the next reset")
@@ -87,7 +77,7 @@ final class MemoryRules {
                   RESET,
                   "A repair with a spare part of the chip is pending")
               .advice("Work may go on until the GPU is idle")
-              .pollers(Reading.CHANNEL_REPAIR_PENDING, Reading.TPC_REPAIR_PENDING)
+              .watches(Reading.CHANNEL_REPAIR_PENDING, Reading.TPC_REPAIR_PENDING)
               .ofCard(
                   gpu ->
                       gpu.isSet(

@@ -1,14 +1,16 @@
 package gpukeeper.health.detect;
 
 import gpukeeper.gpu.DriverStatus;
+import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.health.Baseline;
 import gpukeeper.health.Card;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /**
- * What a rule about the node goes by.
+ * What one round goes by, and with it each rule about the node.
  *
  * @param oneLook whether this round is the only one, so that nothing can be waited for
  */
@@ -23,6 +25,11 @@ record NodeContext(
 
   HostEvidence host() {
     return evidence.host();
+  }
+
+  /** None while sysfs does not answer. */
+  List<InfinibandPort> ports() {
+    return Objects.requireNonNullElse(host().ports(), List.of());
   }
 
   Policy.Expected expected() {

@@ -1,11 +1,11 @@
 package gpukeeper.health.detect;
 
-import static gpukeeper.health.Health.DEGRADED;
 import static gpukeeper.health.Health.FAILED;
 import static gpukeeper.health.Health.UNKNOWN;
 import static gpukeeper.health.Remedy.NOTHING;
 import static gpukeeper.health.detect.RuleBuilder.condition;
 import static gpukeeper.health.detect.RuleBuilder.defect;
+import static gpukeeper.health.detect.RuleBuilder.mildDefect;
 
 import gpukeeper.gpu.ChassisHealth;
 import gpukeeper.gpu.SiteCheck;
@@ -25,7 +25,7 @@ public final class NodeRules {
   private static final String SYSFS = "InfiniBand state";
 
   public static final Rule POWER_OR_COOLING =
-      defect("power-or-cooling", DEGRADED, NOTHING, "A power supply or fan has failed")
+      mildDefect("power-or-cooling", "A power supply or fan has failed")
           .advice("Repair it. If it was taken out for good, run `gpukeeper accept node`")
           .ofParts(NodeRules::sensors, NodeRules::sensor);
 
@@ -37,20 +37,16 @@ public final class NodeRules {
                       + " expect.gpus")
               .ofNode(NodeRules::tooFewPresent),
           // Their own fences keep work off the failed cards, and the others can go on.
-          defect("too-few-working-gpus", DEGRADED, NOTHING, "Fewer GPUs work than should")
+          mildDefect("too-few-working-gpus", "Fewer GPUs work than should")
               .ofNode(NodeRules::tooFewWorking),
           POWER_OR_COOLING,
-          defect(
-                  "source-gone",
-                  DEGRADED,
-                  NOTHING,
-                  "The {} was read before and cannot be now, so faults go unseen")
+          mildDefect("source-gone", "The {} was read before and cannot be now, so faults go unseen")
               .advice("If that is meant, run `gpukeeper accept node`")
               .ofParts(node -> List.of(BMC, KERNEL_LOG, SYSFS), NodeRules::source),
           defect("check-failed", FAILED, NOTHING, "The site's check {} has failed")
               .ofParts(
                   NodeRules::checks, (node, name) -> check(node, name, SiteCheck.Status.CRITICAL)),
-          defect("check-warning", DEGRADED, NOTHING, "The site's check {} warns")
+          mildDefect("check-warning", "The site's check {} warns")
               .ofParts(
                   NodeRules::checks, (node, name) -> check(node, name, SiteCheck.Status.WARNING)),
           condition("check-unknown", UNKNOWN, NOTHING, "The site's check {} gives no verdict")
@@ -78,7 +74,7 @@ public final class NodeRules {
     long working = 0;
     long unread = 0;
     for (Card card : node.cards()) {
-      if (ledger.memory.of(card.id()).quarantine().isPresent()) {
+      if (ledger.history(card).quarantine().isPresent()) {
         working++;
       } else if (!ledger.hasFailed(card)) {
         working += card.isRead() ? 1 : 0;

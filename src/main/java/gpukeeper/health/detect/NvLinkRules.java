@@ -1,9 +1,9 @@
 package gpukeeper.health.detect;
 
 import static gpukeeper.health.Health.DEGRADED;
-import static gpukeeper.health.Remedy.NOTHING;
 import static gpukeeper.health.Remedy.RESET;
 import static gpukeeper.health.detect.RuleBuilder.defect;
+import static gpukeeper.health.detect.RuleBuilder.mildDefect;
 
 import gpukeeper.gpu.NvLink;
 import gpukeeper.gpu.Parts;
@@ -22,23 +22,25 @@ final class NvLinkRules {
   private static final Duration PEER_GRACE = Duration.ofSeconds(3);
 
   private static final Duration TRAINING = Duration.ofSeconds(45);
-  private static final double CRC_ERRORS_A_MINUTE = 100 * 60;
+
+  /** Errors of any one kind within a minute. */
+  private static final double MANY = 100 * 60;
 
   static final Rule DOWN =
       defect("nvlink-down", DEGRADED, RESET, "NVLinks that should be up are down")
           .advice(
               "Reset its peers with it. If the links were taken away on purpose, run `gpukeeper"
                   + " accept {}`")
-          .pollers(Reading.MIG_ENABLED, Reading.FABRIC_STATE)
+          .watches(Reading.MIG_ENABLED, Reading.FABRIC_STATE)
           .lasting(PEER_GRACE)
           .ofCard(NvLinkRules::down);
 
   static final List<Rule> ALL =
       List.of(
           DOWN,
-          defect("nvlink-errors", DEGRADED, NOTHING, "NVLink errors are rising")
+          mildDefect("nvlink-errors", "NVLink errors are rising")
               .advice("Reseat the bridge, or have the board serviced")
-              .pollers(
+              .watches(
                   Reading.NVLINK_CRC_ERRORS,
                   Reading.NVLINK_REPLAY_ERRORS,
                   Reading.NVLINK_RECEIVE_ERRORS,
@@ -62,11 +64,9 @@ final class NvLinkRules {
       Optional<Card> peer =
           PciAddress.parse(address).flatMap(at -> GpuInventory.at(gpu.node().cards(), at));
       // A peer that was forgotten, or given to a guest, has taken its links with it.
-      expected -= peer.isEmpty() ? best.level(Baseline.LINKS_TO + address) : 0;
-      excused +=
-          peer.filter(it -> isOutOfUse(gpu, it)).isPresent()
-              ? best.level(Baseline.LINKS_TO + address)
-              : 0;
+      int links = best.level(Baseline.LINKS_TO + address);
+      expected -= peer.isEmpty() ? links : 0;
+      excused += peer.filter(it -> isOutOfUse(gpu, it)).isPresent() ? links : 0;
     }
     int up = card.linksUp();
     if (up >= expected) {
@@ -75,12 +75,8 @@ final class NvLinkRules {
     List<Integer> down =
         card.links().stream().filter(link -> !link.up()).map(NvLink::number).toList();
     boolean trained = gpu.linksSeenUp() > up;
-    return CheckResult.present(
-            up
-                + " of "
-                + expected
-                + " are up"
-                + (down.isEmpty() ? "; the driver does not tell of the others" : "; down: " + down))
+    String others = down.isEmpty() ? "the driver does not tell of the others" : "down: " + down;
+    return CheckResult.present(up + " of " + expected + " are up; " + others)
         .ifItLasts(
             gpu.node().grace(trained && !down.isEmpty() ? PEER_GRACE : training(gpu, trained)))
         .unless(
@@ -109,16 +105,9 @@ final class NvLinkRules {
   private static CheckResult errors(CardContext gpu) {
     CounterWindow<Reading> past = gpu.recent();
     List<String> peers = gpu.card().facts().peers();
-    return past.rose(
-            Reading.NVLINK_CRC_ERRORS, CRC_ERRORS_A_MINUTE, "{} CRC errors within a minute")
-        .or(
-            past.rose(
-                Reading.NVLINK_REPLAY_ERRORS, CRC_ERRORS_A_MINUTE, "{} replays within a minute"))
-        .or(
-            past.rose(
-                Reading.NVLINK_RECEIVE_ERRORS,
-                CRC_ERRORS_A_MINUTE,
-                "{} bad packets within a minute"))
+    return past.rose(Reading.NVLINK_CRC_ERRORS, MANY, "{} CRC errors within a minute")
+        .or(past.rose(Reading.NVLINK_REPLAY_ERRORS, MANY, "{} replays within a minute"))
+        .or(past.rose(Reading.NVLINK_RECEIVE_ERRORS, MANY, "{} bad packets within a minute"))
         .or(past.rose(Reading.NVLINK_RECOVERY_ERRORS, 1, "{} link recoveries within a minute"))
         .unless(
             gpu.node().cards().stream()

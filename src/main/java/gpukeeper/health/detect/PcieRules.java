@@ -2,8 +2,8 @@ package gpukeeper.health.detect;
 
 import static gpukeeper.health.Health.DEGRADED;
 import static gpukeeper.health.Remedy.NOTHING;
-import static gpukeeper.health.detect.RuleBuilder.defect;
 import static gpukeeper.health.detect.RuleBuilder.event;
+import static gpukeeper.health.detect.RuleBuilder.mildDefect;
 
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Baseline;
@@ -26,15 +26,11 @@ final class PcieRules {
   static final List<Rule> ALL =
       List.of(
           UNCORRECTED,
-          defect(
-                  "pcie-degraded",
-                  DEGRADED,
-                  NOTHING,
-                  "The PCIe link stays below its best under load")
+          mildDefect("pcie-degraded", "The PCIe link stays below its best under load")
               .advice(
                   "Reseat the card and its riser. If the slot is built so, run `gpukeeper accept"
                       + " {}`")
-              .pollers(Reading.PCIE_WIDTH, Reading.PCIE_GENERATION)
+              .watches(Reading.PCIE_WIDTH, Reading.PCIE_GENERATION)
               .reads(
                   Reading.UTILIZATION,
                   Reading.C2C_ENABLED,
@@ -42,9 +38,9 @@ final class PcieRules {
                   Reading.PCIE_GENERATION_MAX)
               .lasting(Duration.ofMinutes(1))
               .ofCard(PcieRules::belowItsBest),
-          defect("pcie-replays", DEGRADED, NOTHING, "The PCIe link needs many replays")
+          mildDefect("pcie-replays", "The PCIe link needs many replays")
               .advice("Reseat the card and its riser")
-              .pollers(Reading.PCIE_REPLAYS)
+              .watches(Reading.PCIE_REPLAYS)
               .reads(Reading.PCIE_GENERATION_MAX)
               .ofCard(PcieRules::replays));
 

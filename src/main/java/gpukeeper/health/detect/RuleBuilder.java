@@ -13,11 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Spells a {@link Rule} as one row. */
 final class RuleBuilder {
-  private final String code;
-  private final Rule.Kind kind;
-  private final Health health;
-  private final Remedy remedy;
-  private final String meaning;
+  private final Rule row;
   private String advice = "";
   private List<Reading> alarms = List.of();
   private List<Reading> watched = List.of();
@@ -25,11 +21,7 @@ final class RuleBuilder {
   private Duration mustLast = Duration.ZERO;
 
   private RuleBuilder(String code, Rule.Kind kind, Health health, Remedy remedy, String meaning) {
-    this.code = code;
-    this.kind = kind;
-    this.health = health;
-    this.remedy = remedy;
-    this.meaning = meaning;
+    row = new Rule(code, kind, health, remedy, meaning, "", null);
   }
 
   static Rule event(String code, Health health, Remedy remedy, String meaning) {
@@ -53,6 +45,11 @@ final class RuleBuilder {
     return new RuleBuilder(code, Rule.Kind.DEFECT, health, remedy, meaning);
   }
 
+  /** One that only degrades, and has no remedy besides its advice. */
+  static RuleBuilder mildDefect(String code, String meaning) {
+    return defect(code, Health.DEGRADED, Remedy.NOTHING, meaning);
+  }
+
   RuleBuilder advice(String words) {
     advice = words;
     return this;
@@ -63,7 +60,7 @@ final class RuleBuilder {
     return this;
   }
 
-  RuleBuilder pollers(Reading... readings) {
+  RuleBuilder watches(Reading... readings) {
     watched = List.of(readings);
     return this;
   }
@@ -82,6 +79,11 @@ final class RuleBuilder {
     return build(function, node -> List.of(), null);
   }
 
+  /** A flag of the card, which calls for a round as soon as it is set. */
+  Rule ofAlarm(Reading flag, String evidence) {
+    return alarms(flag).ofCard(gpu -> gpu.isSet(flag, evidence));
+  }
+
   Rule ofNode(Function<NodeContext, CheckResult> function) {
     return ofParts(node -> List.of(LedgerRecord.WHOLE), (node, whole) -> function.apply(node));
   }
@@ -97,8 +99,7 @@ final class RuleBuilder {
       @Nullable Function<CardContext, CheckResult> ofCard,
       Function<NodeContext, Collection<String>> parts,
       @Nullable BiFunction<NodeContext, String, CheckResult> ofPart) {
-    Rule.Condition condition =
-        new Rule.Condition(alarms, watched, context, mustLast, ofCard, parts, ofPart);
-    return new Rule(code, kind, health, remedy, meaning, advice, condition);
+    var how = new Rule.Condition(alarms, watched, context, mustLast, ofCard, parts, ofPart);
+    return new Rule(row.code(), row.kind(), row.health(), row.remedy(), row.meaning(), advice, how);
   }
 }

@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,6 +28,10 @@ import java.util.regex.Pattern;
  */
 final class XidRules {
   static final int RECOVERY_ACTION = 154;
+  static final int SMOOTHING_OFF = 163;
+
+  /** The good news to {@link #SMOOTHING_OFF}. */
+  static final int SMOOTHING_BACK = 162;
 
   static final Rule OTHER =
       event(
@@ -142,9 +145,8 @@ final class XidRules {
       String numbers, Health health, Remedy remedy, String meaning, String advice) {
     for (String range : numbers.split(" ", -1)) {
       String[] ends = range.split("-", -1);
-      for (int xid = Integer.parseInt(ends[0]);
-          xid <= Integer.parseInt(ends[ends.length - 1]);
-          xid++) {
+      int last = Integer.parseInt(ends[ends.length - 1]);
+      for (int xid = Integer.parseInt(ends[0]); xid <= last; xid++) {
         ROWS.add(event("xid-" + xid, health, remedy, "Xid " + xid + ": " + meaning, advice));
       }
     }
@@ -163,10 +165,5 @@ final class XidRules {
   /** Whether its text can clear an Xid whose number alone fails the card. */
   static boolean mayBeHarmless(int xid) {
     return xid == 74;
-  }
-
-  /** The Xid that this one is the good news to. */
-  static OptionalInt endedBy(int xid) {
-    return xid == 162 ? OptionalInt.of(163) : OptionalInt.empty();
   }
 }

@@ -50,15 +50,14 @@ public final class GpuInventory {
       String boot) {
     GpuInventory inventory = new GpuInventory(state, boot);
     List<Observation> nameless = new ArrayList<>();
-    observations.stream()
-        .sorted(
-            Comparator.comparing(seen -> seen.identity() == null || seen.identity().uuid() == null))
-        .forEach(
-            seen -> {
-              if (!inventory.addNamed(seen)) {
-                nameless.add(seen);
-              }
-            });
+    List<Observation> uuidsFirst = new ArrayList<>(observations);
+    uuidsFirst.sort(
+        Comparator.comparing(seen -> seen.identity() == null || seen.identity().uuid() == null));
+    for (Observation seen : uuidsFirst) {
+      if (!inventory.addNamed(seen)) {
+        nameless.add(seen);
+      }
+    }
     inventory.addRemembered(bus);
     if (complete) {
       bus.stream()
@@ -120,12 +119,7 @@ public final class GpuInventory {
         state.of(id).seenIn(boot) ? before.identity() : before.identity().withoutMinor();
     GpuIdentity told = seen.identity();
     GpuIdentity identity = told == null ? known : told.orElse(known);
-    listed.add(
-        new Card(
-            id,
-            new CardFacts(
-                identity, seen.index(), before.placement(), before.peers(), before.switched()),
-            seen));
+    listed.add(new Card(id, before.with(identity, seen.index()), seen));
   }
 
   private void addRemembered(List<BusDevice> bus) {
@@ -134,8 +128,7 @@ public final class GpuInventory {
           PciAddress address = facts.identity().address();
           boolean givenAway =
               bus.stream().anyMatch(device -> device.address().equals(address) && !isOurs(device));
-          boolean namedSince =
-              facts.identity().uuid() == null && address != null && at(listed, address).isPresent();
+          boolean namedSince = facts.identity().uuid() == null && !isVacant(address);
           if (!isListed(id) && !givenAway && !namedSince) {
             unlisted.add(new Card(id, facts, null));
           }
@@ -164,14 +157,7 @@ public final class GpuInventory {
         fitting.stream()
             .limit(Math.max(1, fitting.size() - following))
             .min(likeliestAt(seen.index()))
-            .or(
-                () ->
-                    unlisted.stream()
-                        .filter(
-                            other ->
-                                isVacant(other.address())
-                                    && Objects.equals(other.facts().index(), seen.index()))
-                        .findFirst())
+            .or(() -> lastAt(seen.index()))
             .or(() -> linkedButUnlisted(seen.index()))
             .orElseGet(() -> new Card("index-" + seen.index(), Card.NODE.facts(), null));
     unlisted.remove(card);
@@ -190,9 +176,15 @@ public final class GpuInventory {
         .thenComparing(card -> !Objects.equals(card.facts().index(), index));
   }
 
+  private Optional<Card> lastAt(int index) {
+    return unlisted.stream()
+        .filter(card -> isVacant(card.address()) && Objects.equals(card.facts().index(), index))
+        .findFirst();
+  }
+
   private Optional<Card> linkedButUnlisted(int index) {
     return listed.stream()
-        .flatMap(card -> Objects.requireNonNull(card.observation()).parts().links().stream())
+        .flatMap(card -> card.links().stream())
         .map(NvLink::peer)
         .filter(address -> fitsAt(index, address))
         .findFirst()
@@ -222,7 +214,7 @@ public final class GpuInventory {
     return listed.stream().anyMatch(card -> card.id().equals(id));
   }
 
-  /** The first card at this address, which in a roster is the one that the driver lists. */
+  /** The first card at this address, which in an inventory is the one that the driver lists. */
   public static Optional<Card> at(List<Card> cards, PciAddress address) {
     return cards.stream().filter(card -> address.equals(card.address())).findFirst();
   }

@@ -31,50 +31,34 @@ final class Fences {
     this.view = view;
     this.cards = cards;
     for (Card card : cards) {
-      GpuHistory history = view.memory.of(card.id());
+      GpuHistory history = view.history(card);
       Stream<Filed> failures =
-          history.openFaults(view.policy.rules().countingIn(view.stamp.boot())).stream()
+          view.openFiled(card).stream()
               .filter(fault -> view.ruleOf(fault.entry()).health() == Health.FAILED);
-      Stream.concat(
-              failures,
-              Stream.concat(history.quarantine().stream(), history.repeatOffence().stream()))
+      Stream.of(failures, history.quarantine().stream(), history.repeatOffence().stream())
+          .flatMap(causes -> causes)
           .forEach(cause -> ownCause.merge(card.id(), cause.place(), Math::max));
     }
   }
 
   List<Fence> on(Card card) {
-    GpuHistory history = view.memory.of(card.id());
+    GpuHistory history = view.history(card);
     String id = GpuRef.shortId(card.id());
     String release = "`gpukeeper release " + id + "`";
     List<Fence> fences = new ArrayList<>();
-    history
-        .quarantine()
-        .map(Filed::entry)
-        .ifPresent(
-            entry ->
-                fences.add(
-                    fence(
-                        "quarantined",
-                        "Quarantined by " + entry.by(),
-                        entry,
-                        Remedy.NOTHING,
-                        "End it with " + release + ".")));
-    history
-        .repeatOffence()
-        .map(Filed::entry)
-        .ifPresent(
-            entry ->
-                fences.add(
-                    fence(
-                        "repeat-offender",
-                        "Fenced as a repeat offender",
-                        entry,
-                        Remedy.REPLACE,
-                        "Next: see `gpukeeper history "
-                            + id
-                            + "`, replace the card or mend its slot, then "
-                            + release
-                            + ".")));
+    if (history.quarantine().isPresent()) {
+      LedgerRecord entry = history.quarantine().get().entry();
+      String next = "End it with " + release + ".";
+      fences.add(fence("quarantined", "Quarantined by " + entry.by(), entry, Remedy.NOTHING, next));
+    }
+    if (history.repeatOffence().isPresent()) {
+      LedgerRecord entry = history.repeatOffence().get().entry();
+      String next =
+          "Next: see `gpukeeper history %s`, replace the card or mend its slot, then %s."
+              .formatted(id, release);
+      fences.add(
+          fence("repeat-offender", "Fenced as a repeat offender", entry, Remedy.REPLACE, next));
+    }
     if (view.isDrained(card)) {
       String until = history.quarantine().isPresent() ? "" : " until `gpukeeper enforce` runs";
       fences.add(Fence.plain("drained", "Drained in the driver" + until));
@@ -87,10 +71,8 @@ final class Fences {
         String tie = card.facts().peers().contains(other.id()) ? "its NVLink peer " : "";
         fences.add(Fence.plain(Fence.WITH_PEER, "Fenced together with " + tie + other.title()));
       } else if (mayBe(card, other)) {
-        fences.add(
-            Fence.plain(
-                Fence.WITH_PEER,
-                "Fenced until it answers, since it cannot be told from the lost " + other.title()));
+        String why = "Fenced until it answers, since it cannot be told from the lost ";
+        fences.add(Fence.plain(Fence.WITH_PEER, why + other.title()));
       }
     }
     return fences;

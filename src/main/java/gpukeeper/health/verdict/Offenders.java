@@ -1,5 +1,8 @@
 package gpukeeper.health.verdict;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
@@ -46,19 +49,15 @@ public final class Offenders {
       List<String> otherCards,
       Pattern pattern) {}
 
-  private record Incident(LedgerRecord fault, String slot) {}
+  private record Incident(String card, LedgerRecord fault, String slot) {}
 
   private Offenders() {}
 
   /** The worst first. {@code labels} are the site's names for places. */
   public static List<Offender> rank(List<LedgerRecord> entries, Map<PciAddress, String> labels) {
     List<Incident> incidents = incidents(entries, labels);
-    Map<String, List<Incident>> byCard = new LinkedHashMap<>();
-    incidents.forEach(
-        incident ->
-            byCard
-                .computeIfAbsent(incident.fault().card(), card -> new ArrayList<>())
-                .add(incident));
+    Map<String, List<Incident>> byCard =
+        incidents.stream().collect(groupingBy(Incident::card, LinkedHashMap::new, toList()));
     return byCard.values().stream()
         .map(own -> offender(own, incidents))
         .sorted(
@@ -75,8 +74,7 @@ public final class Offenders {
     // A card known only by its address may well be this one.
     List<Incident> others =
         all.stream()
-            .filter(
-                other -> slots.contains(other.slot()) && !other.fault().card().equals(last.card()))
+            .filter(other -> slots.contains(other.slot()) && !other.card().equals(last.card()))
             .filter(other -> hasUuid(other.fault()) && hasUuid(last))
             .toList();
     Pattern pattern =
@@ -94,7 +92,7 @@ public final class Offenders {
         losses,
         last.time(),
         slots,
-        distinct(others, other -> other.fault().card()),
+        distinct(others, Incident::card),
         pattern);
   }
 
@@ -116,7 +114,7 @@ public final class Offenders {
       } else if (address != null && isFailure(entry) && !startedAfterAll(entry, entries)) {
         String slot =
             entry.slot() != null ? entry.slot() : names.getOrDefault(address, address.toString());
-        Incident incident = new Incident(entry, labels.getOrDefault(address, slot));
+        Incident incident = new Incident(entry.card(), entry, labels.getOrDefault(address, slot));
         Integer earlier = open.get(key);
         boolean afterRelease = released.remove(key);
         if (earlier == null || (afterRelease && (entry.isLoss() || entry.sequence() != null))) {

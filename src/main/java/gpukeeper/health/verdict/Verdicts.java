@@ -10,6 +10,7 @@ import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import gpukeeper.health.Remedy;
+import gpukeeper.health.detect.DriverOutage;
 import gpukeeper.health.detect.DriverRules;
 import gpukeeper.health.detect.FabricRules;
 import gpukeeper.health.detect.InfinibandRules;
@@ -17,7 +18,6 @@ import gpukeeper.health.detect.LedgerTransaction;
 import gpukeeper.health.detect.NodeRules;
 import gpukeeper.health.detect.Policy;
 import gpukeeper.health.detect.Rule;
-import gpukeeper.health.detect.Silence;
 import gpukeeper.health.inventory.GpuInventory;
 import gpukeeper.util.Text;
 import java.util.ArrayList;
@@ -48,7 +48,7 @@ public final class Verdicts {
     this.driver = driver;
     this.ready = ready;
     this.cards = cards;
-    this.silencedByDriver = Silence.silencedByDriver(view, cards);
+    this.silencedByDriver = DriverOutage.silencedByDriver(view, cards);
     this.fences = new Fences(view, cards);
   }
 
@@ -59,8 +59,7 @@ public final class Verdicts {
       whyUnknown(card)
           .ifPresent(why -> findings.add(Finding.plain("unknown", Health.UNKNOWN, why)));
     }
-    return Verdict.ofGpu(
-        findings, fences.on(card), view.memory.of(card.id()).quarantine().isPresent());
+    return Verdict.ofGpu(findings, fences.on(card), view.history(card).quarantine().isPresent());
   }
 
   /** The faults that are no card's, and what is still {@code pending}. */
@@ -95,22 +94,12 @@ public final class Verdicts {
                   + " nvidia-fabricmanager runs"));
     }
     int expected = view.policy.expected().infinibandPorts();
-    long up =
-        ports == null
-            ? 0
-            : InfinibandRules.counted(ports, expected).stream()
-                .filter(InfinibandPort::isUp)
-                .count();
+    List<InfinibandPort> counted =
+        ports == null ? List.of() : InfinibandRules.counted(ports, expected);
+    long up = counted.stream().filter(InfinibandPort::isUp).count();
     if (up < expected && awaits(InfinibandRules.TOO_FEW)) {
-      waits.add(
-          Finding.plain(
-              "infiniband-waiting",
-              Health.UNKNOWN,
-              "Only "
-                  + up
-                  + " of "
-                  + expected
-                  + " InfiniBand or RoCE ports are known to be up so far"));
+      String only = "Only %s of %s InfiniBand or RoCE ports are known to be up so far";
+      waits.add(Finding.plain("infiniband-waiting", Health.UNKNOWN, only.formatted(up, expected)));
     }
     return waits;
   }
@@ -194,11 +183,11 @@ public final class Verdicts {
   /** How often the milder remedies have not helped. */
   private int failedAttempts(Card card, Rule rule, LedgerRecord fault) {
     if (rule.kind() == Rule.Kind.LOSS) {
-      return Math.max(0, view.memory.of(card.id()).lossesSince(view.windowStart()) - 1);
+      return Math.max(0, view.history(card).lossesSince(view.windowStart()) - 1);
     }
     if (rule.code().equals(DriverRules.MISSING.code())) {
       // If it has not shown itself in this boot, a reboot has been tried.
-      return view.memory.of(card.id()).seenIn(view.stamp.boot()) ? 0 : 1;
+      return view.history(card).seenIn(view.stamp.boot()) ? 0 : 1;
     }
     boolean cardsOwnEvent = rule.kind() == Rule.Kind.EVENT && !card.equals(Card.NODE);
     return cardsOwnEvent && rule.health() == Health.FAILED ? fault.returns() : 0;

@@ -1,6 +1,6 @@
 package gpukeeper.host.pods;
 
-import java.io.File;
+import gpukeeper.host.SmallFiles;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -30,27 +30,21 @@ final class LogNames {
   }
 
   Pod of(Cgroup cgroup) {
-    for (String file : list(containers)) {
+    for (String file : SmallFiles.names(containers)) {
       Matcher log = CONTAINER_LOG.matcher(file);
       if (log.matches() && cgroup.containerId().startsWith(log.group(4))) {
         return new Pod(cgroup.podUid(), log.group(2), log.group(1), log.group(3));
       }
     }
-    for (String file : list(pods)) {
+    for (String file : SmallFiles.names(pods)) {
       Matcher folder = POD_FOLDER.matcher(file);
       if (folder.matches() && folder.group(3).equals(cgroup.podUid())) {
-        List<String> inside = list(pods.resolve(file));
+        List<String> inside = SmallFiles.names(pods.resolve(file));
         boolean onlyOne = inside.size() == 1 && inside.get(0).matches(NAME);
         return new Pod(
             cgroup.podUid(), folder.group(1), folder.group(2), onlyOne ? inside.get(0) : "");
       }
     }
     return new Pod(cgroup.podUid(), "", "", "");
-  }
-
-  private static List<String> list(Path path) {
-    File folder = path.toFile();
-    String[] names = folder.list();
-    return names == null ? List.of() : List.of(names);
   }
 }

@@ -4,9 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Parts;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
+import gpukeeper.host.SmallFiles;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -80,10 +78,7 @@ public final class Pods {
   }
 
   private Optional<Cgroup> cgroupOf(long pid) {
-    try (InputStream in = Files.newInputStream(proc.resolve(pid + "/cgroup"))) {
-      return Cgroup.parse(new String(in.readNBytes(CGROUP_BYTES), ISO_8859_1));
-    } catch (IOException ended) {
-      return Optional.empty();
-    }
+    byte[] text = SmallFiles.bytes(proc.resolve(pid + "/cgroup"), CGROUP_BYTES);
+    return Cgroup.parse(new String(text, ISO_8859_1));
   }
 }
