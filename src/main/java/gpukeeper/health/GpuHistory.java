@@ -59,13 +59,10 @@ public final class GpuHistory {
   }
 
   Stream<Filed> all() {
-    return Stream.of(
-            lastOfType.values(),
-            lastFault.values(),
-            lastCleared.values(),
-            baselineRecords.values(),
-            losses)
-        .flatMap(part -> part.stream());
+    Stream<Filed> latest =
+        Stream.of(lastOfType, lastFault, lastCleared, baselineRecords)
+            .flatMap(map -> map.values().stream());
+    return Stream.concat(latest, losses.stream());
   }
 
   public Optional<LedgerRecord> lastSeen() {
@@ -124,14 +121,10 @@ public final class GpuHistory {
 
   /** Oldest first. */
   public List<Filed> openFaults(Predicate<LedgerRecord> counts) {
-    List<Filed> open = new ArrayList<>();
-    for (Filed fault : lastFault.values()) {
-      if (isOpen(fault, counts)) {
-        open.add(fault);
-      }
-    }
-    open.sort(Comparator.comparingLong(Filed::place));
-    return open;
+    return lastFault.values().stream()
+        .filter(fault -> isOpen(fault, counts))
+        .sorted(Comparator.comparingLong(Filed::place))
+        .toList();
   }
 
   public Optional<Filed> openFault(String code, String part, Predicate<LedgerRecord> counts) {

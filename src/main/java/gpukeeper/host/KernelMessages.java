@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Reads the kernel messages that concern GPUs. Every pattern is matched from the start of the
  * message, because a job can put words of its own further on.
  */
-public final class KernelMessages {
+public record KernelMessages(long sequence, long microseconds, String text) {
   private static final int TASK_NAME_LIMIT = 15;
   private static final String SEPARATOR = ", ";
   private static final String ADDRESS =
@@ -67,16 +67,6 @@ public final class KernelMessages {
     Wording(Kind kind, String pattern) {
       this(kind, Pattern.compile(pattern));
     }
-  }
-
-  private final long sequence;
-  private final long microseconds;
-  private final String text;
-
-  private KernelMessages(long sequence, long microseconds, String text) {
-    this.sequence = sequence;
-    this.microseconds = microseconds;
-    this.text = text;
   }
 
   /** The event in one decoded message, or nothing when the message is about something else. */

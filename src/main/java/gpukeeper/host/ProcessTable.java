@@ -2,7 +2,6 @@ package gpukeeper.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -13,6 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * The host's processes, from the parts of {@code /proc} that every user may read. Times are ticks:
@@ -75,7 +75,8 @@ public final class ProcessTable {
     }
     String[] fields = stat.substring(close + 2).split(" ", 21);
     // A process whose first thread has ended looks dead while the others work.
-    if (fields.length < 21 || (List.of("Z", "X").contains(fields[0]) && isSingle(fields[17]))) {
+    if (fields.length < 21
+        || (List.of("Z", "X").contains(fields[0]) && fields[17].matches("[01]"))) {
       return Optional.empty();
     }
     try {
@@ -91,10 +92,6 @@ public final class ProcessTable {
     }
   }
 
-  private static boolean isSingle(String threads) {
-    return threads.equals("1") || threads.equals("0");
-  }
-
   public boolean isAlive(Entry process) {
     return read(process.pid()).filter(now -> now.started() == process.started()).isPresent();
   }
@@ -106,22 +103,16 @@ public final class ProcessTable {
 
   /** The driver gives the host's pids, which mean nothing in a container's own namespace. */
   public boolean isTheHosts() {
-    try {
-      return Files.readSymbolicLink(proc.resolve("self/ns/pid")).toString().equals(FIRST_NAMESPACE);
-    } catch (IOException cannotTell) {
-      return false;
-    }
+    return FIRST_NAMESPACE.equals(SmallFiles.linkName(proc.resolve("self/ns/pid")));
   }
 
   /** The process, then its parent, and so on. */
   public List<Entry> lineage(long pid) {
-    List<Entry> line = new ArrayList<>();
-    for (Optional<Entry> next = read(pid);
-        next.isPresent() && line.size() < DEEPEST_TREE;
-        next = read(next.get().parent())) {
-      line.add(next.get());
-    }
-    return line;
+    return Stream.iterate(
+            read(pid), Optional::isPresent, child -> read(child.orElseThrow().parent()))
+        .limit(DEEPEST_TREE)
+        .map(Optional::orElseThrow)
+        .toList();
   }
 
   /**

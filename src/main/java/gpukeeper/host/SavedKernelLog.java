@@ -161,20 +161,12 @@ public final class SavedKernelLog {
 
     KernelEvent event = KernelMessages.parse(sequence, microseconds, text).orElse(null);
     sawRecord |= event != null;
-    if (event != null
-        && event.kind() != KernelEvent.Kind.OTHER
-        && events.size() < MOST_EVENTS
-        && alike.merge(
-                event.kind()
-                    + " "
-                    + event.address()
-                    + " "
-                    + event.number()
-                    + event.detail().contains("Fatal"),
-                1,
-                Integer::sum)
-            <= MOST_ALIKE) {
-      events.add(event);
+    if (event != null && event.kind() != KernelEvent.Kind.OTHER && events.size() < MOST_EVENTS) {
+      boolean fatal = event.detail().contains("Fatal");
+      String sort = event.kind() + " " + event.address() + " " + event.number() + fatal;
+      if (alike.merge(sort, 1, Integer::sum) <= MOST_ALIKE) {
+        events.add(event);
+      }
     }
   }
 }

@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads {@code /proc} and {@code /sys}, where any file can be missing, forbidden or just gone. */
 public final class SmallFiles {
@@ -65,6 +66,15 @@ public final class SmallFiles {
       return children.sorted().toList();
     } catch (IOException | UncheckedIOException e) {
       return List.of();
+    }
+  }
+
+  /** The last part of what a link points to. Null if there is no such link. */
+  static @Nullable String linkName(Path link) {
+    try {
+      return name(Files.readSymbolicLink(link));
+    } catch (IOException none) {
+      return null;
     }
   }
 

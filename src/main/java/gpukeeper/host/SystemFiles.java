@@ -55,15 +55,15 @@ public final class SystemFiles {
 
   /** NVIDIA's display and 3D controllers in address order, without SR-IOV virtual functions. */
   public List<BusDevice> gpusOnBus() {
-    return SmallFiles.children(devices).stream()
-        .filter(SystemFiles::isGpu)
-        .flatMap(
-            device ->
-                PciAddress.parse(SmallFiles.name(device))
-                    .map(address -> new BusDevice(address, driver(device), slotLanes(device)))
-                    .stream())
-        .sorted(Comparator.comparing(BusDevice::address))
-        .toList();
+    List<BusDevice> gpus = new ArrayList<>();
+    for (Path device : SmallFiles.children(devices)) {
+      Optional<PciAddress> address = PciAddress.parse(SmallFiles.name(device));
+      if (address.isPresent() && isGpu(device)) {
+        String driver = SmallFiles.linkName(device.resolve("driver"));
+        gpus.add(new BusDevice(address.get(), driver, slotLanes(device)));
+      }
+    }
+    return gpus.stream().sorted(Comparator.comparing(BusDevice::address)).toList();
   }
 
   private static boolean isGpu(Path device) {
@@ -77,14 +77,6 @@ public final class SystemFiles {
     return SmallFiles.value(device.resolve("../max_link_width"), "([1-9]\\d?)")
         .map(Integer::valueOf)
         .orElse(null);
-  }
-
-  private static @Nullable String driver(Path device) {
-    try {
-      return SmallFiles.name(Files.readSymbolicLink(device.resolve("driver")));
-    } catch (IOException unbound) {
-      return null;
-    }
   }
 
   /** Where a card sits. {@code rememberedPath} serves when the card is gone from sysfs. */

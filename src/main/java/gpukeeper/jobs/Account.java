@@ -29,6 +29,12 @@ final class Account {
   /** It ended while no daemon was looking, so its end is only the last time that it was seen. */
   boolean endUnseen;
 
+  /** It is from before a restart, and no scheduler has listed it since. */
+  boolean unclaimed;
+
+  /** Its final usage has been given out. */
+  boolean closed;
+
   double peakWatts = -1;
   final Map<Holding, Tally> tallies = new HashMap<>();
 
@@ -44,6 +50,7 @@ final class Account {
     copy.end = end;
     copy.chargedUpTo = chargedUpTo;
     copy.endUnseen = endUnseen;
+    copy.unclaimed = unclaimed;
     copy.peakWatts = peakWatts;
     copy.tallies.putAll(tallies);
     return copy;

@@ -44,8 +44,7 @@ public final class Accountant {
   private final LongFunction<Optional<String>> processNames;
   private final Map<String, Processes> schedulers = new ConcurrentHashMap<>();
   private final Map<String, Account> accounts = new LinkedHashMap<>();
-  private final Set<String> unclaimed = new HashSet<>();
-  private final Set<String> closed = new HashSet<>();
+
   private final Map<String, ProcessAttribution> attributions = new HashMap<>();
   private final Deque<JobUsage> finished = new ArrayDeque<>();
   private final Charging charging;
@@ -91,9 +90,9 @@ public final class Accountant {
   private void take(Job job, long now) {
     Account account =
         accounts.computeIfAbsent(job.key(), key -> new Account(job, nanosAt(job.start()), now));
-    unclaimed.remove(job.key());
+    account.unclaimed = false;
     account.listedAt = now;
-    if (closed.contains(job.key())) {
+    if (account.closed) {
       return;
     }
     if (account.tallies.isEmpty()) {
@@ -123,7 +122,8 @@ public final class Accountant {
 
   private void endUnlisted(Account account) {
     if (account.end == Account.RUNNING) {
-      account.endUnseen = unclaimed.remove(account.job.key());
+      account.endUnseen = account.unclaimed;
+      account.unclaimed = false;
       account.end = Math.max(account.start, account.listedAt);
       account.job = account.job.endedAt(account.timeAt(account.end));
     }
@@ -179,29 +179,26 @@ public final class Accountant {
     long horizon = now - CHARGING_DELAY;
     List<JobUsage> done = new ArrayList<>();
     for (Account account : accounts.values()) {
-      if (unclaimed.contains(account.job.key()) && now - startedAt > CLAIM_TIME) {
+      if (account.unclaimed && now - startedAt > CLAIM_TIME) {
         endUnlisted(account);
       }
-      if (!account.job.gpus().isEmpty() && !unclaimed.contains(account.job.key())) {
+      if (!account.job.gpus().isEmpty() && !account.unclaimed) {
         // A job that has not been listed lately may turn out to have ended then.
         charging.charge(
             account,
             account.end == Account.RUNNING ? Math.min(horizon, account.listedAt) : horizon);
       }
-      if (account.end <= horizon
-          && closed.add(account.job.key())
-          && !account.job.gpus().isEmpty()) {
-        done.add(account.usage(now, idleAfter));
+      if (account.end <= horizon && !account.closed) {
+        account.closed = true;
+        if (!account.job.gpus().isEmpty()) {
+          done.add(account.usage(now, idleAfter));
+        }
       }
     }
     done.forEach(this::remember);
     // One that is still listed would be opened again, and recorded twice.
-    accounts
-        .values()
-        .removeIf(
-            account ->
-                Math.max(account.end, account.listedAt) <= horizon - 2 * Charging.AFTERGLOW
-                    && closed.remove(account.job.key()));
+    long over = horizon - 2 * Charging.AFTERGLOW;
+    accounts.values().removeIf(it -> it.closed && Math.max(it.end, it.listedAt) <= over);
     return done;
   }
 
@@ -239,12 +236,13 @@ public final class Accountant {
 
   /** Empty until {@link #advance} has closed the job's account. */
   public synchronized Optional<JobUsage> finalUsage(String key) {
-    return accounts.containsKey(key) && !closed.contains(key) ? Optional.empty() : usage(key);
+    Account account = accounts.get(key);
+    return account != null && !account.closed ? Optional.empty() : usage(key);
   }
 
   private Account upToDate(Account account, long now) {
     Account copy = account.copy();
-    if (!unclaimed.contains(account.job.key())) {
+    if (!account.unclaimed) {
       charging.charge(copy, now);
     }
     return copy;
@@ -252,7 +250,7 @@ public final class Accountant {
 
   private List<Account> open(long now) {
     return accounts.values().stream()
-        .filter(account -> !closed.contains(account.job.key()) && !account.job.gpus().isEmpty())
+        .filter(account -> !account.closed && !account.job.gpus().isEmpty())
         .map(account -> upToDate(account, now))
         .toList();
   }
@@ -279,28 +277,21 @@ public final class Accountant {
   synchronized List<SavedAccount> save() {
     long now = clock.nanos();
     return open(now).stream()
-        .map(
-            account ->
-                SavedAccount.of(
-                    account,
-                    unclaimed.contains(account.job.key()) ? account.listedAt : now,
-                    idleAfter))
+        .map(it -> SavedAccount.of(it, it.unclaimed ? it.listedAt : now, idleAfter))
         .toList();
   }
 
-  /** Goes on from an earlier daemon's records. Jobs of an earlier boot are over. */
+  /** Goes on from an earlier daemon's records, newest first. Jobs of an earlier boot are over. */
   synchronized void restore(List<JobUsage> earlier, List<SavedAccount> saved, boolean sameBoot) {
 
-    earlier.forEach(this::remember);
+    earlier.stream().limit(FINISHED_KEPT).forEach(finished::addLast);
     for (SavedAccount one : saved) {
       if (earlier.stream().noneMatch(one.usage()::isSameRun)) {
         Account account = one.toAccount(nanosAt(one.job().start()));
         accounts.put(one.job().key(), account);
-        if (account.end == Account.RUNNING) {
-          unclaimed.add(one.job().key());
-          if (!sameBoot) {
-            endUnlisted(account);
-          }
+        account.unclaimed = account.end == Account.RUNNING;
+        if (!sameBoot) {
+          endUnlisted(account);
         }
       }
     }

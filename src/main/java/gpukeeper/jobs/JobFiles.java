@@ -14,7 +14,6 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -101,7 +100,7 @@ public final class JobFiles {
     atLineStart = true;
   }
 
-  /** The last {@code most} finished jobs, oldest first. */
+  /** The last {@code most} finished jobs, newest first. */
   List<JobUsage> readFinished(int most, Consumer<String> warn) {
     List<JobUsage> jobs = new ArrayList<>();
     for (Path file : List.of(log, olderLog)) {
@@ -115,7 +114,7 @@ public final class JobFiles {
         warn.accept(cannotRead(file, e) + ", so its jobs are left out.");
       }
     }
-    Collections.reverse(jobs);
+
     return jobs;
   }
 
@@ -154,7 +153,7 @@ public final class JobFiles {
     // In this order, a job that finishes meanwhile is in both files rather than in neither.
     Optional<Open> running = readOpen(warn);
     List<JobUsage> finished = readFinished(mostFinished, warn);
-    Collections.reverse(finished);
+
     List<JobUsage> jobs = new ArrayList<>();
     for (SavedAccount account : running.map(Open::accounts).orElse(List.of())) {
       if (finished.stream().noneMatch(account.usage()::isSameRun)) {

@@ -18,7 +18,6 @@ import gpukeeper.health.inventory.GpuInventory;
 import gpukeeper.util.Text;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 
 /** Whether the driver reaches each card, and what it asks for. */
 public final class DriverRules {
@@ -26,21 +25,13 @@ public final class DriverRules {
   static final Rule OFF_THE_BUS = loss("off-the-bus", "The GPU has fallen off the bus");
   static final Rule INIT_FAILED = event("init-failed", FAILED, REBOOT, "The GPU failed to start");
   static final Rule POWER_CABLE =
-      event(
-          "power-cable",
-          FAILED,
-          POWER_CYCLE,
-          "The GPU lacks external power",
-          "Reseat its power cables while the node is off");
+      event("power-cable", FAILED, POWER_CYCLE, "The GPU lacks external power")
+          .advice("Reseat its power cables while the node is off");
   static final Rule NO_INTERRUPTS =
       event("no-interrupts", FAILED, REBOOT, "The GPU's interrupts do not work");
   static final Rule INFOROM_CORRUPT =
-      event(
-          "inforom-corrupt",
-          DEGRADED,
-          NOTHING,
-          "The card's stored records (infoROM) are damaged",
-          "Have the card serviced");
+      event("inforom-corrupt", DEGRADED, NOTHING, "The card's stored records (infoROM) are damaged")
+          .advice("Have the card serviced");
 
   static final Rule RESET_REQUIRED =
       event("reset-required", FAILED, RESET, "The driver asks for a reset of the GPU");
@@ -49,20 +40,12 @@ public final class DriverRules {
 
   /** Unless it is fenced, its jobs never end and the reset never comes. */
   static final Rule DRAIN_AND_RESET =
-      event(
-          "drain-and-reset",
-          FAILED,
-          RESET,
-          "The driver asks for the GPU to be drained and reset",
-          "Its running jobs may end first");
+      event("drain-and-reset", FAILED, RESET, "The driver asks for the GPU to be drained and reset")
+          .advice("Its running jobs may end first");
 
   static final Rule DRAIN_REQUESTED =
-      event(
-          "drain-requested",
-          DEGRADED,
-          RESET,
-          "The driver asks for the GPU to be drained",
-          "Let its jobs end first");
+      event("drain-requested", DEGRADED, RESET, "The driver asks for the GPU to be drained")
+          .advice("Let its jobs end first");
   static final Rule NODE_REBOOT_REQUIRED =
       event(
           "node-reboot-required", FAILED, REBOOT, "The driver asks for a reboot of the whole node");
@@ -70,12 +53,13 @@ public final class DriverRules {
   /** The driver keeps one flag for the whole system, and reports it through every card. */
   static final Rule IMEX_RECOVERY =
       event(
-          "imex-recovery",
-          DEGRADED,
-          NOTHING,
-          "The driver asks for the IMEX domain to be recovered",
-          "Jobs that span nodes over NVLink fail until nvidia-imex is restarted on the domain's"
-              + " nodes");
+              "imex-recovery",
+              DEGRADED,
+              NOTHING,
+              "The driver asks for the IMEX domain to be recovered")
+          .advice(
+              "Jobs that span nodes over NVLink fail until nvidia-imex is restarted on the domain's"
+                  + " nodes");
 
   /** As after an upgrade that dropped the model. */
   public static final Rule SUPPORT_DROPPED =
@@ -148,17 +132,12 @@ public final class DriverRules {
       return CheckResult.CANNOT_TELL;
     }
     PciAddress address = card.address();
-    Optional<Card> successor =
-        Optional.ofNullable(address)
-            .flatMap(at -> GpuInventory.at(cards, at))
-            .filter(other -> other.observation() != null);
-    if (successor.isPresent()) {
-      return CheckResult.present(successor.get().title() + " now sits at its address " + address);
+    Card there = address == null ? null : GpuInventory.at(cards, address).orElse(null);
+    if (there != null && there.observation() != null) {
+      return CheckResult.present(there.title() + " now sits at its address " + address);
     }
-    return CheckResult.present(
-        (card.hasUuid() ? "it was at " : "the PCI bus or the kernel shows it at ")
-            + address
-            + ", and the driver does not list it");
+    String where = card.hasUuid() ? "it was at " : "the PCI bus or the kernel shows it at ";
+    return CheckResult.present(where + address + ", and the driver does not list it");
   }
 
   private static CheckResult silent(CardContext gpu) {

@@ -40,23 +40,18 @@ public final class FabricRules {
           "its state is invalid");
 
   private static final Pattern PORT = Pattern.compile("Fatal, Link \\d");
-  private static final String RESTART = "Try restarting nvidia-fabricmanager first";
 
   static final Rule SWITCH_FATAL =
       event("nvswitch-fatal", FAILED, REBOOT, "An NVSwitch reported a fatal error");
 
   /** NVML does not tell which card is on a port. That card's links go down, or it logs Xid 74. */
   static final Rule SWITCH_PORT =
-      event(
-          "nvswitch-port",
-          DEGRADED,
-          NOTHING,
-          "One port of an NVSwitch has failed",
-          "Reset the GPU whose links are down, or reboot once the jobs have ended");
+      event("nvswitch-port", DEGRADED, NOTHING, "One port of an NVSwitch has failed")
+          .advice("Reset the GPU whose links are down, or reboot once the jobs have ended");
 
   public static final Rule FABRIC_FAILED =
       defect("fabric-failed", FAILED, REBOOT, "The GPUs have not joined the NVSwitch fabric")
-          .advice(RESTART)
+          .advice("Try restarting nvidia-fabricmanager first")
           .watches(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
           .lasting(JOINING)
           .ofNode(FabricRules::noneJoined);

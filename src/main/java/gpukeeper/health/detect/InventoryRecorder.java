@@ -24,7 +24,7 @@ record InventoryRecorder(LedgerTransaction ledger, List<Card> cards, Evidence.Lo
   /** With {@code kernelIsQuiet}, links that are down in a new boot are taken to have no bridge. */
   Card note(Card card, boolean kernelIsQuiet) {
     Optional<LedgerRecord> last = ledger.history(card).lastSeen();
-    boolean newBoot = last.filter(seen -> seen.boot().equals(ledger.stamp.boot())).isEmpty();
+    boolean newBoot = !ledger.history(card).seenIn(ledger.stamp.boot());
     Observation seen = card.observation();
     List<NvLink> links = card.links();
     CardFacts before = card.facts();
@@ -38,7 +38,7 @@ record InventoryRecorder(LedgerTransaction ledger, List<Card> cards, Evidence.Lo
             before.switched() || links.stream().anyMatch(NvLink::toSwitch));
     Card noted = new Card(card.id(), facts, seen);
     boolean changed = last.filter(entry -> facts.equals(entry.facts())).isEmpty();
-    boolean nameable = facts.identity().uuid() != null || card.address() != null;
+    boolean nameable = card.hasUuid() || card.address() != null;
     if (nameable && (changed || (newBoot && card.isIn(Contact.ANSWERING)))) {
       ledger.file(LedgerRecord.Type.SEEN, noted, "", null);
     }
@@ -122,7 +122,7 @@ record InventoryRecorder(LedgerTransaction ledger, List<Card> cards, Evidence.Lo
   /** What was filed under a bare address belongs to the card that now gives its UUID there. */
   private void takeOverFromStandIn(Card card) {
     PciAddress address = card.address();
-    if (address == null || card.facts().identity().uuid() == null) {
+    if (address == null || !card.hasUuid()) {
       return;
     }
     String standInId = Card.idAt(address);

@@ -87,12 +87,9 @@ public final class LedgerTransaction {
 
   /** Whether our own drain hides it. While its quarantine lasts, each boot renews that. */
   public boolean isDrained(Card card) {
-    GpuHistory history = history(card);
+    boolean renewed = history(card).quarantine().isPresent();
     return card.observation() == null
-        && history
-            .drain()
-            .filter(drain -> drain.boot().equals(stamp.boot()) || history.quarantine().isPresent())
-            .isPresent();
+        && history(card).drain().filter(drain -> renewed || isOfThisBoot(drain)).isPresent();
   }
 
   public boolean hasFailed(Card card) {
@@ -104,7 +101,7 @@ public final class LedgerTransaction {
     return card.observation() == null
         && Stream.of(DriverRules.UNSUPPORTED, DriverRules.SUPPORT_DROPPED)
             .flatMap(rule -> history(card).lastFault(rule.code(), LedgerRecord.WHOLE).stream())
-            .anyMatch(fault -> fault.boot().equals(stamp.boot()));
+            .anyMatch(this::isOfThisBoot);
   }
 
   void raise(Card card, Rule row, String evidence, @Nullable Long sequence) {
@@ -139,8 +136,7 @@ public final class LedgerTransaction {
 
   /** One loss shows in several ways, and shows again if a card is released while still gone. */
   private boolean isNewLoss(Card card, GpuHistory history) {
-    boolean inThisBoot =
-        history.lastLoss().filter(loss -> loss.boot().equals(stamp.boot())).isPresent();
+    boolean inThisBoot = history.lastLoss().filter(this::isOfThisBoot).isPresent();
     return !inThisBoot || (!isLost(card) && answeredSinceLoss.contains(card.id()));
   }
 
@@ -151,6 +147,10 @@ public final class LedgerTransaction {
   void clear(Card card, LedgerRecord fault, String why) {
     String code = String.valueOf(fault.code());
     file(LedgerRecord.fault(stamp, card, code, fault.partOrWhole(), why, null, null));
+  }
+
+  private boolean isOfThisBoot(LedgerRecord entry) {
+    return entry.boot().equals(stamp.boot());
   }
 
   public Instant windowStart() {

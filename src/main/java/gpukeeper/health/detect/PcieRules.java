@@ -17,11 +17,11 @@ final class PcieRules {
 
   static final Rule UNCORRECTED =
       event(
-          "pcie-uncorrected",
-          DEGRADED,
-          NOTHING,
-          "An uncorrected PCIe error occurred on the way to the GPU",
-          "If it recurs, reseat the card and its riser");
+              "pcie-uncorrected",
+              DEGRADED,
+              NOTHING,
+              "An uncorrected PCIe error occurred on the way to the GPU")
+          .advice("If it recurs, reseat the card and its riser");
 
   static final List<Rule> ALL =
       List.of(
@@ -53,14 +53,10 @@ final class PcieRules {
     if (gpu.get(Reading.C2C_ENABLED) == 1) {
       return CheckResult.ABSENT;
     }
-    return below(gpu, Reading.PCIE_WIDTH, Baseline.LANES, "it has %d of %d lanes")
-        .orAlso(
-            below(
-                gpu,
-                Reading.PCIE_GENERATION,
-                Baseline.GENERATION,
-                "it runs at generation %d of %d"))
-        .unless(!(gpu.get(Reading.UTILIZATION) >= UNDER_LOAD));
+    CheckResult narrow = below(gpu, Reading.PCIE_WIDTH, Baseline.LANES, "it has %d of %d lanes");
+    CheckResult slow =
+        below(gpu, Reading.PCIE_GENERATION, Baseline.GENERATION, "it runs at generation %d of %d");
+    return narrow.orAlso(slow).unless(!(gpu.get(Reading.UTILIZATION) >= UNDER_LOAD));
   }
 
   private static CheckResult below(CardContext gpu, Reading reading, String key, String evidence) {

@@ -7,6 +7,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +25,8 @@ final class RecoveryActions {
 
   private static final String WITHDRAWN = "The driver withdrew its request";
 
-  private record Request(int action, String evidence, @Nullable Long sequence) {}
+  /** {@code rule} is null if the driver asks for nothing. */
+  private record Request(@Nullable Rule rule, String evidence, @Nullable Long sequence) {}
 
   /** The card's request changed at that time, which ends its other requests. */
   private record Change(@Nullable Rule standing, long nanos) {}
@@ -45,7 +47,7 @@ final class RecoveryActions {
   }
 
   void announce(Card card, int action, String evidence, @Nullable Long sequence) {
-    requests.put(card.id(), new Request(action, evidence, sequence));
+    requests.put(card.id(), new Request(ruleFor(action), evidence, sequence));
   }
 
   /** Comes after this round's losses, which decide whose fault a reboot request is. */
@@ -53,10 +55,8 @@ final class RecoveryActions {
     cards.forEach(card -> read(ledger, card));
     List<Card> wantReboot =
         cards.stream()
-            .filter(
-                card ->
-                    !ledger.isLost(card)
-                        && (asks(card, REBOOT) || ledger.open(card, REBOOT).isPresent()))
+            .filter(card -> !ledger.isLost(card))
+            .filter(card -> asks(card, REBOOT) || ledger.open(card, REBOOT).isPresent())
             .toList();
     // One lost card makes the driver ask for a reboot through every other.
     boolean nodeWide =
@@ -78,7 +78,7 @@ final class RecoveryActions {
       endWithdrawn(ledger, card);
     }
     if (cards.stream().noneMatch(card -> asks(card, IMEX) || stillAsks(card, IMEX))
-        && cards.stream().anyMatch(this::asksForNothing)) {
+        && cards.stream().anyMatch(card -> asks(card, null))) {
       ledger.clear(Card.NODE, IMEX, WITHDRAWN);
     }
     requests.clear();
@@ -99,8 +99,8 @@ final class RecoveryActions {
       int action = (int) card.readings().get(Reading.RECOVERY_ACTION);
       Integer before = lastRead.put(card.id(), action);
       if (action != 0 || (before == null ? wasReadByAnEarlierDaemon(ledger, card) : before != 0)) {
-        requests.putIfAbsent(
-            card.id(), new Request(action, "its recovery action is " + action, null));
+        String evidence = "its recovery action is " + action;
+        requests.putIfAbsent(card.id(), new Request(ruleFor(action), evidence, null));
       }
     }
   }
@@ -115,18 +115,13 @@ final class RecoveryActions {
             .anyMatch(fault -> fault.sequence() == null);
   }
 
-  private boolean asks(Card card, Rule rule) {
+  private boolean asks(Card card, @Nullable Rule rule) {
     Request request = requests.get(card.id());
-    return request != null && rule.equals(ruleFor(request.action()));
-  }
-
-  private boolean asksForNothing(Card card) {
-    Request request = requests.get(card.id());
-    return request != null && request.action() == 0;
+    return request != null && Objects.equals(rule, request.rule());
   }
 
   private void apply(LedgerTransaction ledger, Card card, Request request) {
-    Rule rule = ruleFor(request.action());
+    Rule rule = request.rule();
     if (rule != null) {
       ledger.raise(
           rule.equals(IMEX) ? Card.NODE : card, rule, request.evidence(), request.sequence());
@@ -142,16 +137,16 @@ final class RecoveryActions {
     if (change == null) {
       return;
     }
+    boolean recent = ledger.nanos - change.nanos() < Debounce.AFTER_RELAPSE.toNanos();
     boolean waiting = false;
     for (Rule rule : OF_A_CARD) {
-      LedgerRecord fault =
-          rule.equals(change.standing()) ? null : ledger.open(card, rule).orElse(null);
-      if (fault != null
-          && fault.returns() > 0
-          && ledger.nanos - change.nanos() < Debounce.AFTER_RELAPSE.toNanos()) {
-        waiting = true;
-      } else if (fault != null) {
-        ledger.clear(card, fault, WITHDRAWN);
+      LedgerRecord fault = ledger.open(card, rule).orElse(null);
+      if (fault != null && !rule.equals(change.standing())) {
+        if (fault.returns() > 0 && recent) {
+          waiting = true;
+        } else {
+          ledger.clear(card, fault, WITHDRAWN);
+        }
       }
     }
     if (!waiting) {

@@ -67,6 +67,10 @@ public record Rule(
             .toList();
   }
 
+  Rule advice(String words) {
+    return new Rule(code, kind, health, remedy, meaning, words, condition);
+  }
+
   public boolean isEvent() {
     return kind == Kind.EVENT || kind == Kind.LOSS;
   }

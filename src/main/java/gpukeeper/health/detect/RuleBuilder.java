@@ -25,11 +25,7 @@ final class RuleBuilder {
   }
 
   static Rule event(String code, Health health, Remedy remedy, String meaning) {
-    return event(code, health, remedy, meaning, "");
-  }
-
-  static Rule event(String code, Health health, Remedy remedy, String meaning, String advice) {
-    return new Rule(code, Rule.Kind.EVENT, health, remedy, meaning, advice, null);
+    return new Rule(code, Rule.Kind.EVENT, health, remedy, meaning, "", null);
   }
 
   static Rule loss(String code, String meaning) {

@@ -34,12 +34,8 @@ final class XidRules {
   static final int SMOOTHING_BACK = 162;
 
   static final Rule OTHER =
-      event(
-          "xid-other",
-          DEGRADED,
-          NOTHING,
-          "An Xid that has no rule",
-          "Look it up in NVIDIA's Xid catalog");
+      event("xid-other", DEGRADED, NOTHING, "An Xid that has no rule")
+          .advice("Look it up in NVIDIA's Xid catalog");
 
   private static final String SUPPORT =
       "If it recurs, send nvidia-bug-report.sh's output to the vendor";
@@ -147,7 +143,7 @@ final class XidRules {
       String[] ends = range.split("-", -1);
       int last = Integer.parseInt(ends[ends.length - 1]);
       for (int xid = Integer.parseInt(ends[0]); xid <= last; xid++) {
-        ROWS.add(event("xid-" + xid, health, remedy, "Xid " + xid + ": " + meaning, advice));
+        ROWS.add(event("xid-" + xid, health, remedy, "Xid " + xid + ": " + meaning).advice(advice));
       }
     }
   }

@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Ranks the cards by their failures, and tells whether these go with the card or with the slot. */
@@ -70,7 +69,7 @@ public final class Offenders {
 
   private static Offender offender(List<Incident> own, List<Incident> all) {
     LedgerRecord last = own.get(own.size() - 1).fault();
-    List<String> slots = distinct(own, Incident::slot);
+    List<String> slots = own.stream().map(Incident::slot).distinct().toList();
     // A card known only by its address may well be this one.
     List<Incident> others =
         all.stream()
@@ -92,7 +91,7 @@ public final class Offenders {
         losses,
         last.time(),
         slots,
-        distinct(others, Incident::card),
+        others.stream().map(Incident::card).distinct().toList(),
         pattern);
   }
 
@@ -138,10 +137,8 @@ public final class Offenders {
   private static boolean startedAfterAll(LedgerRecord fault, List<LedgerRecord> entries) {
     return FailedStarts.BEFORE_ANSWERING.equals(fault.part())
         && entries.stream()
-            .filter(
-                end ->
-                    end.type() == LedgerRecord.Type.CLEARED
-                        && fault.partOrWhole().equals(end.part()))
+            .filter(end -> end.type() == LedgerRecord.Type.CLEARED)
+            .filter(end -> fault.partOrWhole().equals(end.part()))
             .anyMatch(end -> end.card().equals(fault.card()) && end.boot().equals(fault.boot()));
   }
 
@@ -162,9 +159,5 @@ public final class Offenders {
         && entry.severity().health() == Health.FAILED
         && Stream.of(DriverRules.MISSING, DriverRules.SUPPORT_DROPPED, DriverRules.REBOOT_REQUIRED)
             .noneMatch(rule -> rule.code().equals(entry.code()));
-  }
-
-  private static List<String> distinct(List<Incident> incidents, Function<Incident, String> part) {
-    return incidents.stream().map(part).distinct().toList();
   }
 }
