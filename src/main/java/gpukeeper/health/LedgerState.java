@@ -5,6 +5,7 @@ import gpukeeper.health.GpuHistory.Filed;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -39,8 +40,7 @@ public final class LedgerState {
 
   /** An empty one if nothing is known of the card. */
   public GpuHistory of(String card) {
-    GpuHistory history = histories.get(card);
-    return history != null ? history : new GpuHistory();
+    return Objects.requireNonNullElseGet(histories.get(card), GpuHistory::new);
   }
 
   /** Every card that was seen and not forgotten, by id. */

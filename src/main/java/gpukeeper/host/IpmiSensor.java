@@ -53,8 +53,7 @@ record IpmiSensor(String name, String entity, String type, boolean readable, Lis
   }
 
   private static Optional<String> find(Pattern pattern, String block) {
-    Matcher match = pattern.matcher(block);
-    return match.find() ? Optional.of(clean(match.group(1))) : Optional.empty();
+    return pattern.matcher(block).results().findFirst().map(match -> clean(match.group(1)));
   }
 
   private static String clean(String text) {

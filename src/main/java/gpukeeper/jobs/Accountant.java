@@ -23,6 +23,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Usage and energy per job, under any scheduler. A job's start and end are learnt a moment late, so
@@ -37,6 +38,8 @@ public final class Accountant {
   private static final Duration FURTHEST = Duration.ofDays(20_000);
 
   static final int FINISHED_KEPT = 200;
+  private static final Comparator<JobUsage> RUNNING_FIRST =
+      Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder()));
 
   private final Meters meters;
   private final Clock clock;
@@ -257,14 +260,9 @@ public final class Accountant {
 
   public synchronized JobsState state() {
     long now = clock.nanos();
-    List<JobUsage> jobs = new ArrayList<>();
-    open(now).stream()
-        .map(account -> account.usage(now, idleAfter))
-        .sorted(
-            Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder())))
-        .forEach(jobs::add);
-    jobs.addAll(finished);
-    return new JobsState(jobs, strays());
+    Stream<JobUsage> running =
+        open(now).stream().map(account -> account.usage(now, idleAfter)).sorted(RUNNING_FIRST);
+    return new JobsState(Stream.concat(running, finished.stream()).toList(), strays());
   }
 
   synchronized List<Stray> strays() {

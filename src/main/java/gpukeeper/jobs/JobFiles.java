@@ -40,7 +40,9 @@ public final class JobFiles {
 
   private record Line(int version, JobUsage job) {
     Line {
-      Objects.requireNonNull(job);
+      if (version != VERSION || job == null) {
+        throw new IllegalArgumentException("Not a job of this format");
+      }
     }
   }
 
@@ -124,13 +126,8 @@ public final class JobFiles {
     int unreadable = 0;
     for (int i = lines.size() - 1; i >= 0 && jobs.size() < most; i--) {
       try {
-        Line line = Json.parse(lines.get(i), Line.class);
-        if (line.version() == VERSION) {
-          jobs.add(line.job());
-        } else {
-          unreadable++;
-        }
-      } catch (IOException damaged) {
+        jobs.add(Json.parse(lines.get(i), Line.class).job());
+      } catch (IOException damagedOrNewer) {
         unreadable++;
       }
     }

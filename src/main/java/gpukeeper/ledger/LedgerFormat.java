@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.zip.CRC32;
@@ -108,16 +107,14 @@ final class LedgerFormat {
 
   /** The whole records within a damaged line, such as two that have lost the newline between. */
   private static List<LedgerRecord> salvage(String line) {
-    return START
-        .splitAsStream(line)
-        .flatMap(
-            part ->
-                END.matcher(part)
-                    .results()
-                    .limit(1)
-                    .map(MatchResult::end)
-                    .flatMap(end -> entry(part.substring(0, end)).stream()))
-        .toList();
+    List<LedgerRecord> whole = new ArrayList<>();
+    for (String part : START.split(line, -1)) {
+      Matcher end = END.matcher(part);
+      if (end.find()) {
+        entry(part.substring(0, end.end())).ifPresent(whole::add);
+      }
+    }
+    return whole;
   }
 
   private static int version(String line) {

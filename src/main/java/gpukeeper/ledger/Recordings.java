@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
-import java.util.List;
 import java.util.stream.Stream;
 
 /** The flight recorder's folder. A recording is named after its fault. */
@@ -31,17 +30,11 @@ public final class Recordings {
   }
 
   private void keepNewest(int count, String ending) throws IOException {
-    List<Path> old;
     try (Stream<Path> files = Files.list(folder)) {
-      old =
-          files
-              .filter(file -> file.toString().endsWith(ending))
-              .sorted(Comparator.reverseOrder())
-              .skip(count)
-              .toList();
-    }
-    for (Path file : old) {
-      Files.deleteIfExists(file);
+      Stream<Path> alike = files.filter(file -> file.toString().endsWith(ending));
+      for (Path old : alike.sorted(Comparator.reverseOrder()).skip(count).toList()) {
+        Files.deleteIfExists(old);
+      }
     }
   }
 

@@ -66,11 +66,8 @@ final class MemoryRules {
               .watches(Reading.REMAP_PENDING, Reading.RETIREMENT_PENDING)
               .ofCard(
                   gpu ->
-                      gpu.isSet(Reading.REMAP_PENDING, "a row remap waits for the next reset")
-                          .or(
-                              gpu.isSet(
-                                  Reading.RETIREMENT_PENDING,
-                                  "a page retirement waits for the next reset"))),
+                      waits(gpu, Reading.REMAP_PENDING, "a row remap")
+                          .or(waits(gpu, Reading.RETIREMENT_PENDING, "a page retirement"))),
           condition(
                   "spare-pending",
                   DEGRADED,
@@ -80,12 +77,8 @@ final class MemoryRules {
               .watches(Reading.CHANNEL_REPAIR_PENDING, Reading.TPC_REPAIR_PENDING)
               .ofCard(
                   gpu ->
-                      gpu.isSet(
-                              Reading.CHANNEL_REPAIR_PENDING,
-                              "a memory channel waits for the next reset")
-                          .or(
-                              gpu.isSet(
-                                  Reading.TPC_REPAIR_PENDING, "a TPC waits for the next reset"))),
+                      waits(gpu, Reading.CHANNEL_REPAIR_PENDING, "a memory channel")
+                          .or(waits(gpu, Reading.TPC_REPAIR_PENDING, "a TPC"))),
           condition(
                   "memory-leaked",
                   DEGRADED,
@@ -103,6 +96,10 @@ final class MemoryRules {
     double pages =
         gpu.get(Reading.RETIRED_PAGES_CORRECTED) + gpu.get(Reading.RETIRED_PAGES_UNCORRECTED);
     return CheckResult.atLeast(pages, MOST_RETIRED_PAGES, "{} pages are retired");
+  }
+
+  private static CheckResult waits(CardContext gpu, Reading pending, String repair) {
+    return gpu.isSet(pending, repair + " waits for the next reset");
   }
 
   /** Where the total takes these in, it has said so already. */

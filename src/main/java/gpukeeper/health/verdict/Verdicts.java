@@ -167,15 +167,11 @@ public final class Verdicts {
     for (LedgerRecord fault : view.openFaults(card)) {
       Rule rule = view.ruleOf(fault);
       Remedy remedy = rule.remedy().after(failedAttempts(card, rule, fault));
+      String code = Objects.requireNonNull(fault.code());
+      String meaning = rule.meaning().replace("{}", fault.partOrWhole());
+      String next = NextStep.words(card, rule, remedy);
       findings.add(
-          new Finding(
-              Objects.requireNonNull(fault.code()),
-              rule.health(),
-              rule.meaning().replace("{}", fault.partOrWhole()),
-              fault.text(),
-              remedy,
-              NextStep.words(card, rule, remedy),
-              fault.time()));
+          new Finding(code, rule.health(), meaning, fault.text(), remedy, next, fault.time()));
     }
     return findings;
   }

@@ -1,6 +1,7 @@
 package gpukeeper.host.pods;
 
 import java.util.Comparator;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -25,17 +26,12 @@ record Cgroup(String podUid, String containerId) {
 
   /** Reads the text of {@code /proc/PID/cgroup}, which has a line for each hierarchy. */
   static Optional<Cgroup> parse(String text) {
+    // Only a line's first pod counts: a container can make cgroups below its own, and name them
+    // after any pod.
     return text.lines()
-        .flatMap(line -> outermostPod(line).stream())
+        .map(POD::matcher)
+        .filter(Matcher::find)
+        .map(pod -> new Cgroup(pod.group(1).replace('_', '-'), Objects.toString(pod.group(2), "")))
         .min(Comparator.comparing(cgroup -> cgroup.containerId().isEmpty()));
-  }
-
-  /** A container can make cgroups below its own, and name them after any pod. */
-  private static Optional<Cgroup> outermostPod(String line) {
-    Matcher pod = POD.matcher(line);
-    return pod.find()
-        ? Optional.of(
-            new Cgroup(pod.group(1).replace('_', '-'), pod.group(2) == null ? "" : pod.group(2)))
-        : Optional.empty();
   }
 }
