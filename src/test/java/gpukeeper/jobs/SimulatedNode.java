@@ -53,7 +53,7 @@ final class SimulatedNode implements Meters, Clock {
   private final Path folder;
   private final Map<String, Gpu> gpus = new LinkedHashMap<>();
   private final Map<String, Job> jobs = new LinkedHashMap<>();
-  private JobRecorder books;
+  private JobRecorder recorder;
   private long steps = 100_000;
   private long boots;
   private boolean up;
@@ -74,7 +74,7 @@ final class SimulatedNode implements Meters, Clock {
     gpus.values().forEach(gpu -> gpu.ticks.clear());
     accountant =
         new Accountant(this, INTERVAL, Duration.ofMinutes(1), this, pid -> Optional.of("miner"));
-    books = new JobRecorder(accountant, new JobFiles(folder), "boot-" + boots);
+    recorder = new JobRecorder(accountant, new JobFiles(folder), "boot-" + boots);
     up = true;
   }
 
@@ -109,7 +109,7 @@ final class SimulatedNode implements Meters, Clock {
     return accountant.usage(id).orElseThrow();
   }
 
-  /** Cards are sampled ten times a second. The scheduler is asked, and books kept, once. */
+  /** Cards are sampled ten times a second. The scheduler is asked, and accounts kept, once. */
   void pass(double seconds) {
     for (long left = Math.round(seconds * 100); left > 0; left--) {
       steps++;
@@ -120,7 +120,7 @@ final class SimulatedNode implements Meters, Clock {
       if (up && steps % 100 == 37) {
         accountant.update(
             "test", List.copyOf(jobs.values()), pid -> Optional.ofNullable(owners.get(pid)));
-        books.round(() -> List.copyOf(gpus.keySet()));
+        recorder.round(() -> List.copyOf(gpus.keySet()));
       }
     }
   }

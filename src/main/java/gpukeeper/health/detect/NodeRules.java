@@ -90,8 +90,9 @@ public final class NodeRules {
     if (expected > 0 && !(node.driverIsUp() && node.evidence().caughtUp())) {
       return CheckResult.CANNOT_TELL;
     }
-    return CheckResult.atLeast(
-        expected - count, 1, count + " " + verb + ", and expect.gpus is " + expected);
+    return count >= expected
+        ? CheckResult.ABSENT
+        : CheckResult.present(count + " " + verb + ", and expect.gpus is " + expected);
   }
 
   private static Collection<String> sensors(NodeContext node) {
