@@ -19,16 +19,18 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Usage and energy per job, under any scheduler. A job's start and end are learnt a moment late, so
- * samples are booked only once they are a few seconds old, and the rest is worked out on request.
+ * samples are charged only once they are a few seconds old, and the rest is worked out on request.
  */
 public final class Accountant {
-  private static final long BOOKING_DELAY = Duration.ofSeconds(3).toNanos();
+  private static final long CHARGING_DELAY = Duration.ofSeconds(3).toNanos();
 
   /** A job from before a restart that no scheduler has claimed by then is over. */
   private static final long CLAIM_TIME = Duration.ofSeconds(30).toNanos();
@@ -36,6 +38,8 @@ public final class Accountant {
   private static final Duration FURTHEST = Duration.ofDays(20_000);
 
   static final int FINISHED_KEPT = 200;
+  private static final Comparator<JobUsage> RUNNING_FIRST =
+      Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder()));
 
   private final Meters meters;
   private final Clock clock;
@@ -43,8 +47,7 @@ public final class Accountant {
   private final LongFunction<Optional<String>> processNames;
   private final Map<String, Processes> schedulers = new ConcurrentHashMap<>();
   private final Map<String, Account> accounts = new LinkedHashMap<>();
-  private final Set<String> unclaimed = new HashSet<>();
-  private final Set<String> closed = new HashSet<>();
+
   private final Map<String, ProcessAttribution> attributions = new HashMap<>();
   private final Deque<JobUsage> finished = new ArrayDeque<>();
   private final Charging charging;
@@ -90,15 +93,15 @@ public final class Accountant {
   private void take(Job job, long now) {
     Account account =
         accounts.computeIfAbsent(job.key(), key -> new Account(job, nanosAt(job.start()), now));
-    unclaimed.remove(job.key());
+    account.unclaimed = false;
     account.listedAt = now;
-    if (closed.contains(job.key())) {
+    if (account.closed) {
       return;
     }
     if (account.tallies.isEmpty()) {
       account.start += Duration.between(account.job.start(), job.start()).toNanos();
       account.job = job;
-      account.chargedUpTo = Math.max(account.start, bookedByOthersUpTo(account));
+      account.chargedUpTo = Math.max(account.start, chargedToOthersUpTo(account));
     }
     // After a restart its scheduler may not know its GPUs yet, and the tallies hang on them.
     List<Job.Holding> gpus = job.gpus().isEmpty() ? account.job.gpus() : job.gpus();
@@ -107,7 +110,7 @@ public final class Accountant {
   }
 
   /** A job that is found late cannot be given what another has already paid for. */
-  private long bookedByOthersUpTo(Account late) {
+  private long chargedToOthersUpTo(Account late) {
     return accounts.values().stream()
         .filter(
             other ->
@@ -122,7 +125,8 @@ public final class Accountant {
 
   private void endUnlisted(Account account) {
     if (account.end == Account.RUNNING) {
-      account.endUnseen = unclaimed.remove(account.job.key());
+      account.endUnseen = account.unclaimed;
+      account.unclaimed = false;
       account.end = Math.max(account.start, account.listedAt);
       account.job = account.job.endedAt(account.timeAt(account.end));
     }
@@ -130,12 +134,10 @@ public final class Accountant {
 
   /** A time from a damaged file may be further off than nanoseconds can count. */
   private long nanosAt(Instant time) {
-    Instant now = clock.now();
-    Instant near =
-        time.isBefore(now.minus(FURTHEST))
-            ? now.minus(FURTHEST)
-            : time.isAfter(now.plus(FURTHEST)) ? now.plus(FURTHEST) : time;
-    return clock.nanos() - Duration.between(near, now).toNanos();
+
+    Duration ago = Duration.between(time, clock.now());
+    long most = FURTHEST.toNanos();
+    return clock.nanos() - Math.max(-most, Math.min(most, TimeUnit.NANOSECONDS.convert(ago)));
   }
 
   /**
@@ -148,21 +150,16 @@ public final class Accountant {
     for (String uuid : schedulers.isEmpty() ? List.<String>of() : gpus.get()) {
       Parts latest = meters.parts(uuid);
       parts.put(uuid, latest);
-      for (GpuProcess process :
-          latest.processes() == null ? List.<GpuProcess>of() : latest.processes()) {
-        schedulers
-            .values()
-            .forEach(
-                scheduler ->
-                    scheduler
-                        .jobOf(process.pid())
-                        .ifPresent(job -> owners.put(process.pid(), job)));
+      for (GpuProcess process : ProcessAttribution.processes(latest)) {
+        for (Processes scheduler : schedulers.values()) {
+          scheduler.jobOf(process.pid()).ifPresent(job -> owners.put(process.pid(), job));
+        }
       }
     }
-    return book(parts, owners);
+    return charge(parts, owners);
   }
 
-  private synchronized List<JobUsage> book(Map<String, Parts> parts, Map<Long, String> owners) {
+  private synchronized List<JobUsage> charge(Map<String, Parts> parts, Map<Long, String> owners) {
     long now = clock.nanos();
     Set<String> shared = new HashSet<>();
     attributions.keySet().retainAll(parts.keySet());
@@ -182,32 +179,29 @@ public final class Accountant {
         });
     meters.readProcessesClosely(shared);
 
-    long horizon = now - BOOKING_DELAY;
+    long horizon = now - CHARGING_DELAY;
     List<JobUsage> done = new ArrayList<>();
     for (Account account : accounts.values()) {
-      if (unclaimed.contains(account.job.key()) && now - startedAt > CLAIM_TIME) {
+      if (account.unclaimed && now - startedAt > CLAIM_TIME) {
         endUnlisted(account);
       }
-      if (!account.job.gpus().isEmpty() && !unclaimed.contains(account.job.key())) {
+      if (!account.job.gpus().isEmpty() && !account.unclaimed) {
         // A job that has not been listed lately may turn out to have ended then.
         charging.charge(
             account,
             account.end == Account.RUNNING ? Math.min(horizon, account.listedAt) : horizon);
       }
-      if (account.end <= horizon
-          && closed.add(account.job.key())
-          && !account.job.gpus().isEmpty()) {
-        done.add(account.usage(now, idleAfter));
+      if (account.end <= horizon && !account.closed) {
+        account.closed = true;
+        if (!account.job.gpus().isEmpty()) {
+          done.add(account.usage(now, idleAfter));
+        }
       }
     }
     done.forEach(this::remember);
     // One that is still listed would be opened again, and recorded twice.
-    accounts
-        .values()
-        .removeIf(
-            account ->
-                Math.max(account.end, account.listedAt) <= horizon - 2 * Charging.AFTERGLOW
-                    && closed.remove(account.job.key()));
+    long over = horizon - 2 * Charging.AFTERGLOW;
+    accounts.values().removeIf(it -> it.closed && Math.max(it.end, it.listedAt) <= over);
     return done;
   }
 
@@ -245,12 +239,13 @@ public final class Accountant {
 
   /** Empty until {@link #advance} has closed the job's account. */
   public synchronized Optional<JobUsage> finalUsage(String key) {
-    return accounts.containsKey(key) && !closed.contains(key) ? Optional.empty() : usage(key);
+    Account account = accounts.get(key);
+    return account != null && !account.closed ? Optional.empty() : usage(key);
   }
 
   private Account upToDate(Account account, long now) {
     Account copy = account.copy();
-    if (!unclaimed.contains(account.job.key())) {
+    if (!account.unclaimed) {
       charging.charge(copy, now);
     }
     return copy;
@@ -258,21 +253,16 @@ public final class Accountant {
 
   private List<Account> open(long now) {
     return accounts.values().stream()
-        .filter(account -> !closed.contains(account.job.key()) && !account.job.gpus().isEmpty())
+        .filter(account -> !account.closed && !account.job.gpus().isEmpty())
         .map(account -> upToDate(account, now))
         .toList();
   }
 
   public synchronized JobsState state() {
     long now = clock.nanos();
-    List<JobUsage> jobs = new ArrayList<>();
-    open(now).stream()
-        .map(account -> account.usage(now, idleAfter))
-        .sorted(
-            Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder())))
-        .forEach(jobs::add);
-    jobs.addAll(finished);
-    return new JobsState(jobs, strays());
+    Stream<JobUsage> running =
+        open(now).stream().map(account -> account.usage(now, idleAfter)).sorted(RUNNING_FIRST);
+    return new JobsState(Stream.concat(running, finished.stream()).toList(), strays());
   }
 
   synchronized List<Stray> strays() {
@@ -285,28 +275,21 @@ public final class Accountant {
   synchronized List<SavedAccount> save() {
     long now = clock.nanos();
     return open(now).stream()
-        .map(
-            account ->
-                SavedAccount.of(
-                    account,
-                    unclaimed.contains(account.job.key()) ? account.listedAt : now,
-                    idleAfter))
+        .map(it -> SavedAccount.of(it, it.unclaimed ? it.listedAt : now, idleAfter))
         .toList();
   }
 
-  /** Goes on from an earlier daemon's records. Jobs of an earlier boot are over. */
+  /** Goes on from an earlier daemon's records, newest first. Jobs of an earlier boot are over. */
   synchronized void restore(List<JobUsage> earlier, List<SavedAccount> saved, boolean sameBoot) {
 
-    earlier.forEach(this::remember);
+    earlier.stream().limit(FINISHED_KEPT).forEach(finished::addLast);
     for (SavedAccount one : saved) {
       if (earlier.stream().noneMatch(one.usage()::isSameRun)) {
         Account account = one.toAccount(nanosAt(one.job().start()));
         accounts.put(one.job().key(), account);
-        if (account.end == Account.RUNNING) {
-          unclaimed.add(one.job().key());
-          if (!sameBoot) {
-            endUnlisted(account);
-          }
+        account.unclaimed = account.end == Account.RUNNING;
+        if (!sameBoot) {
+          endUnlisted(account);
         }
       }
     }

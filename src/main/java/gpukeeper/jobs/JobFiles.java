@@ -14,7 +14,6 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -41,7 +40,9 @@ public final class JobFiles {
 
   private record Line(int version, JobUsage job) {
     Line {
-      Objects.requireNonNull(job);
+      if (version != VERSION || job == null) {
+        throw new IllegalArgumentException("Not a job of this format");
+      }
     }
   }
 
@@ -75,11 +76,7 @@ public final class JobFiles {
       return Optional.empty();
     } catch (IOException e) {
       warn.accept(
-          "Cannot read "
-              + open
-              + " ("
-              + SafeFiles.explain(e)
-              + "). The running jobs' records will say that a part was not seen.");
+          cannotRead(open, e) + ". The running jobs' records will say that a part was not seen.");
       return Optional.empty();
     }
   }
@@ -105,7 +102,7 @@ public final class JobFiles {
     atLineStart = true;
   }
 
-  /** The last {@code most} finished jobs, oldest first. */
+  /** The last {@code most} finished jobs, newest first. */
   List<JobUsage> readFinished(int most, Consumer<String> warn) {
     List<JobUsage> jobs = new ArrayList<>();
     for (Path file : List.of(log, olderLog)) {
@@ -116,11 +113,10 @@ public final class JobFiles {
       } catch (NoSuchFileException none) {
         // No job has finished yet, or not that many.
       } catch (IOException e) {
-        warn.accept(
-            "Cannot read " + file + " (" + SafeFiles.explain(e) + "), so its jobs are left out.");
+        warn.accept(cannotRead(file, e) + ", so its jobs are left out.");
       }
     }
-    Collections.reverse(jobs);
+
     return jobs;
   }
 
@@ -130,23 +126,19 @@ public final class JobFiles {
     int unreadable = 0;
     for (int i = lines.size() - 1; i >= 0 && jobs.size() < most; i--) {
       try {
-        Line line = Json.parse(lines.get(i), Line.class);
-        if (line.version() == VERSION) {
-          jobs.add(line.job());
-        } else {
-          unreadable++;
-        }
-      } catch (IOException damaged) {
+        jobs.add(Json.parse(lines.get(i), Line.class).job());
+      } catch (IOException damagedOrNewer) {
         unreadable++;
       }
     }
     if (unreadable > 0) {
-      warn.accept(
-          unreadable
-              + " line(s) of "
-              + file
-              + " are damaged or from a newer gpukeeper, and are left out.");
+      String leftOut = "%s line(s) of %s are damaged or from a newer gpukeeper, and are left out.";
+      warn.accept(leftOut.formatted(unreadable, file));
     }
+  }
+
+  private static String cannotRead(Path file, IOException e) {
+    return "Cannot read " + file + " (" + SafeFiles.explain(e) + ")";
   }
 
   private static String textOf(Path file) throws IOException {
@@ -158,7 +150,7 @@ public final class JobFiles {
     // In this order, a job that finishes meanwhile is in both files rather than in neither.
     Optional<Open> running = readOpen(warn);
     List<JobUsage> finished = readFinished(mostFinished, warn);
-    Collections.reverse(finished);
+
     List<JobUsage> jobs = new ArrayList<>();
     for (SavedAccount account : running.map(Open::accounts).orElse(List.of())) {
       if (finished.stream().noneMatch(account.usage()::isSameRun)) {

@@ -8,6 +8,7 @@ import static gpukeeper.health.Remedy.RESET;
 import static gpukeeper.health.detect.RuleBuilder.condition;
 import static gpukeeper.health.detect.RuleBuilder.defect;
 import static gpukeeper.health.detect.RuleBuilder.event;
+import static gpukeeper.health.detect.RuleBuilder.mildDefect;
 
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Card;
@@ -39,24 +40,19 @@ public final class FabricRules {
           "its state is invalid");
 
   private static final Pattern PORT = Pattern.compile("Fatal, Link \\d");
-  private static final String RESTART = "Try restarting nvidia-fabricmanager first";
 
   static final Rule SWITCH_FATAL =
       event("nvswitch-fatal", FAILED, REBOOT, "An NVSwitch reported a fatal error");
 
   /** NVML does not tell which card is on a port. That card's links go down, or it logs Xid 74. */
   static final Rule SWITCH_PORT =
-      event(
-          "nvswitch-port",
-          DEGRADED,
-          NOTHING,
-          "One port of an NVSwitch has failed",
-          "Reset the GPU whose links are down, or reboot once the jobs have ended");
+      event("nvswitch-port", DEGRADED, NOTHING, "One port of an NVSwitch has failed")
+          .advice("Reset the GPU whose links are down, or reboot once the jobs have ended");
 
   public static final Rule FABRIC_FAILED =
       defect("fabric-failed", FAILED, REBOOT, "The GPUs have not joined the NVSwitch fabric")
-          .advice(RESTART)
-          .pollers(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
+          .advice("Try restarting nvidia-fabricmanager first")
+          .watches(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
           .lasting(JOINING)
           .ofNode(FabricRules::noneJoined);
 
@@ -67,17 +63,17 @@ public final class FabricRules {
           FABRIC_FAILED,
           defect("fabric-refused", FAILED, RESET, "The GPU has not joined the NVSwitch fabric")
               .advice("/var/log/fabricmanager.log gives the cause")
-              .pollers(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
+              .watches(Reading.FABRIC_STATE, Reading.FABRIC_FAILED)
               .ofCard(FabricRules::leftOut),
           defect("fabric-unhealthy", FAILED, RESET, "The GPU's fabric is unhealthy")
               .advice("If that does not help, check the fabric manager and the switches")
-              .pollers(
+              .watches(
                   Reading.FABRIC_STATE, Reading.FABRIC_HEALTH_MASK, Reading.FABRIC_HEALTH_SUMMARY)
               .ofCard(gpu -> health(gpu, true)),
           // DCGM fails these too, but work goes on at less speed, and a recovery ends by itself.
-          defect("fabric-limited", DEGRADED, NOTHING, "The GPU's fabric works below its capacity")
+          mildDefect("fabric-limited", "The GPU's fabric works below its capacity")
               .advice("If it lasts, check the fabric manager and the switches")
-              .pollers(
+              .watches(
                   Reading.FABRIC_STATE, Reading.FABRIC_HEALTH_MASK, Reading.FABRIC_HEALTH_SUMMARY)
               .ofCard(gpu -> health(gpu, false)),
           condition(
@@ -85,7 +81,7 @@ public final class FabricRules {
                   FAILED,
                   RESET,
                   "The GPU has lost links to an NVSwitch that reported a fatal error")
-              .pollers(Reading.MIG_ENABLED, Reading.FABRIC_STATE)
+              .watches(Reading.MIG_ENABLED, Reading.FABRIC_STATE)
               .ofCard(gpu -> NvLinkRules.down(gpu).unless(!gpu.node().has(SWITCH_PORT))));
 
   private FabricRules() {}

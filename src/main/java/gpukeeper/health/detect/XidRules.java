@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,14 +28,14 @@ import java.util.regex.Pattern;
  */
 final class XidRules {
   static final int RECOVERY_ACTION = 154;
+  static final int SMOOTHING_OFF = 163;
+
+  /** The good news to {@link #SMOOTHING_OFF}. */
+  static final int SMOOTHING_BACK = 162;
 
   static final Rule OTHER =
-      event(
-          "xid-other",
-          DEGRADED,
-          NOTHING,
-          "An Xid that has no rule",
-          "Look it up in NVIDIA's Xid catalog");
+      event("xid-other", DEGRADED, NOTHING, "An Xid that has no rule")
+          .advice("Look it up in NVIDIA's Xid catalog");
 
   private static final String SUPPORT =
       "If it recurs, send nvidia-bug-report.sh's output to the vendor";
@@ -142,10 +141,9 @@ final class XidRules {
       String numbers, Health health, Remedy remedy, String meaning, String advice) {
     for (String range : numbers.split(" ", -1)) {
       String[] ends = range.split("-", -1);
-      for (int xid = Integer.parseInt(ends[0]);
-          xid <= Integer.parseInt(ends[ends.length - 1]);
-          xid++) {
-        ROWS.add(event("xid-" + xid, health, remedy, "Xid " + xid + ": " + meaning, advice));
+      int last = Integer.parseInt(ends[ends.length - 1]);
+      for (int xid = Integer.parseInt(ends[0]); xid <= last; xid++) {
+        ROWS.add(event("xid-" + xid, health, remedy, "Xid " + xid + ": " + meaning).advice(advice));
       }
     }
   }
@@ -163,10 +161,5 @@ final class XidRules {
   /** Whether its text can clear an Xid whose number alone fails the card. */
   static boolean mayBeHarmless(int xid) {
     return xid == 74;
-  }
-
-  /** The Xid that this one is the good news to. */
-  static OptionalInt endedBy(int xid) {
-    return xid == 162 ? OptionalInt.of(163) : OptionalInt.empty();
   }
 }

@@ -1,5 +1,8 @@
 package gpukeeper.health.verdict;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
@@ -15,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Ranks the cards by their failures, and tells whether these go with the card or with the slot. */
@@ -46,19 +48,15 @@ public final class Offenders {
       List<String> otherCards,
       Pattern pattern) {}
 
-  private record Incident(LedgerRecord fault, String slot) {}
+  private record Incident(String card, LedgerRecord fault, String slot) {}
 
   private Offenders() {}
 
   /** The worst first. {@code labels} are the site's names for places. */
   public static List<Offender> rank(List<LedgerRecord> entries, Map<PciAddress, String> labels) {
     List<Incident> incidents = incidents(entries, labels);
-    Map<String, List<Incident>> byCard = new LinkedHashMap<>();
-    incidents.forEach(
-        incident ->
-            byCard
-                .computeIfAbsent(incident.fault().card(), card -> new ArrayList<>())
-                .add(incident));
+    Map<String, List<Incident>> byCard =
+        incidents.stream().collect(groupingBy(Incident::card, LinkedHashMap::new, toList()));
     return byCard.values().stream()
         .map(own -> offender(own, incidents))
         .sorted(
@@ -71,12 +69,11 @@ public final class Offenders {
 
   private static Offender offender(List<Incident> own, List<Incident> all) {
     LedgerRecord last = own.get(own.size() - 1).fault();
-    List<String> slots = distinct(own, Incident::slot);
+    List<String> slots = own.stream().map(Incident::slot).distinct().toList();
     // A card known only by its address may well be this one.
     List<Incident> others =
         all.stream()
-            .filter(
-                other -> slots.contains(other.slot()) && !other.fault().card().equals(last.card()))
+            .filter(other -> slots.contains(other.slot()) && !other.card().equals(last.card()))
             .filter(other -> hasUuid(other.fault()) && hasUuid(last))
             .toList();
     Pattern pattern =
@@ -94,7 +91,7 @@ public final class Offenders {
         losses,
         last.time(),
         slots,
-        distinct(others, other -> other.fault().card()),
+        others.stream().map(Incident::card).distinct().toList(),
         pattern);
   }
 
@@ -116,7 +113,7 @@ public final class Offenders {
       } else if (address != null && isFailure(entry) && !startedAfterAll(entry, entries)) {
         String slot =
             entry.slot() != null ? entry.slot() : names.getOrDefault(address, address.toString());
-        Incident incident = new Incident(entry, labels.getOrDefault(address, slot));
+        Incident incident = new Incident(entry.card(), entry, labels.getOrDefault(address, slot));
         Integer earlier = open.get(key);
         boolean afterRelease = released.remove(key);
         if (earlier == null || (afterRelease && (entry.isLoss() || entry.sequence() != null))) {
@@ -140,10 +137,8 @@ public final class Offenders {
   private static boolean startedAfterAll(LedgerRecord fault, List<LedgerRecord> entries) {
     return FailedStarts.BEFORE_ANSWERING.equals(fault.part())
         && entries.stream()
-            .filter(
-                end ->
-                    end.type() == LedgerRecord.Type.CLEARED
-                        && fault.partOrWhole().equals(end.part()))
+            .filter(end -> end.type() == LedgerRecord.Type.CLEARED)
+            .filter(end -> fault.partOrWhole().equals(end.part()))
             .anyMatch(end -> end.card().equals(fault.card()) && end.boot().equals(fault.boot()));
   }
 
@@ -164,9 +159,5 @@ public final class Offenders {
         && entry.severity().health() == Health.FAILED
         && Stream.of(DriverRules.MISSING, DriverRules.SUPPORT_DROPPED, DriverRules.REBOOT_REQUIRED)
             .noneMatch(rule -> rule.code().equals(entry.code()));
-  }
-
-  private static List<String> distinct(List<Incident> incidents, Function<Incident, String> part) {
-    return incidents.stream().map(part).distinct().toList();
   }
 }
