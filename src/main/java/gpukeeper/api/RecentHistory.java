@@ -33,11 +33,11 @@ public final class RecentHistory {
   public synchronized Latest latest() {
     try {
       ledger.refresh();
-      if (ledger.memory() != readAt) {
+      if (ledger.state() != readAt) {
         List<LedgerRecord> all = new ArrayList<>(ledger.load());
         Collections.reverse(all);
         entries = all.stream().filter(LedgerRecord::isHistory).limit(MOST).toList();
-        readAt = ledger.memory();
+        readAt = ledger.state();
       }
       return new Latest(entries, null);
     } catch (IOException e) {

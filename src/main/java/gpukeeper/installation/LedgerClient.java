@@ -61,11 +61,11 @@ public final class LedgerClient {
   }
 
   public GpuHistory history(String card) {
-    return ledger.memory().of(card);
+    return ledger.state().of(card);
   }
 
   public Map<String, CardFacts> remembered() {
-    return ledger.memory().cards();
+    return ledger.state().cards();
   }
 
   public GpuRef find(String argument) {

@@ -41,7 +41,7 @@ public final class Ledger {
   }
 
   /** As of the last {@link #refresh}, with what was added since. */
-  public LedgerState memory() {
+  public LedgerState state() {
     return state;
   }
 

@@ -77,13 +77,13 @@ final class HealthLoop {
     FlightRecorder recorder =
         new FlightRecorder(sampler, kernel, setup.system(), new Recordings(setup.stateFolder()));
     store = new StateStore(setup.stateFolder(), cursor, recorder, readOnly);
-    readsAnotherLog = isAnotherLog(setup.host().savedLog(), store.memory());
+    readsAnotherLog = isAnotherLog(setup.host().savedLog(), store.state());
     kernelSequence = cursor.sequence();
     xids = new XidCounter(readsAnotherLog ? Map.of() : cursor.xids());
     detector = new FaultDetector(setup.policy(), xids, readOnly);
     alarms = detector.alarms();
     watched = detector.watched();
-    judged = conclude(gather(sampler.snapshot(), false, false), store.memory());
+    judged = conclude(gather(sampler.snapshot(), false, false), store.state());
   }
 
   /** A copy of the daemon's own log has the record of the ledger's last fault. */
@@ -157,7 +157,7 @@ final class HealthLoop {
       pci.forget();
     }
     Evidence evidence = gather(snapshot, settled, backlogDelivered);
-    LedgerState state = store.memory();
+    LedgerState state = store.state();
     List<LedgerRecord> entries = new ArrayList<>(detachments(evidence));
     if (settled) {
       entries.addAll(detector.judge(evidence, state));

@@ -34,14 +34,14 @@ final class StateStore {
   }
 
   /** With what operators have added since the last round. */
-  LedgerState memory() {
+  LedgerState state() {
     try {
       ledger.refresh();
       ledgerTrouble = null;
     } catch (IOException e) {
       ledgerTrouble = ledger.explain(e);
     }
-    return ledger.memory();
+    return ledger.state();
   }
 
   /** Whether there is nothing to read and nothing to write. */
@@ -63,7 +63,7 @@ final class StateStore {
         ledgerTrouble = ledger.explain(e);
       }
     }
-    return ledger.memory();
+    return ledger.state();
   }
 
   /** After the verdicts are shown, because this waits for the disk. */

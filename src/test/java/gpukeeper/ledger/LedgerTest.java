@@ -86,7 +86,7 @@ class LedgerTest {
     Ledger ledger = new Ledger(folder);
     assertThatThrownBy(() -> ledger.commit(FIRST)).hasMessageContaining("format version 2");
     assertThat(file()).hasContent(newer);
-    assertThat(ledger.memory().of(FIRST.card()).quarantine()).isPresent();
+    assertThat(ledger.state().of(FIRST.card()).quarantine()).isPresent();
   }
 
   @Test

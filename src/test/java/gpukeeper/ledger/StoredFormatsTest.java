@@ -30,8 +30,8 @@ class StoredFormatsTest {
     assertThat(ledger.damage()).isEmpty();
     assertThat(entries).extracting(LedgerRecord::type).contains(LedgerRecord.Type.values());
     assertThat(ledger.path()).hasBinaryContent(LedgerFormatTest.fileOf(entries));
-    assertThat(ledger.memory().cards()).hasSize(2);
-    assertThat(ledger.memory().of(LOST).lifetimeLosses()).isOne();
+    assertThat(ledger.state().cards()).hasSize(2);
+    assertThat(ledger.state().of(LOST).lifetimeLosses()).isOne();
   }
 
   @Test
@@ -44,7 +44,7 @@ class StoredFormatsTest {
     assertThat(entries)
         .extracting(LedgerRecord::baseline)
         .contains(new Baseline(Map.of("port:mlx5_0/1", 400), Map.of("port:mlx5_0/1", "mlx5_0/1")));
-    assertThat(ledger.memory().of(LedgerRecord.NODE).openFaults(Rules.DEFAULTS.countingIn("next")))
+    assertThat(ledger.state().of(LedgerRecord.NODE).openFaults(Rules.DEFAULTS.countingIn("next")))
         .extracting(fault -> fault.entry().part())
         .containsExactly("mlx5_0/1");
   }
