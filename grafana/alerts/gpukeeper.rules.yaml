@@ -136,7 +136,7 @@ groups:
       - alert: GpukeeperCannotWrite
         expr: |
           gpukeeper_run_folder_writable == 0
-          or on (job, instance) gpukeeper_node_fault{code="state-folder"} == 1
+          or on (job, instance) gpukeeper_node_fault{code=~"state-folder|job-records"} == 1
         for: 10m
         labels:
           severity: warning

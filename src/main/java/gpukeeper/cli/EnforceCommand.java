@@ -15,6 +15,7 @@ import gpukeeper.util.Json;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -31,7 +32,9 @@ final class EnforceCommand extends Subcommand {
   @Option(
       names = "--scheduler",
       paramLabel = "NAME",
-      description = "Default: the setting enforce.scheduler, which is none.")
+      completionCandidates = Names.class,
+      description =
+          "One of ${COMPLETION-CANDIDATES}. Default: the setting enforce.scheduler, which is none.")
   @Nullable String scheduler;
 
   @Option(
@@ -50,6 +53,13 @@ final class EnforceCommand extends Subcommand {
   /** The output of {@code --json}. */
   private record Outcome(
       String scheduler, boolean dryRun, boolean ok, List<Step> steps, @Nullable String problem) {}
+
+  static final class Names implements Iterable<String> {
+    @Override
+    public Iterator<String> iterator() {
+      return Schedulers.enforceable().iterator();
+    }
+  }
 
   EnforceCommand() {
     super(List.of(Setting.DEMO, Setting.NVML_LIBRARY, Setting.KERNEL_LOG, Setting.SYS_ROOT));

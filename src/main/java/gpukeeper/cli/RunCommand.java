@@ -2,6 +2,7 @@ package gpukeeper.cli;
 
 import gpukeeper.config.Setting;
 import gpukeeper.daemon.Daemon;
+import gpukeeper.daemon.Logging;
 import gpukeeper.installation.Installation;
 import gpukeeper.source.demo.Simulator;
 import gpukeeper.source.nvml.ProcessExit;
@@ -41,18 +42,26 @@ final class RunCommand extends Subcommand {
         (thread, e) -> {
           log.error(
               "The {} thread failed, so gpukeeper stops. Please report this.", thread.getName(), e);
-          ProcessExit.now(Failure.BUG);
+          exit(Failure.BUG);
         });
     Daemon daemon = new Daemon(installation);
     String url = daemon.listen();
 
     // Every file is whole at every moment, so there is nothing to finish and nothing to wait for.
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessExit.now(0)));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> exit(0)));
     greet(installation, url, out);
     daemon.start();
     // No other thread keeps the process alive.
     new Semaphore(0).acquireUninterruptibly();
     return 0;
+  }
+
+  private static void exit(int status) {
+    try {
+      Logging.flush();
+    } finally {
+      ProcessExit.now(status);
+    }
   }
 
   private static void greet(Installation installation, String url, PrintWriter out) {

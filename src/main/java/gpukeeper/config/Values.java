@@ -110,10 +110,11 @@ public final class Values {
     return text -> {
       String word = text.toLowerCase(Locale.ROOT).replaceAll("[_ ]", "-");
       if (!words.contains(word)) {
+        String nearest = Spelling.nearest(text, words);
+        boolean close = Spelling.distance(word, nearest) <= Math.max(2, word.length() / 2);
         throw new ConfigException(
-            "Did you mean "
-                + Spelling.nearest(text, words)
-                + "? It takes "
+            (close ? "Did you mean " + nearest + "? " : "")
+                + "It takes "
                 + String.join(", ", words)
                 + ".");
       }

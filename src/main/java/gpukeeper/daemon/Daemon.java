@@ -89,6 +89,7 @@ public final class Daemon {
     } catch (IOException unwritable) {
       // The node says so when it first writes there.
     }
+    Logging.writeUnder(supervisor);
     node.start(changed -> exports.soon(), supervisor::notices);
     exports.soon();
     JobRecorder recorder =

@@ -1,15 +1,15 @@
 package gpukeeper.daemon;
 
 import gpukeeper.source.nvml.NativeHeap;
-import gpukeeper.util.Timetable;
 import java.time.Duration;
+import java.util.concurrent.Callable;
 
 /** Gives back the memory that only the start and the compiler needed. */
-final class MemoryTrimmer implements Timetable.Work {
+final class MemoryTrimmer implements Callable<Duration> {
   private int runs;
 
   @Override
-  public Duration run() {
+  public Duration call() {
     if (++runs == 2) {
       // The heap would never shrink by itself.
       System.gc();

@@ -40,7 +40,7 @@ public final class Schedulers {
     return ALL.stream().filter(scheduler -> scheduler.name().equals(name)).findFirst();
   }
 
-  private static List<String> enforceable() {
+  public static List<String> enforceable() {
     return Stream.concat(
             Stream.of("none"),
             ALL.stream().filter(scheduler -> scheduler.fence().isPresent()).map(Scheduler::name))

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -20,11 +21,6 @@ final class Supervisor {
   private static final Duration HUNG = Duration.ofSeconds(10);
   private static final Duration RETRY = Duration.ofSeconds(2);
 
-  /** The message of an {@link IOException} is the notice. Any other exception is a bug. */
-  interface Work {
-    Duration run() throws IOException;
-  }
-
   private final Timetable timetable;
   private final Clock clock;
   private final List<Part> parts = new CopyOnWriteArrayList<>();
@@ -34,15 +30,22 @@ final class Supervisor {
     this.clock = clock;
   }
 
-  /** The task waits for its first {@link Timetable.Task#soon}. */
-  Timetable.Task add(String name, Timetable.Lane lane, Work work) {
+  /**
+   * The task waits for its first {@link Timetable.Task#soon}.
+   *
+   * @param work returns its pause. The message of an {@link IOException} is the notice, and any
+   *     other exception is a bug.
+   */
+  Timetable.Task add(String name, Timetable.Lane lane, Callable<Duration> work) {
     Part part = new Part(name, work);
     parts.add(part);
     return timetable.add(lane, part);
   }
 
-  void start(String name, Timetable.Work work) {
-    add(name, new Timetable.Lane(HUNG), work::run).soon();
+  Timetable.Task start(String name, Callable<Duration> work) {
+    Timetable.Task task = add(name, new Timetable.Lane(HUNG), work);
+    task.soon();
+    return task;
   }
 
   List<Notice> notices() {
@@ -68,13 +71,13 @@ final class Supervisor {
 
   private final class Part implements Timetable.Work {
     private final String name;
-    private final Work work;
+    private final Callable<Duration> work;
     private volatile long began;
     private volatile boolean underWay;
     private volatile @Nullable String trouble;
     private boolean traced;
 
-    Part(String name, Work work) {
+    Part(String name, Callable<Duration> work) {
       this.name = name;
       this.work = work;
     }
@@ -84,12 +87,12 @@ final class Supervisor {
       began = clock.nanos();
       underWay = true;
       try {
-        Duration pause = work.run();
+        Duration pause = work.call();
         trouble = null;
         return pause;
       } catch (IOException e) {
         trouble = SafeFiles.explain(e);
-      } catch (RuntimeException | LinkageError | StackOverflowError bug) {
+      } catch (Exception | LinkageError | StackOverflowError bug) {
         trouble =
             "gpukeeper's "
                 + name

@@ -46,10 +46,10 @@ public final class JobRecorder {
   }
 
   /** Takes the UUIDs of the node's GPUs. Returns the pause until the next round. */
-  public Duration round(Supplier<List<String>> gpus) {
+  public Duration round(Supplier<List<String>> gpus) throws IOException {
     unsaved.addAll(accountant.advance(gpus));
     unsaved.subList(0, Math.max(0, unsaved.size() - MOST_UNSAVED)).clear();
-    if (++rounds % ROUNDS_BETWEEN_SAVES == 0 || !unsaved.isEmpty()) {
+    if (++rounds % ROUNDS_BETWEEN_SAVES == 0 || !unsaved.isEmpty() || failing) {
       Open open = Open.of(boot, accountant.save(), accountant.strays());
       logFlags(open);
       save(open);
@@ -59,7 +59,7 @@ public final class JobRecorder {
   }
 
   /** The finished jobs go first, so that a crash in between loses none. */
-  private void save(Open open) {
+  private void save(Open open) throws IOException {
     try {
       if (!unsaved.isEmpty()) {
         files.append(unsaved);
@@ -71,14 +71,11 @@ public final class JobRecorder {
       }
       failing = false;
     } catch (IOException e) {
-      if (!failing) {
-        LOG.error(
-            "Cannot write the job records in {}: {}. Accounting goes on in memory. Free space or"
-                + " grant access there.",
-            files.folder(),
-            SafeFiles.explain(e));
-      }
       failing = true;
+      throw new IOException(
+          "Cannot write the job records in %s: %s. Accounting goes on in memory. Free space or grant access there."
+              .formatted(files.folder(), SafeFiles.explain(e)),
+          e);
     }
   }
 

@@ -7,6 +7,7 @@ import gpukeeper.util.Timetable;
 import gpukeeper.util.Timetable.Lane;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -15,7 +16,9 @@ import java.util.concurrent.atomic.AtomicLong;
  * The sampling of one driver session: a poller for each card, and the two lanes that visit them.
  */
 final class SamplingSession {
-  private static final Duration LEAST_PATIENCE = Duration.ofMillis(50);
+  /** Whatever the interval: a card that waits for hung ones would be taken for silent itself. */
+  private static final Duration PATIENCE = Duration.ofMillis(50);
+
   private static final Duration LONGEST_PAUSE = Duration.ofMillis(1200);
   private static final Duration SECOND = Duration.ofSeconds(1);
 
@@ -26,8 +29,7 @@ final class SamplingSession {
   private final AwakeClock awake;
   private final AtomicLong lastSampleMillis;
   private volatile boolean paused;
-  private final Duration interval;
-  private final AtomicLong lastRound = new AtomicLong();
+  private final AtomicLong lastMissedRound = new AtomicLong();
   private final List<Timetable.Task> tasks = new ArrayList<>();
 
   SamplingSession(
@@ -57,7 +59,7 @@ final class SamplingSession {
               slowShare,
               onChange));
     }
-    this.interval = interval;
+
     this.session = session;
     this.clock = clock;
     this.awake = awake;
@@ -83,19 +85,20 @@ final class SamplingSession {
   }
 
   void start(Timetable timetable, AtomicLong overruns) {
-    Duration half = interval.dividedBy(2);
-    Lane fast = new Lane(half.compareTo(LEAST_PATIENCE) > 0 ? half : LEAST_PATIENCE);
+    Lane fast = new Lane(PATIENCE);
     Lane slow = new Lane(SECOND.dividedBy(2));
-    lastRound.set(timetable.nanos() / interval.toNanos());
+    long[] leftIn = new long[pollers.size()];
+    Arrays.fill(leftIn, timetable.round());
     for (int index = 0; index < pollers.size(); index++) {
       int gpu = index;
       tasks.add(
           timetable.add(
               fast,
               () -> {
-                countRound(timetable, overruns);
+                countMissed(leftIn[gpu], timetable.round(), overruns);
                 visitFast(gpu);
-                return interval;
+                leftIn[gpu] = timetable.round();
+                return Timetable.NEXT_ROUND;
               }));
       tasks.add(
           timetable.add(
@@ -115,11 +118,11 @@ final class SamplingSession {
     tasks.forEach(Timetable.Task::soon);
   }
 
-  /** Rounds that went by with no visit are not made up. */
-  private void countRound(Timetable timetable, AtomicLong overruns) {
-    long round = timetable.nanos() / interval.toNanos();
-    if (round > lastRound.get()) {
-      overruns.addAndGet(Math.max(0, round - lastRound.getAndSet(round) - 1));
+  /** Rounds in which a card waited in vain for its turn. Each counts once, and is not made up. */
+  private void countMissed(long leftIn, long round, AtomicLong overruns) {
+    if (round - leftIn > 1) {
+      long counted = lastMissedRound.getAndAccumulate(round - 1, Math::max);
+      overruns.addAndGet(Math.max(0, round - 1 - Math.max(leftIn, counted)));
     }
   }
 

@@ -4,9 +4,10 @@ import gpukeeper.config.Setting;
 import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.installation.Installation;
-import gpukeeper.util.Timetable;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -22,8 +23,11 @@ public interface Scheduler {
 
   List<Setting<?>> settings();
 
-  /** The daemon's round that tells the accountant of its jobs. It also runs on other nodes. */
-  Timetable.Work jobs(JobContext context);
+  /**
+   * The daemon's round that tells the accountant of its jobs, and returns its pause. It also runs
+   * on other schedulers' nodes. An {@code IOException} becomes a notice.
+   */
+  Callable<Duration> jobs(JobContext context);
 
   default Optional<Setup> setup() {
     return Optional.empty();

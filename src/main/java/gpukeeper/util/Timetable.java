@@ -18,6 +18,9 @@ public final class Timetable implements AutoCloseable {
   /** The pause of a task that runs only when it is {@link Task#soon asked to}. */
   public static final Duration ON_DEMAND = Duration.ofDays(10_000);
 
+  /** The pause that ends with the next {@link #round}, however long the run took. */
+  public static final Duration NEXT_ROUND = Duration.ZERO;
+
   private static final long LONGEST_TICK = Duration.ofMillis(100).toNanos();
 
   /** Between two runs on demand, so that a flood of news is taken in batches. */
@@ -50,6 +53,7 @@ public final class Timetable implements AutoCloseable {
 
   private final long origin = System.nanoTime();
   private final long tick;
+  private final long round;
   private final List<Task> tasks = new ArrayList<>();
   private final List<Worker> waiting = new ArrayList<>();
   private final ExecutorService threads =
@@ -57,9 +61,11 @@ public final class Timetable implements AutoCloseable {
   private int running;
   private volatile boolean closed;
 
-  /** The ticks divide {@code interval}, so that a task of that period never drifts. */
+  /** A round of this length is a whole number of ticks. */
   public Timetable(Duration interval) {
-    tick = interval.toNanos() / ((interval.toNanos() - 1) / LONGEST_TICK + 1);
+    long ticks = (interval.toNanos() - 1) / LONGEST_TICK + 1;
+    tick = interval.toNanos() / ticks;
+    round = ticks * tick;
   }
 
   /** The task waits for its first {@link Task#soon}. */
@@ -78,6 +84,10 @@ public final class Timetable implements AutoCloseable {
   /** Since the first tick. */
   public long nanos() {
     return System.nanoTime() - origin;
+  }
+
+  public long round() {
+    return nanos() / round;
   }
 
   public boolean isClosed() {
@@ -116,18 +126,17 @@ public final class Timetable implements AutoCloseable {
 
   // By index here and below, since an iterator would be garbage at every tick.
   private @Nullable Task nextDue(long now) {
-    Task slow = null;
+    Task next = null;
     for (int i = 0; i < tasks.size(); i++) {
       Task task = tasks.get(i);
-      if (task.due <= now && !task.underWay) {
-        if (task.slowFor > 0) {
-          slow = slow == null || task.due < slow.due ? task : slow;
-        } else if (task.lane.isFree(now)) {
-          return task;
-        }
+      if (task.due <= now
+          && !task.underWay
+          && (task.isSlow() || task.lane.isFree(now))
+          && (next == null || task.goesBefore(next))) {
+        next = task;
       }
     }
-    return slow;
+    return next;
   }
 
   /** When work is next due, or a tick later if the other thread wakes for that. */
@@ -194,12 +203,23 @@ public final class Timetable implements AutoCloseable {
       }
     }
 
+    private boolean isSlow() {
+      return slowFor > 0;
+    }
+
+    /** The longest wait counts within a lane, or its last task would starve when time is short. */
+    private boolean goesBefore(Task earlierInList) {
+      return isSlow() != earlierInList.isSlow()
+          ? !isSlow()
+          : (isSlow() || lane == earlierInList.lane) && due < earlierInList.due;
+    }
+
     private void begin(long now) {
       began = now;
       due = Long.MAX_VALUE;
       underWay = true;
       running++;
-      if (slowFor == 0) {
+      if (!isSlow()) {
         lane.holder = this;
       }
     }
@@ -208,7 +228,8 @@ public final class Timetable implements AutoCloseable {
       long pause = work.run().toNanos();
       synchronized (Timetable.this) {
         long now = nanos();
-        due = Math.min(due, lastTick(now + Math.max(pause, tick)));
+        long next = pause == 0 ? now - now % round + round : lastTick(now + Math.max(pause, tick));
+        due = Math.min(due, next);
         slowFor = now - began > lane.patience ? QUICK_RUNS_TO_REJOIN : Math.max(0, slowFor - 1);
         underWay = false;
         running--;

@@ -3,6 +3,7 @@ package gpukeeper.daemon;
 import static gpukeeper.daemon.Waits.logLines;
 import static gpukeeper.daemon.Waits.until;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.sun.jna.NativeLibrary;
 import gpukeeper.testing.Daemon;
@@ -10,6 +11,7 @@ import gpukeeper.testing.StandIn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -35,7 +37,51 @@ class BadDiskIT {
       limitFileSize(daemon, UNLIMITED);
       awaitWritable(daemon, 1);
       assertThat(daemon.machineAd()).containsEntry("GpuStatsHealthy", "false");
-      assertThat(logLines(daemon, "machine-ad problem is over")).hasSize(1);
+      await()
+          .untilAsserted(
+              () -> assertThat(logLines(daemon, "machine-ad problem is over")).hasSize(1));
+    }
+  }
+
+  @Test
+  void jobRecordsThatCannotBeWrittenAreANotice() throws IOException {
+    try (Daemon daemon = Daemon.demo(dir)) {
+      Path obstacle =
+          Files.createDirectories(daemon.stateDir().resolve("demo/jobs-running.json/x"));
+      daemon.start();
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .untilAsserted(
+              () ->
+                  assertThat(daemon.get("/health").body())
+                      .contains("Cannot write the job records"));
+      Files.delete(obstacle);
+      Files.delete(obstacle.getParent());
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .untilAsserted(
+              () -> assertThat(daemon.get("/health").body()).doesNotContain("job records"));
+    }
+  }
+
+  @Test
+  void aLogThatNobodyReadsHoldsUpNothingElse() {
+    // The pipe is filled before the daemon starts, and its only reader is the daemon itself.
+    String fullPipe = "mkfifo \"$0\"; exec 2<>\"$0\"; head -c 65536 /dev/zero >&2; exec \"$@\"";
+    try (Daemon daemon =
+        Daemon.demo(dir)
+            .config("jobs: {idle-after: 1s}")
+            .through("sh", "-c", fullPipe, dir.resolve("log").toString())
+            .start()) {
+      await()
+          .atMost(Duration.ofSeconds(60))
+          .untilAsserted(
+              () ->
+                  assertThat(daemon.get("/health").body())
+                      .contains("log part hangs")
+                      .doesNotContain("job-records"));
+      assertThat(daemon.stateDir().resolve("demo/jobs-running.json")).exists();
+      assertThat(daemon.terminate().status()).isZero();
     }
   }
 

@@ -6,6 +6,7 @@ import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
 import gpukeeper.util.Clock;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -120,7 +121,11 @@ final class SimulatedNode implements Meters, Clock {
       if (up && steps % 100 == 37) {
         accountant.update(
             "test", List.copyOf(jobs.values()), pid -> Optional.ofNullable(owners.get(pid)));
-        recorder.round(() -> List.copyOf(gpus.keySet()));
+        try {
+          recorder.round(() -> List.copyOf(gpus.keySet()));
+        } catch (IOException unwritable) {
+          // The daemon makes a notice of it, and goes on.
+        }
       }
     }
   }

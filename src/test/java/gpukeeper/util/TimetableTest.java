@@ -52,6 +52,25 @@ class TimetableTest {
   }
 
   @Test
+  void theLastTaskOfAnOverfullLaneGetsItsTurn() {
+    Timetable.Lane patient = new Timetable.Lane(Duration.ofHours(1));
+    for (int task = 0; task < 4; task++) {
+      int own = task;
+      timetable
+          .add(
+              patient,
+              () -> {
+                Threads.pause(PERIOD);
+                run(own);
+                return Timetable.NEXT_ROUND;
+              })
+          .soon();
+    }
+    waitUntil(() -> runs.get(0) > 20);
+    assertThat(runs.get(3)).isGreaterThan(15);
+  }
+
+  @Test
   void aTaskThatHangsIsNotRunAgainAndHoldsUpNoOther() {
     blocked.addAll(List.of(0, 2));
     IntStream.range(0, 4).forEach(task -> start(lane, task));

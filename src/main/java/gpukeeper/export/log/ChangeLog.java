@@ -31,7 +31,7 @@ public final class ChangeLog implements Exporter {
 
   @Override
   public String name() {
-    return "log";
+    return "change-log";
   }
 
   @Override

@@ -12,12 +12,12 @@ import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.htcondor.doctor.CondorDoctor;
 import gpukeeper.scheduler.htcondor.fence.CondorFence;
 import gpukeeper.scheduler.htcondor.usage.CondorJobs;
-import gpukeeper.util.Timetable;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import picocli.CommandLine.Option;
@@ -50,7 +50,7 @@ public final class Htcondor implements Scheduler {
   }
 
   @Override
-  public Timetable.Work jobs(JobContext context) {
+  public Callable<Duration> jobs(JobContext context) {
     Settings settings = context.installation().settings;
     ProcessTable processes = new ProcessTable(settings.get(Setting.SYS_ROOT));
     Set<Long> startdUsers =

@@ -8,6 +8,7 @@ import gpukeeper.util.Timetable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.concurrent.Callable;
 
 /** Kubernetes: names the pods on each GPU, and can account for them. */
 public final class Kubernetes implements Scheduler {
@@ -37,7 +38,7 @@ public final class Kubernetes implements Scheduler {
   }
 
   @Override
-  public Timetable.Work jobs(JobContext context) {
+  public Callable<Duration> jobs(JobContext context) {
     if (!isExpected(context)) {
       return () -> Timetable.ON_DEMAND;
     }

@@ -14,10 +14,10 @@ import gpukeeper.scheduler.slurm.fence.FencePolicy;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
 import gpukeeper.scheduler.slurm.jobs.SlurmJobs;
 import gpukeeper.util.Clock;
-import gpukeeper.util.Timetable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.function.Function;
 
 /** Slurm: usage in {@code sacct}, a fence by placeholder jobs or a drain, and healing. */
@@ -33,7 +33,7 @@ public final class Slurm implements Scheduler {
   }
 
   @Override
-  public Timetable.Work jobs(JobContext context) {
+  public Callable<Duration> jobs(JobContext context) {
     Installation installation = context.installation();
     SlurmJobs jobs =
         new SlurmJobs(

@@ -3,12 +3,12 @@ package gpukeeper.source.demo;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
-import gpukeeper.util.Timetable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 
 /** The jobs that would cause the demo's {@link Workload}s. */
@@ -56,7 +56,7 @@ public final class DemoJobs {
         null);
   }
 
-  public Timetable.Work toldTo(Accountant accountant) {
+  public Callable<Duration> toldTo(Accountant accountant) {
     return () -> {
       accountant.update(SCHEDULER, at(Instant.now()), pid -> Optional.empty());
       return Duration.ofSeconds(1);

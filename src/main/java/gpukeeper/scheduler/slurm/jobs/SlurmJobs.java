@@ -51,7 +51,7 @@ public final class SlurmJobs {
   }
 
   /** Call this once a second, from one thread. {@code gpus} is empty until the node is read. */
-  public void round(Supplier<List<GpuRef>> gpus) {
+  public void round(Supplier<List<GpuRef>> gpus) throws IOException {
     if (!spool.exists() && mapped.isEmpty()) {
       return;
     }
@@ -59,7 +59,8 @@ public final class SlurmJobs {
     try {
       account(spool.exists() ? spool.read() : List.of(), gpus, warnings);
     } catch (IOException e) {
-      warnings.add("Slurm's jobs are not being accounted for: " + SafeFiles.explain(e) + ".");
+      throw new IOException(
+          "Slurm's jobs are not being accounted for: " + SafeFiles.explain(e) + ".", e);
     }
     warnings.stream()
         .filter(warning -> !warned.contains(warning))

@@ -1,7 +1,9 @@
 package gpukeeper.scheduler.slurm.jobs;
 
+import static gpukeeper.testing.Unchecked.io;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Meters;
@@ -79,8 +81,16 @@ class SlurmJobsTest {
     List<JobUsage> after(int seconds) {
       for (int i = 0; i < seconds; i++) {
         node.nanos += 10 * TENTH;
-        slurm.round(() -> GPUS);
-        books.round(() -> List.of("GPU-a", "GPU-b"));
+        io(
+            () -> {
+              slurm.round(() -> GPUS);
+              return true;
+            });
+        io(
+            () -> {
+              books.round(() -> List.of("GPU-a", "GPU-b"));
+              return true;
+            });
       }
       return accountant.state().jobs();
     }
@@ -201,7 +211,9 @@ class SlurmJobsTest {
     start(1, "gpus=0");
     Files.setPosixFilePermissions(
         folder.resolve("slurm"), PosixFilePermissions.fromString("rwxrwxrwx"));
-    assertThat(new Daemon().after(2)).isEmpty();
+    Daemon daemon = new Daemon();
+    assertThatThrownBy(() -> daemon.after(2)).hasMessageContaining("could forge its records");
+    assertThat(daemon.accountant.state().jobs()).isEmpty();
   }
 
   @Property(seed = "1", tries = 200)
