@@ -71,7 +71,7 @@ public final class Ledger {
     return all;
   }
 
-  /** Queues records that are already part of {@link #memory}. */
+  /** Queues records that are already part of {@link #state}. */
   public void add(List<LedgerRecord> entries) {
     unsaved.addAll(entries);
     if (unsaved.size() > MOST_UNSAVED) {
