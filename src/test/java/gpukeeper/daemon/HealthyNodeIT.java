@@ -107,9 +107,9 @@ class HealthyNodeIT {
   @Test
   void everyScraperSeesASpikeThatIsOver() {
     StandInGpu gpu = nvml.gpu(2).instantWatts(640).memoryUsedMib(900);
-    Waits.forSamples(daemon, gpu, 2);
+    until("the spike", () -> shows(gpu, 640, 900));
     gpu.instantWatts(70).memoryUsedMib(1);
-    until("the spike's end", () -> metric(daemon, "power_watts", gpu) == 70);
+    until("the spike's end", () -> shows(gpu, 70, 1));
     assertThat(IntStream.range(0, 24).parallel().mapToObj(unused -> daemon.metrics()))
         .allSatisfy(
             scrape -> {
@@ -117,6 +117,11 @@ class HealthyNodeIT {
               assertThat(scrape.value("gpukeeper_memory_used_max_bytes", "gpu", "2"))
                   .contains(900.0 * (1 << 20));
             });
+  }
+
+  private static boolean shows(StandInGpu gpu, double watts, double mib) {
+    return metric(daemon, "power_watts", gpu) == watts
+        && metric(daemon, "memory_used_bytes", gpu) == mib * (1 << 20);
   }
 
   @Test

@@ -3,7 +3,7 @@ package gpukeeper.source.nvml;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Sample;
 
-/** The three calls of a fast sample. Nothing here allocates. */
+/** Power, and with it at times the load. Nothing here allocates. */
 final class FastReadings {
   private FastReadings() {}
 
