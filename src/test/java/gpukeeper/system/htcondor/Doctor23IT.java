@@ -1,7 +1,6 @@
 package gpukeeper.system.htcondor;
 
 import static gpukeeper.system.htcondor.AccountedPool.RUN_DIR;
-import static gpukeeper.system.htcondor.AccountedPool.STATE_DIR;
 
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.testing.Diagnosis;
@@ -128,12 +127,7 @@ class Doctor23IT extends DoctorChecks {
     site.signalDaemon("STOP");
     finished(job);
     site.signalDaemon("CONT");
-    // The doctor reads the files, which until then hold the job as it was before the stop.
-    site.await(
-        "the job's record",
-        () ->
-            pool.run("grep", "-qF", "\"id\":\"" + job + "\"", STATE_DIR + "/jobs.jsonl").status()
-                == 0);
+    awaitClosedRecord(job);
     pool.run("chmod", "700", RUN_DIR).text();
     Diagnosis found = doctor(job);
     pool.run("chmod", "755", RUN_DIR).text();

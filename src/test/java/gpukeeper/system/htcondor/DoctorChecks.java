@@ -136,11 +136,22 @@ abstract class DoctorChecks {
   private String hookedJobSeenWhole() {
     for (int attempt = 0; attempt < 3; attempt++) {
       String job = finished(site.submit("/bin/sleep 3", 1, false, "+HookKeyword = \"MINE\""));
-      if (site.records(job).stream().anyMatch(run -> run.get("complete").getAsBoolean())) {
-        return job;
+      if (!site.records(job).isEmpty()) {
+        awaitClosedRecord(job);
+        if (site.record(job).get("complete").getAsBoolean()) {
+          return job;
+        }
       }
     }
     throw new AssertionError("The daemon saw none of three jobs whole.");
+  }
+
+  /** The doctor reads the files, which hold a job as running for some seconds after its end. */
+  void awaitClosedRecord(String job) {
+    String id = "\"id\":\"" + job + "\"";
+    site.await(
+        "the closed record of job " + job,
+        () -> pool.run("grep", "-qF", id, STATE_DIR + "/jobs.jsonl").status() == 0);
   }
 
   void end(String daemon) {
