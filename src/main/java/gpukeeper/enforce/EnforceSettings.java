@@ -15,6 +15,13 @@ public final class EnforceSettings {
           "false",
           Values::bool,
           "Put quarantined cards into the driver's drain state, which renumbers the others.");
+  public static final Setting<Boolean> EVICT =
+      new Setting<>(
+          "enforce.evict",
+          "",
+          "false",
+          Values::bool,
+          "Requeue the jobs that hold a failed card, if they may be requeued.");
   public static final Setting<Path> LOCK_FILE =
       new Setting<>(
           "enforce.lock-file",
@@ -23,7 +30,7 @@ public final class EnforceSettings {
           Values::path,
           "Keeps two passes apart. For root it is /run/gpukeeper-enforce.lock.");
 
-  public static final List<Setting<?>> ALL = List.of(DRIVER_FENCE, LOCK_FILE);
+  public static final List<Setting<?>> ALL = List.of(DRIVER_FENCE, EVICT, LOCK_FILE);
 
   private EnforceSettings() {}
 }

@@ -20,6 +20,11 @@ public record GpuVerdict(
     return !fenced && health.works();
   }
 
+  /** Unlike a sound card that is fenced with its peer or by an operator, it ruins its jobs. */
+  public boolean failed() {
+    return health == Health.FAILED;
+  }
+
   public String title() {
     return ref.title();
   }
