@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +26,11 @@ public final class Ledger {
   private final LedgerFile file;
   private List<LedgerRecord> unsaved = new ArrayList<>();
   private LedgerState state = new LedgerState();
-  private @Nullable List<Object> fingerprint;
+  private @Nullable Map<String, Object> fingerprint;
+
+  /** Whether reading has been tried, and has always failed. */
+  private boolean neverRead;
+
   private long wholeBytes;
   private long compactedBytes;
   private int damagedLines;
@@ -58,8 +63,14 @@ public final class Ledger {
 
   /** Every readable record, oldest first. */
   public List<LedgerRecord> load() throws IOException {
-    List<Object> before = file.fingerprint();
+    Map<String, Object> before = file.fingerprint();
+    boolean wasNeverRead = neverRead;
+    neverRead = fingerprint == null;
     Contents contents = file.read();
+    neverRead = false;
+    if (wasNeverRead) {
+      unsaved = BlindRecords.following(contents.entries(), unsaved);
+    }
     fingerprint = before;
     wholeBytes = contents.wholeBytes();
     damagedLines = contents.damagedLines();
@@ -150,6 +161,8 @@ public final class Ledger {
         + path()
         + ": "
         + SafeFiles.explain(e)
-        + ". Free space or grant access there, or choose another --state-dir.";
+        + (e instanceof LedgerFile.Unreadable
+            ? "."
+            : ". Free space or grant access there, or choose another --state-dir.");
   }
 }

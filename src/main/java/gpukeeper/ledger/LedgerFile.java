@@ -13,45 +13,64 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /** The ledger on disk. Anyone may read it at any time; a writer holds the lock. */
 record LedgerFile(Path folder, Path file) {
   /** Compaction keeps a ledger far below this, and the records must fit the daemon's heap. */
   private static final long LARGEST = 8 << 20;
 
+  private static final String RESTORE = "Restore it from a backup";
+
   LedgerFile(Path folder) {
     this(folder, folder.resolve("ledger.jsonl"));
   }
 
-  /** Changes whenever the file does. */
-  List<Object> fingerprint() {
-    try {
-      BasicFileAttributes now =
-          Files.readAttributes(file, BasicFileAttributes.class, NOFOLLOW_LINKS);
-      return List.of(now.fileKey(), now.size(), now.lastModifiedTime());
-    } catch (IOException absent) {
-      return List.of();
+  /** A file that is never overwritten. The message ends with the remedy. */
+  static final class Unreadable extends IOException {
+    Unreadable(String cause, String remedy) {
+      super(cause + ". " + remedy + ", or move it aside and quarantine again");
     }
   }
 
-  Contents read() throws IOException {
-    try (InputStream in = SafeFiles.open(file)) {
-      if (Files.size(file) > LARGEST) {
-        throw new IOException(
-            "it is larger than 8 MiB, which no ledger of gpukeeper's is; move it aside");
-      }
-      Contents contents = LedgerFormat.read(in);
-      if (contents.version() > LedgerFormat.VERSION) {
-        String newer = "it has format version %s, which a newer gpukeeper wrote; upgrade this one";
-        throw new IOException(newer.formatted(contents.version()));
-      }
-      return contents;
-    } catch (NoSuchFileException notYet) {
-      return Contents.EMPTY;
+  /** Changes whenever the file does, or who may read it. */
+  Map<String, Object> fingerprint() {
+    try {
+      return Files.readAttributes(file, "unix:ino,size,ctime", NOFOLLOW_LINKS);
+    } catch (IOException absent) {
+      return Map.of();
     }
+  }
+
+  Contents read() throws Unreadable {
+    Contents contents;
+    try (InputStream in = SafeFiles.open(file)) {
+      contents = Files.size(file) > LARGEST ? null : LedgerFormat.read(in);
+    } catch (IOException e) {
+      if (e instanceof NoSuchFileException || hasAFileForAFolder()) {
+        return Contents.EMPTY;
+      }
+      throw new Unreadable(SafeFiles.explain(e), "Make it a file that this user can read");
+    }
+    if (contents == null) {
+      throw new Unreadable("it is larger than 8 MiB, which no ledger of gpukeeper's is", RESTORE);
+    }
+    if (contents.version() > LedgerFormat.VERSION) {
+      String newer = "it has format version %s, which a newer gpukeeper wrote";
+      throw new Unreadable(newer.formatted(contents.version()), "Upgrade this one");
+    }
+    if (contents.entries().isEmpty() && contents.damagedLines() > 0) {
+      throw new Unreadable("it is damaged, and not one record is left", RESTORE);
+    }
+    return contents;
+  }
+
+  private boolean hasAFileForAFolder() {
+    return Stream.iterate(folder, Objects::nonNull, Path::getParent).anyMatch(Files::isRegularFile);
   }
 
   FolderLock lock(Duration patience) throws IOException {

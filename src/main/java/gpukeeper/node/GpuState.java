@@ -8,6 +8,7 @@ import gpukeeper.gpu.Readings;
 import gpukeeper.health.Card;
 import gpukeeper.health.Health;
 import gpukeeper.health.inventory.Location;
+import gpukeeper.health.verdict.Finding;
 import gpukeeper.health.verdict.Verdict;
 import java.util.List;
 import java.util.Map;
@@ -30,12 +31,19 @@ public record GpuState(
 
   public Readings readings() {
     Observation seen = card.observation();
-    return seen == null || verdict.health() == Health.UNKNOWN ? Readings.NONE : seen.readings();
+    return seen == null || isUnread() ? Readings.NONE : seen.readings();
   }
 
   public Parts parts() {
     Observation seen = card.observation();
-    return seen == null || verdict.health() == Health.UNKNOWN ? Parts.NONE : seen.parts();
+    return seen == null || isUnread() ? Parts.NONE : seen.parts();
+  }
+
+  /** Trouble with the ledger makes no reading stale. */
+  private boolean isUnread() {
+    return verdict.health() == Health.UNKNOWN
+        && verdict.findings().stream()
+            .anyMatch(it -> !it.health().works() && !it.code().equals(Finding.LEDGER_UNREADABLE));
   }
 
   /** With the latest samples. A card that has meanwhile lost its index gets none. */

@@ -229,7 +229,7 @@ final class HealthLoop {
       gpus.add(
           new GpuState(
               card,
-              verdicts.of(card),
+              store.ofGpu(verdicts.of(card)),
               Location.of(card.facts(), setup.labels()),
               xidCounts.getOrDefault(card.id(), Map.of()),
               xids.last(card.id()),
@@ -246,7 +246,7 @@ final class HealthLoop {
         setup.source().name(),
         ready,
         driver,
-        verdicts.ofNode(host.pendingChecks(rest), rest.ports()),
+        store.ofNode(verdicts.ofNode(host.pendingChecks(rest), rest.ports())),
         List.copyOf(notices),
         gpus,
         snapshot.lastSample(),

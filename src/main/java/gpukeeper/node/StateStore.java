@@ -1,7 +1,10 @@
 package gpukeeper.node;
 
+import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
+import gpukeeper.health.verdict.Finding;
+import gpukeeper.health.verdict.Verdict;
 import gpukeeper.ledger.KernelCursor;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.util.SafeFiles;
@@ -22,6 +25,7 @@ final class StateStore {
   private final FlightRecorder recorder;
   private final boolean readOnly;
   private KernelCursor savedCursor;
+  private @Nullable String unreadable;
   private @Nullable String ledgerTrouble;
   private @Nullable String otherTrouble;
 
@@ -37,11 +41,27 @@ final class StateStore {
   LedgerState state() {
     try {
       ledger.refresh();
-      ledgerTrouble = null;
+      unreadable = null;
     } catch (IOException e) {
-      ledgerTrouble = ledger.explain(e);
+      unreadable = ledger.explain(e);
     }
+    ledgerTrouble = unreadable;
     return ledger.state();
+  }
+
+  /** No verdict but a failure holds while the stored fences and faults cannot be read. */
+  Verdict ofNode(Verdict verdict) {
+    return unreadable == null ? verdict : verdict.and(unknown(unreadable));
+  }
+
+  Verdict ofGpu(Verdict verdict) {
+    return unreadable == null || verdict.health() == Health.FAILED
+        ? verdict
+        : verdict.and(unknown("Its faults and fences are in the ledger, which cannot be read"));
+  }
+
+  private static Finding unknown(String why) {
+    return Finding.plain(Finding.LEDGER_UNREADABLE, Health.UNKNOWN, why);
   }
 
   /** Whether there is nothing to read and nothing to write. */
@@ -57,13 +77,19 @@ final class StateStore {
     ledger.add(entries);
     if (!readOnly) {
       recorder.capture(entries, nanos);
-      try {
-        ledger.save(now, LOCK_PATIENCE);
-      } catch (IOException e) {
-        ledgerTrouble = ledger.explain(e);
+      if (unreadable == null) {
+        save(now);
       }
     }
     return ledger.state();
+  }
+
+  private void save(LedgerRecord.Stamp now) {
+    try {
+      ledger.save(now, LOCK_PATIENCE);
+    } catch (IOException e) {
+      ledgerTrouble = ledger.explain(e);
+    }
   }
 
   /** After the verdicts are shown, because this waits for the disk. */
@@ -96,7 +122,7 @@ final class StateStore {
   List<Notice> notices() {
     List<Notice> notices = new ArrayList<>();
     String trouble = ledgerTrouble != null ? ledgerTrouble : otherTrouble;
-    if (trouble != null) {
+    if (trouble != null && unreadable == null) {
       notices.add(new Notice("state-folder", trouble));
     }
     ledger.damage().ifPresent(damage -> notices.add(new Notice("ledger-damaged", damage)));

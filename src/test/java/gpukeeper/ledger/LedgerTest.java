@@ -90,6 +90,39 @@ class LedgerTest {
   }
 
   @Test
+  void aFileWithoutOneReadableRecordIsNeverOverwritten() throws IOException {
+    Files.writeString(file(), "junk\n");
+    assertThatThrownBy(() -> new Ledger(folder).commit(FIRST))
+        .hasMessageContainingAll("not one record", "Restore it");
+    assertThat(file()).hasContent("junk\n");
+  }
+
+  @Test
+  void whatWasJudgedWithoutTheFileCostsItNoPeerNoBaselineAndNoLoss() throws IOException {
+    Scenario before = new Scenario(3).link(0, 1).seconds(1);
+    before.gpu(0).fallsOff();
+    before.seconds(2);
+    Scenario blind = new Scenario(3).link(0, 1).linksDown(1).reboot();
+    blind.gpu(0).fallsOff();
+    blind.seconds(2);
+
+    Files.writeString(file(), "junk\n");
+    Ledger ledger = new Ledger(folder);
+    assertThatThrownBy(ledger::refresh).isInstanceOf(IOException.class);
+    ledger.add(blind.ledger);
+    Files.write(file(), LedgerFormatTest.fileOf(before.ledger));
+    ledger.save(LedgerFormatTest.NOW, Duration.ZERO);
+
+    LedgerState stored = Scenario.remember(before.ledger);
+    LedgerState mended = opened().state();
+    Gpu peer = before.gpu(1);
+    assertThat(mended.cards()).isEqualTo(stored.cards());
+    assertThat(mended.of(peer.id).baseline(peer.address))
+        .isEqualTo(stored.of(peer.id).baseline(peer.address));
+    assertThat(mended.of(before.gpu(0).id).lifetimeLosses()).isEqualTo(2);
+  }
+
+  @Test
   void whatCannotBeWrittenNowIsWrittenLater() throws IOException {
     Files.createDirectory(file());
     Ledger ledger = new Ledger(folder);

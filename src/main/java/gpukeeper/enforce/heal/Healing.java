@@ -5,6 +5,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealRecord.Attempt;
 import gpukeeper.enforce.heal.HealRecord.Stage;
 import gpukeeper.health.Remedy;
+import gpukeeper.health.verdict.Finding;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -59,6 +60,11 @@ public record Healing(HealRecord record, @Nullable Due due, boolean drains, Stri
     List<String> lost = fenced.stream().filter(policy::mayMend).map(GpuVerdict::id).toList();
     if (lost.isEmpty()) {
       return none(record, "");
+    }
+    // The card may be quarantined or a repeat offender, which no reboot mends.
+    if (!rebooting
+        && verdicts.causes().stream().anyMatch(it -> it.code().equals(Finding.LEDGER_UNREADABLE))) {
+      return none(record, "no healing while the ledger is unreadable");
     }
     List<Attempt> tried = record.keeping(lost::contains).attempts();
     List<Attempt> thisBoot =

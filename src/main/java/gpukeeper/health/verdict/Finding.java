@@ -23,6 +23,9 @@ public record Finding(
 
   public static final Finding NOT_READ_YET = plain("unknown", Health.UNKNOWN, "Not read yet");
 
+  /** The code by which the node and its cards are unknown, since any may have a stored fence. */
+  public static final String LEDGER_UNREADABLE = "ledger-unreadable";
+
   /** A state of affairs that is in no ledger and whose words hold their own remedy. */
   public static Finding plain(String code, Health health, String meaning) {
     return new Finding(code, health, meaning, "", Remedy.NOTHING, "", null);

@@ -27,6 +27,12 @@ public record Verdict(
         fences);
   }
 
+  /** With one more finding, which is no failure. */
+  public Verdict and(Finding finding) {
+    List<Finding> all = Stream.concat(findings.stream(), Stream.of(finding)).toList();
+    return new Verdict(worst(all), fenced, quarantined, sorted(all), fences);
+  }
+
   /** Of the findings, then of the fences. */
   public Stream<String> codes() {
     return Stream.concat(findings.stream().map(Finding::code), fences.stream().map(Fence::code));

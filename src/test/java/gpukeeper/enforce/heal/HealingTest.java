@@ -4,11 +4,14 @@ import static gpukeeper.scheduler.slurm.Cards.card;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealRecord.Stage;
+import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rules;
+import gpukeeper.health.verdict.Finding;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,16 +31,24 @@ class HealingTest {
   private static final HealRecord REBOOTED = PLANNED.reached(Stage.ASKED, NOW);
 
   private List<String> powerCycle = List.of();
+  private List<Cause> ofNode = List.of();
 
   private Healing healing(HealRecord record, String boot, Instant now, String... codes) {
     List<GpuVerdict> gpus = List.of(card(2, codes));
     return Healing.of(
         new HealPolicy(true, 2, powerCycle, Rules.DEFAULTS),
         record,
-        new NodeVerdicts(boot, List.of(), gpus),
+        new NodeVerdicts(boot, ofNode, gpus),
         gpus.stream().filter(GpuVerdict::fenced).toList(),
         false,
         now);
+  }
+
+  @Test
+  void anUnreadableLedgerMayHideAQuarantineSoNothingIsRebooted() {
+    ofNode = List.of(new Cause(Finding.LEDGER_UNREADABLE, Health.UNKNOWN, Remedy.NOTHING, ""));
+    assertThat(healing(HealRecord.EMPTY, "boot-1", NOW, "lost"))
+        .isEqualTo(Healing.none(HealRecord.EMPTY, "no healing while the ledger is unreadable"));
   }
 
   @ParameterizedTest

@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.Cause;
+import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.health.LedgerRecord;
@@ -16,11 +17,16 @@ record FenceHistory(Journal journal) {
 
   /** Whether an operator's {@code forget} is the last word on the card. */
   boolean forgotten(String card) {
-    return journal.entries().stream()
-        .filter(entry -> entry.card().equals(card) && entry.type() != LedgerRecord.Type.ACTION)
-        .reduce((earlier, later) -> later)
-        .filter(entry -> entry.type() == LedgerRecord.Type.FORGET)
-        .isPresent();
+    try {
+      return journal.entries().stream()
+          .filter(entry -> entry.card().equals(card) && entry.type() != LedgerRecord.Type.ACTION)
+          .reduce((earlier, later) -> later)
+          .filter(entry -> entry.type() == LedgerRecord.Type.FORGET)
+          .isPresent();
+    } catch (EnforceException unreadable) {
+      // It must not keep a new fence from going up. The end of the pass reports it.
+      return false;
+    }
   }
 
   /** Records each fence that has begun or ended since the ledger last heard of it. */
