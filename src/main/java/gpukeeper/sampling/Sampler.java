@@ -107,9 +107,8 @@ public final class Sampler {
     DriverStatus driver = now.driver();
     if (driver.state() == State.STARTING && awake.nanos() - now.since() > slowestHandover) {
       driver =
-          new DriverStatus(
-              State.DOWN,
-              null,
+          DriverStatus.down(
+              DriverStatus.Cause.UNAVAILABLE,
               "The NVIDIA driver does not answer. If it stays so, reboot the node.");
     }
     long millis = lastSampleMillis.get();
@@ -205,7 +204,7 @@ public final class Sampler {
       renew = false;
       return Duration.ZERO;
     } catch (DriverException e) {
-      enter(new DriverStatus(State.DOWN, null, e.getMessage()), null);
+      enter(DriverStatus.down(e.kind, e.getMessage()), null);
       return RETRY;
     }
   }

@@ -101,6 +101,7 @@ final class EndChecks {
       case "infiniband-flapping" -> chassis.port() != Chassis.Part.GONE;
       case "silent" -> rebooted || board.state == Board.State.SOUND;
       case "missing" -> rebooted || board.state != Board.State.ABSENT;
+      case "no-driver" -> machine.driver.isLoaded();
       case "driver-silent" ->
           rebooted || machine.boards().stream().anyMatch(it -> it.state == Board.State.SOUND);
       // It passes to the node once another card asks too.

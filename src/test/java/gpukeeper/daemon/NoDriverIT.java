@@ -1,12 +1,17 @@
 package gpukeeper.daemon;
 
 import static gpukeeper.daemon.Waits.until;
+import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.api.Report;
+import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.testing.Cli;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.StandIn;
+import gpukeeper.util.Json;
 import java.nio.file.Path;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -65,6 +70,27 @@ class NoDriverIT {
       assertThat(daemon.get("/readyz").statusCode()).isEqualTo(503);
       assertThat(daemon.terminate().status()).isZero();
     }
+  }
+
+  @Test
+  void withNoDaemonOneLookFailsANodeWhoseDriverIsMismatchedOrGone() {
+    StandIn nvml = StandIn.withGpus(dir, 2);
+    try (Daemon daemon = Daemon.on(nvml).start().reboot()) {
+      // A regular file would be taken for a saved log, of any boot.
+      daemon.flag("--kernel-log", daemon.host().root().resolve("dev/kmsg"));
+      daemon.host().write("proc/uptime", "20.00 1.00\n");
+      nvml.init().returns(9);
+      assertThat(failure(daemon)).isEmpty();
+      daemon.host().write("proc/uptime", "90.00 1.00\n");
+      assertThat(failure(daemon)).contains("The node's GPUs have no working driver");
+      nvml.init().returns(18);
+      assertThat(failure(daemon)).contains("New jobs cannot use the driver");
+    }
+  }
+
+  private static Optional<String> failure(Daemon daemon) {
+    String json = daemon.cliWithSources("scan", "--json").out();
+    return NodeVerdicts.of(io(() -> Json.parse(json, Report.class))).failure();
   }
 
   private static void assertUnfit(Daemon daemon, String why) {

@@ -108,9 +108,7 @@ public final class DriverRules {
                   FAILED,
                   REBOOT,
                   "The driver hangs or fails for every GPU at once")
-              .ofNode(DriverRules::allSilent),
-          condition("driver-mismatch", FAILED, REBOOT, "New jobs cannot use the driver")
-              .ofNode(DriverRules::mismatch));
+              .ofNode(DriverRules::allSilent));
 
   private DriverRules() {}
 
@@ -167,13 +165,5 @@ public final class DriverRules {
             ? result
             : CheckResult.present(silenced.size() + " GPUs stopped answering together"))
         .timed(policy.failedAfter().minus(policy.unknownAfter()));
-  }
-
-  private static CheckResult mismatch(NodeContext node) {
-    String outdated = node.evidence().snapshot().driver().problem();
-    if (!node.driverIsUp()) {
-      return CheckResult.CANNOT_TELL;
-    }
-    return outdated == null ? CheckResult.ABSENT : CheckResult.present(outdated);
   }
 }

@@ -24,6 +24,7 @@ public final class Rules {
       new Rules(
           Stream.of(
                   DriverRules.ALL,
+                  DriverDownRules.ALL,
                   MemoryRules.ALL,
                   ClockRules.ALL,
                   PcieRules.ALL,

@@ -3,6 +3,7 @@ package gpukeeper.source.nvml;
 import com.sun.jna.Function;
 import com.sun.jna.Native;
 import gpukeeper.gpu.DriverException;
+import gpukeeper.gpu.DriverStatus.Cause;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -68,7 +69,11 @@ class Nvml {
                   + " /dev/nvidia*.";
           default -> "The NVIDIA driver does not work. Look for NVRM lines in the kernel log.";
         };
-    return new DriverException(advice + " " + call.symbol() + " gave " + code + ".");
+    Cause kind =
+        code == ReturnCode.LIB_RM_VERSION_MISMATCH
+            ? Cause.MISMATCH
+            : code.refused() ? Cause.NO_ACCESS : Cause.UNAVAILABLE;
+    return new DriverException(kind, advice + " " + call.symbol() + " gave " + code + ".");
   }
 
   ReturnCode call(Call call) {

@@ -2,6 +2,7 @@ package gpukeeper.source.nvml;
 
 import gpukeeper.gpu.CallTally;
 import gpukeeper.gpu.DriverException;
+import gpukeeper.gpu.DriverStatus.Cause;
 import gpukeeper.gpu.Extra;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.util.Text;
@@ -57,6 +58,7 @@ public final class NvmlSource implements GpuSource {
         loaded = new Nvml(LibraryFile.load(library), tallies);
       } catch (LinkageError jnaItself) {
         throw new DriverException(
+            Cause.NO_ACCESS,
             "JNA's own native library cannot be loaded ("
                 + Text.oneLine(jnaItself.toString(), 200)
                 + "). Start gpukeeper through bin/gpukeeper, from a folder that allows execution.");

@@ -22,8 +22,6 @@ import gpukeeper.health.verdict.Offenders.Offender;
 import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** What goes wrong for the whole node counts against no card. */
 class NodeFaultsTest {
@@ -101,12 +99,11 @@ class NodeFaultsTest {
     assertOnlyTheNodeIs(FAILED);
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"DOWN", "DETACHED"})
-  void noCardIsMissingWhileThereIsNoDriver(DriverStatus.State state) {
-    node.driver = new DriverStatus(state, null, "No driver");
+  @Test
+  void noCardIsMissingWhileThereIsNoDriver() {
+    node.driver = DriverStatus.down(DriverStatus.Cause.UNAVAILABLE, "No driver");
     node.seconds(60);
-    assertOnlyTheNodeIs(UNKNOWN);
+    assertOnlyTheNodeIs(FAILED);
     assertThat(node.health(0)).isEqualTo(UNKNOWN);
   }
 
