@@ -2,6 +2,7 @@ package gpukeeper.cli;
 
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.Report;
+import gpukeeper.config.ConfigException;
 import gpukeeper.health.Health;
 import gpukeeper.installation.Installation;
 import gpukeeper.util.Failure;
@@ -24,8 +25,22 @@ final class CheckCommand extends Subcommand {
   boolean json;
 
   @Override
+  boolean survivesMistakes() {
+    return true;
+  }
+
+  @Override
   int run(Installation installation, PrintWriter out) {
-    Answer answer = ask(installation);
+    return print(ask(installation), out);
+  }
+
+  @Override
+  int lacking(ConfigException setting, PrintWriter out) {
+    String why = Objects.requireNonNull(setting.getMessage());
+    return print(new Answer(Health.UNKNOWN, Failure.NO_DAEMON, why, List.of(why)), out);
+  }
+
+  private int print(Answer answer, PrintWriter out) {
     if (json) {
       out.println(Json.whole(answer));
     } else {

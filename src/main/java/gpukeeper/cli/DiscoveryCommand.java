@@ -47,8 +47,18 @@ final class DiscoveryCommand extends Subcommand {
   @Parameters(arity = "1..*", paramLabel = "PROGRAM", description = "With its arguments.")
   List<String> program = List.of();
 
+  /** It needs no setting, so it reads none: a mistake there must not cost the startd its GPUs. */
+  @Override
+  public Integer call() {
+    return share();
+  }
+
   @Override
   int run(Installation installation, PrintWriter out) {
+    return share();
+  }
+
+  private int share() {
     if (copies < 1 || copies > MOST_COPIES) {
       throw new Failure(Failure.USAGE, "--copies takes a number from 1 to " + MOST_COPIES + ".");
     }

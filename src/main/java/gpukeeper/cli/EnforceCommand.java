@@ -1,6 +1,8 @@
 package gpukeeper.cli;
 
+import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
 import gpukeeper.daemon.Schedulers;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.Actions.Step;
@@ -66,10 +68,16 @@ final class EnforceCommand extends Subcommand {
   }
 
   @Override
+  boolean survivesMistakes() {
+    return true;
+  }
+
+  @Override
   int run(Installation installation, PrintWriter out) {
+    Settings settings = installation.settings;
     String name =
         scheduler == null
-            ? installation.settings.get(Schedulers.ENFORCED)
+            ? settings.get(Schedulers.ENFORCED)
             : parsedFlag("--scheduler", scheduler, Schedulers.ENFORCED.parser());
     String demo = spec.findOption(Setting.DEMO.flag()).getValue();
     Actions actions = new Actions(dryRun, step -> tell(step, out));
@@ -77,7 +85,7 @@ final class EnforceCommand extends Subcommand {
         new Enforcer(installation, actions, demo != null && Setting.DEMO.parser().apply(demo));
     List<Runnable> passes = new ArrayList<>();
     // The driver's fence comes first, since it renumbers the cards.
-    if (driverFence || installation.settings.get(EnforceSettings.DRIVER_FENCE)) {
+    if (driverFence || settings.get(EnforceSettings.DRIVER_FENCE)) {
       passes.add(() -> new DriverFencing(installation).enforce(actions, driverFence));
     }
     Schedulers.named(name)
@@ -85,17 +93,36 @@ final class EnforceCommand extends Subcommand {
         .ifPresent(fence -> passes.add(() -> enforcer.pass(fence.apply(installation))));
     String problem = null;
     try {
+      if (!passes.isEmpty()) {
+        enforcer.run(passes);
+      }
+      boolean chosen = scheduler != null || settings.given(Schedulers.ENFORCED).isPresent();
+      if (!chosen && !settings.mistakes().isEmpty()) {
+        throw new EnforceException(
+            "No scheduler was acted on: the mistake in the configuration may hide"
+                + " enforce.scheduler.",
+            "Correct it, or pass --scheduler.");
+      }
       if (passes.isEmpty()) {
         actions.note(
             "No scheduler is enabled, so nothing was done. Set enforce.scheduler, or pass"
                 + " --scheduler.");
-      } else {
-        enforcer.run(passes);
       }
     } catch (EnforceException e) {
       problem = String.valueOf(e.getMessage());
       warn(problem);
     }
+    return end(name, problem, out);
+  }
+
+  @Override
+  int lacking(ConfigException setting, PrintWriter out) {
+    String problem = "The scheduler was not made to agree. " + setting.getMessage();
+    warn(problem);
+    return end(scheduler == null ? "none" : scheduler, problem, out);
+  }
+
+  private int end(String name, @Nullable String problem, PrintWriter out) {
     if (json) {
       out.println(Json.whole(new Outcome(name, dryRun, problem == null, steps, problem)));
     }

@@ -20,6 +20,11 @@ final class QuarantineCommand extends GpuCommand {
   String reason = "";
 
   @Override
+  boolean survivesMistakes() {
+    return true;
+  }
+
+  @Override
   int run(Installation installation, PrintWriter out) {
     if (reason.isBlank() || reason.codePointCount(0, reason.length()) > LedgerRecord.LONGEST_TEXT) {
       throw new Failure(

@@ -29,6 +29,11 @@ public final class RestoreFansCommand extends Subcommand {
   }
 
   @Override
+  boolean survivesMistakes() {
+    return true;
+  }
+
+  @Override
   int run(Installation installation, PrintWriter out) {
     try {
       new Fans(installation.nvml(), uuid).set(settings);

@@ -78,9 +78,32 @@ abstract class Subcommand implements Callable<Integer> {
     return line;
   }
 
-  @Override
-  public final Integer call() {
+  /** Returns the exit status when a setting that the command needs is spoilt by a mistake. */
+  int lacking(ConfigException setting, PrintWriter out) {
+    throw setting;
+  }
 
+  @Override
+  public Integer call() {
+    Settings settings = settings();
+    try {
+      Installation installation = new Installation(settings);
+      installation.makeChosenFolders();
+      return run(installation, Main.OUT);
+    } catch (ConfigException e) {
+      if (settings.mistakes().isEmpty()) {
+        throw e;
+      }
+      return lacking(e, Main.OUT);
+    }
+  }
+
+  /** True for a command that keeps jobs off a bad card, which an unrelated typo must not stop. */
+  boolean survivesMistakes() {
+    return false;
+  }
+
+  private Settings settings() {
     Map<Setting<?>, String> given = new HashMap<>();
     for (Setting<?> setting : flags) {
       String text = spec.findOption(setting.flag()).getValue();
@@ -89,11 +112,18 @@ abstract class Subcommand implements Callable<Integer> {
       }
     }
 
-    Settings settings = new Settings(Schedulers.SETTINGS, config, given, System.getenv());
+    Settings settings =
+        survivesMistakes()
+            ? Settings.despiteMistakes(Schedulers.SETTINGS, config, given, System.getenv())
+            : new Settings(Schedulers.SETTINGS, config, given, System.getenv());
     settings.misspeltVariables().forEach(this::warn);
-    Installation installation = new Installation(settings);
-    installation.makeChosenFolders();
-    return run(installation, Main.OUT);
+    if (!settings.mistakes().isEmpty()) {
+      settings.mistakes().forEach(this::warn);
+      warn(
+          "WARNING: going on without what is wrong. Until it is corrected the daemon cannot start,"
+              + " and nothing is healed.");
+    }
+    return settings;
   }
 
   static Duration durationFlag(String flag, String text, String least, String most) {

@@ -29,9 +29,11 @@ final class ConfigFile {
     this.known = known;
   }
 
-  ConfigFile read() {
+  /** What is sound stays here, also when the text is refused. */
+  ConfigFile read(String yaml) {
     return YamlValue.read(
         file,
+        yaml,
         root -> {
           root.eachEntry(this::entry);
           return this;

@@ -6,9 +6,13 @@ import gpukeeper.health.detect.Policy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The settings in force. A flag beats a variable, which beats the file. */
@@ -17,42 +21,90 @@ public final class Settings {
   public static final String FILE_VARIABLE = "GPUKEEPER_CONFIG";
 
   private final List<Setting<?>> known;
-  private final @Nullable Path chosenFile;
-  private final ConfigFile file;
-  private final Map<Setting<?>, Given> given;
+  private final Map<Setting<?>, Given> given = new HashMap<>();
   private final Map<String, String> environment;
+  private final List<String> mistakes = new ArrayList<>();
 
-  /** Every value is checked, also one that another beats. */
+  /** Those that a mistake may have been meant for. */
+  private final Set<Setting<?>> spoilt = new HashSet<>();
+
+  private @Nullable Path chosenFile;
+  private ConfigFile file;
+
+  /** Every value is checked, also one that another beats, and any mistake is refused. */
   public Settings(
       List<Setting<?>> known,
       @Nullable String configFlag,
       Map<Setting<?>, String> flags,
       Map<String, String> environment) {
+    this(known, environment);
+    read(configFlag, flags);
+    if (!mistakes.isEmpty()) {
+      throw new ConfigException(String.join("\n", mistakes));
+    }
+  }
+
+  private Settings(List<Setting<?>> known, Map<String, String> environment) {
     this.known = known;
     this.environment = environment;
-    String variable = environment.getOrDefault(FILE_VARIABLE, "");
+    file = new ConfigFile(STANDARD_FILE, known);
+  }
 
+  /** Leaves out what is wrong in the file and the variables. A bad flag is still refused. */
+  public static Settings despiteMistakes(
+      List<Setting<?>> known,
+      @Nullable String configFlag,
+      Map<Setting<?>, String> flags,
+      Map<String, String> environment) {
+    Settings settings = new Settings(known, environment);
+    settings.read(configFlag, flags);
+    return settings;
+  }
+
+  private void read(@Nullable String configFlag, Map<Setting<?>, String> flags) {
     if (configFlag != null) {
       chosenFile = Given.parse("--config", "the file", configFlag, Values::path);
-    } else {
-      chosenFile =
-          variable.isEmpty()
-              ? null
-              : Given.parse(FILE_VARIABLE, "the file", variable, Values::path);
     }
-    file = new ConfigFile(chosenFile().orElse(STANDARD_FILE), known);
-    if (chosenFile != null || Files.exists(STANDARD_FILE)) {
-      file.read();
+    try {
+      readFile();
+    } catch (ConfigException unreadable) {
+      note(unreadable, known);
     }
-    given = file.values;
     for (Setting<?> setting : known) {
       String text = environment.getOrDefault(setting.variable(), "");
-      if (!text.isEmpty()) {
-        give(setting, setting.variable(), text);
+      try {
+        if (!text.isEmpty()) {
+          give(setting, setting.variable(), text);
+        }
+      } catch (ConfigException e) {
+        note(e, List.of(setting));
       }
     }
     flags.forEach((setting, text) -> give(setting, setting.flag(), text));
     checkSilences();
+  }
+
+  private void readFile() {
+    String variable = environment.getOrDefault(FILE_VARIABLE, "");
+    if (chosenFile == null && !variable.isEmpty()) {
+      chosenFile = Given.parse(FILE_VARIABLE, "the file", variable, Values::path);
+    }
+    if (chosenFile == null && !Files.exists(STANDARD_FILE)) {
+      return;
+    }
+    Path path = chosenFile().orElse(STANDARD_FILE);
+    try {
+      file = new ConfigFile(path, known).read(TextFile.read(path));
+    } catch (ConfigException e) {
+      file = new ConfigFile(path, known);
+      note(e, Salvage.read(TextFile.readDamaged(path), file, known));
+    }
+    given.putAll(file.values);
+  }
+
+  private void note(ConfigException mistake, Collection<Setting<?>> touched) {
+    mistakes.add(String.valueOf(mistake.getMessage()));
+    spoilt.addAll(touched);
   }
 
   private void give(Setting<?> setting, String where, String text) {
@@ -65,11 +117,27 @@ public final class Settings {
   private void checkSilences() {
     if (get(Setting.FAILED_AFTER).compareTo(get(Setting.UNKNOWN_AFTER)) < 0) {
       Given culprit = given.getOrDefault(Setting.FAILED_AFTER, given.get(Setting.UNKNOWN_AFTER));
-      throw new ConfigException(
+      mistakes.add(
           (culprit == null ? "" : culprit.where() + ": ")
               + "health.failed-after is shorter than health.unknown-after. Raise the first or lower"
               + " the second.");
+      given.remove(Setting.FAILED_AFTER);
+      given.remove(Setting.UNKNOWN_AFTER);
     }
+  }
+
+  /** What {@link #despiteMistakes} left out. The daemon would not start with these. */
+  public List<String> mistakes() {
+    return List.copyOf(mistakes);
+  }
+
+  /** As {@link #given}, for a setting whose default is no safe guess at a line that is wrong. */
+  public <T> Optional<T> needed(Setting<T> setting) {
+    if (spoilt.contains(setting) && !given.containsKey(setting)) {
+      throw new ConfigException(
+          "A mistake in the configuration leaves " + setting.key() + " unknown. Correct it.");
+    }
+    return given(setting);
   }
 
   /** The value, or else the row's default, which it must have. */
@@ -89,11 +157,11 @@ public final class Settings {
   }
 
   public Path stateFolder() {
-    return given(Setting.STATE_DIR).orElseGet(() -> new StandardFolders(environment).state());
+    return needed(Setting.STATE_DIR).orElseGet(() -> new StandardFolders(environment).state());
   }
 
   public Path runFolder() {
-    return given(Setting.RUN_DIR).orElseGet(() -> new StandardFolders(environment).run());
+    return needed(Setting.RUN_DIR).orElseGet(() -> new StandardFolders(environment).run());
   }
 
   public Map<PciAddress, String> labels() {

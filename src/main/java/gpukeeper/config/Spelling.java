@@ -23,6 +23,11 @@ final class Spelling {
         .orElseThrow();
   }
 
+  /** Whether a word is a near miss of a key, in whatever section. */
+  static boolean mayMean(String word, String key) {
+    return distance(lastPart(word), lastPart(key)) <= 2;
+  }
+
   private static String lastPart(String key) {
     return key.substring(key.lastIndexOf('.') + 1);
   }

@@ -5,7 +5,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringWriter;
-import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,27 +18,46 @@ public final class TextFile {
 
   /** With plain line ends and spaces. Pasted from a web page, a space may be a no-break one. */
   public static String read(Path file) {
-    return decode(file)
-        .replace("\uFEFF", "")
+    byte[] bytes = bytes(file);
+    try {
+      return plain(decode(bytes));
+    } catch (IOException e) {
+      String marked = new String(bytes, StandardCharsets.UTF_8);
+      int line = lineAt(marked, marked.indexOf('\uFFFD'));
+      throw new ConfigException(file, line, "This line is not UTF-8. Save the file as UTF-8.");
+    }
+  }
+
+  /** What is not UTF-8 becomes a character that YAML refuses, so that it spoils only its line. */
+  static String readDamaged(Path file) {
+    byte[] bytes = bytes(file);
+    try {
+      return plain(decode(bytes));
+    } catch (IOException e) {
+      return plain(new String(bytes, StandardCharsets.UTF_8).replace('\uFFFD', '\0'));
+    }
+  }
+
+  private static String plain(String text) {
+    return text.replace("\uFEFF", "")
         .replace("\r\n", "\n")
         .replace('\r', '\n')
         .replace('\u00A0', ' ');
   }
 
-  private static String decode(Path file) {
-    byte[] bytes = {};
+  private static String decode(byte[] bytes) throws IOException {
+    StringWriter text = new StringWriter();
+    new YamlUnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
+    return text.toString();
+  }
+
+  private static byte[] bytes(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
-      bytes = in.readNBytes(LARGEST + 1);
+      byte[] bytes = in.readNBytes(LARGEST + 1);
       if (bytes.length > LARGEST) {
         throw new IOException("it is larger than 1 MiB");
       }
-      StringWriter text = new StringWriter();
-      new YamlUnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
-      return text.toString();
-    } catch (CharacterCodingException e) {
-      String marked = new String(bytes, StandardCharsets.UTF_8);
-      int line = lineAt(marked, marked.indexOf('\uFFFD'));
-      throw new ConfigException(file, line, "This line is not UTF-8. Save the file as UTF-8.");
+      return bytes;
     } catch (IOException e) {
       throw new ConfigException(
           "Cannot read the configuration file "

@@ -108,6 +108,10 @@ public final class Enforcer {
               + Text.oneLine(String.valueOf(report.source()), 20)
               + "), so nothing was changed. Use --dry-run, or --demo to act on them anyway.");
     }
-    return NodeVerdicts.of(report);
+    // A scan may then lack the site's rule or check for which a fence stands.
+    boolean partial =
+        !installation.settings.mistakes().isEmpty()
+            && new DaemonClient(installation.runFolder).ifRunning().isEmpty();
+    return partial ? NodeVerdicts.of(report).liftingNothing() : NodeVerdicts.of(report);
   }
 }

@@ -4,6 +4,7 @@ import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
+import gpukeeper.health.Health;
 import gpukeeper.health.inventory.Location;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.util.Text;
@@ -55,6 +56,20 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
     return !gpus.isEmpty()
         && causes.stream().allMatch(cause -> cause.health().works())
         && gpus.stream().allMatch(gpu -> gpu.fenced() || gpu.cleared());
+  }
+
+  /** The same fences, and no word that any GPU works, so that none which stands is lifted. */
+  NodeVerdicts liftingNothing() {
+    return new NodeVerdicts(
+        boot,
+        causes,
+        gpus.stream()
+            .map(
+                gpu ->
+                    gpu.cleared()
+                        ? new GpuVerdict(gpu.ref(), Health.UNKNOWN, false, false, gpu.causes())
+                        : gpu)
+            .toList());
   }
 
   /** The GPUs that must be kept from work. */

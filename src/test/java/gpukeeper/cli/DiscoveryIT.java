@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.testing.Cli;
 import gpukeeper.testing.Launcher;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,6 +30,21 @@ class DiscoveryIT {
     Cli run = Cli.run(discovery("--copies 2 --order depth", script).redirectOutput(out.toFile()));
     assertThat(run).isEqualTo(new Cli(0, "", "careful\n"));
     assertThat(out).content(ISO_8859_1).isEqualTo("DetectedGPUs=\"A, A, B, B\"\nName=\"\377\"");
+  }
+
+  @Test
+  void noSettingAndNoStrayVariableMatters(@TempDir Path dir) throws IOException {
+    ProcessBuilder command = discovery("--copies 2", "echo 'DetectedGPUs=\"A\"'");
+    Path file = Files.writeString(dir.resolve("gpukeeper.yaml"), "run-dir: [");
+    command.environment().put("GPUKEEPER_CONFIG", file.toString());
+    command.environment().put("GPUKEEPER_INTERVAL", "fast");
+    command.environment().put("GPUKEEPER_JAVA_OPTS", "-Xtypo");
+    command.environment().put("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC");
+    command.environment().put("_JAVA_OPTIONS", "-Xms2g");
+    Cli run = Cli.run(command);
+    assertThat(run.status()).as(run.err()).isZero();
+    assertThat(run.out()).isEqualTo("DetectedGPUs=\"A, A\"\n");
+    assertThat(run.err()).contains("Java refuses GPUKEEPER_JAVA_OPTS");
   }
 
   @ParameterizedTest

@@ -18,6 +18,22 @@ class EnforceIT {
   }
 
   @Test
+  void aMistakeThatMayHideWhatItNeedsIsNoSuccess(@TempDir Path dir) {
+    Daemon node = Daemon.in(dir);
+    Cli pass = node.config("enforce:\n  schedular: slurm\n").cli("enforce");
+    assertThat(pass.status()).isEqualTo(1);
+    assertThat(pass.err()).contains("yaml:2: Unknown key", "may hide enforce.scheduler");
+
+    node.config("rundir: " + dir + "\nenforce: {scheduler: slurm}\n").withoutFlag("--run-dir");
+    pass = node.cli("enforce", "--json");
+    assertThat(pass.status()).isEqualTo(1);
+    assertThat(pass.json().toString()).contains("\"ok\":false", "leaves run-dir unknown");
+    Cli check = node.cli("check");
+    assertThat(check.status()).isEqualTo(3);
+    assertThat(check.out()).startsWith("UNKNOWN: ").contains("leaves run-dir unknown");
+  }
+
+  @Test
   void itRefusesASimulatedNode(@TempDir Path dir) {
     Cli pass =
         Daemon.in(dir)

@@ -111,6 +111,9 @@ class ConfigPropertiesTest {
       assertThat(refusal.getMessage().lines())
           .isNotEmpty()
           .allMatch(line -> line.matches("\\Q" + file + "\\E:\\d+: \\P{Cntrl}+"));
+      Settings rest = Settings.despiteMistakes(Schedulers.SETTINGS, "" + file, Map.of(), Map.of());
+      assertThat(String.join("\n", rest.mistakes())).isEqualTo(refusal.getMessage());
+      assertThat(rest.policy()).isNotNull();
     }
   }
 

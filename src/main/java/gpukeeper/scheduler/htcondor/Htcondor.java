@@ -74,7 +74,7 @@ public final class Htcondor implements Scheduler {
   @Override
   public Optional<Function<Installation, SchedulerFence>> fence() {
     return Optional.of(
-        installation -> new CondorFence(installation.settings.given(FENCE_FILE).orElse(null)));
+        installation -> new CondorFence(installation.settings.needed(FENCE_FILE).orElse(null)));
   }
 
   @Override

@@ -72,7 +72,8 @@ public final class Slurm implements Scheduler {
             settings.given(SlurmSettings.QOS).orElse(null),
             settings.get(SlurmSettings.PATIENCE),
             new HealPolicy(
-                settings.get(SlurmSettings.HEAL),
+                // After a reboot the daemon would refuse these settings.
+                settings.get(SlurmSettings.HEAL) && settings.mistakes().isEmpty(),
                 settings.get(SlurmSettings.REBOOTS_PER_DAY),
                 settings.given(SlurmSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
                 settings.policy().rules())),

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Execution(ExecutionMode.CONCURRENT)
 class CondorSharingIT {
   private static final String PROGRAM = "/usr/libexec/condor/condor_gpu_discovery";
-  private static final String SHARED =
+  static final String SHARED =
       "MACHINE_RESOURCE_INVENTORY_GPUs = /opt/gpukeeper/bin/gpukeeper discovery --copies 2"
           + " --divide-memory -- $(LIBEXEC)/condor_gpu_discovery -properties"
           + " $(GPU_DISCOVERY_EXTRA)";
