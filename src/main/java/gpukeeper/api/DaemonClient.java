@@ -6,7 +6,6 @@ import gpukeeper.util.Text;
 import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Optional;
 import java.util.function.Predicate;
 
@@ -31,7 +30,7 @@ public final class DaemonClient {
                 + ". Start one with `gpukeeper run`, name its --run-dir, or use `gpukeeper scan`.");
       }
       Report report = folder.read();
-      Duration age = Duration.between(report.time(), Instant.now());
+      Duration age = folder.ageOf(report);
       if (age.compareTo(STALE) > 0) {
         throw new Failure(
             Failure.NO_DAEMON,

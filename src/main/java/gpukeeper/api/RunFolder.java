@@ -1,17 +1,13 @@
 package gpukeeper.api;
 
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.nio.file.StandardOpenOption.READ;
-
 import gpukeeper.util.Json;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** How the daemon and the commands meet, so that file permissions are the access control. */
@@ -20,15 +16,12 @@ public final class RunFolder {
   public static final Duration PERIOD = Duration.ofSeconds(4);
 
   private final Path folder;
-  private final Path heartbeat;
-  private final Path detached;
-  private @Nullable FileChannel held;
+  private final Heartbeat heartbeat;
   private @Nullable FenceSummary announced;
 
   public RunFolder(Path folder) {
     this.folder = folder;
-    this.heartbeat = folder.resolve("daemon.alive");
-    this.detached = folder.resolve("detached");
+    this.heartbeat = new Heartbeat(folder.resolve("daemon.alive"));
   }
 
   public Path path() {
@@ -51,11 +44,23 @@ public final class RunFolder {
   /** For the daemon. The status comes first, so that a live daemon never shows a dead one's. */
   public void publish(Report report) throws IOException {
     SafeFiles.replace(status(), Json.compact(report) + "\n");
-    if (held == null || !Files.exists(heartbeat)) {
-      holdHeartbeat();
-    }
+    heartbeat.beat();
     if (report.ready()) {
       announce(FenceSummary.of(report));
+    } else if (fencesAreOfAnotherBoot(report.boot())) {
+      Files.deleteIfExists(fences());
+    }
+  }
+
+  private record Dated(@Nullable String boot) {}
+
+  /** Each boot numbers the cards anew. */
+  private boolean fencesAreOfAnotherBoot(String boot) {
+    try {
+      String text = new String(SafeFiles.read(fences()), StandardCharsets.UTF_8);
+      return !boot.equals(Json.parse(text, Dated.class).boot());
+    } catch (IOException none) {
+      return false;
     }
   }
 
@@ -69,27 +74,6 @@ public final class RunFolder {
     }
   }
 
-  /** The kernel ends this lock with the process. It is taken before anyone can see the file. */
-  private void holdHeartbeat() throws IOException {
-    if (held != null) {
-      held.close();
-      held = null;
-    }
-    Path draft = folder.resolve("daemon.alive.new");
-    Files.deleteIfExists(draft);
-    FileChannel channel = SafeFiles.create(draft, SafeFiles.PUBLIC);
-    try {
-      if (channel.tryLock() != null) {
-        Files.move(draft, heartbeat, StandardCopyOption.ATOMIC_MOVE);
-        held = channel;
-      }
-    } finally {
-      if (held == null) {
-        channel.close();
-      }
-    }
-  }
-
   public IOException unwritable(Path file, String whoGets, IOException cause) {
     return new IOException(
         "Cannot write %s in %s: %s. Metrics go on, but %s no news. Free space or grant access there, or choose another --run-dir."
@@ -99,36 +83,19 @@ public final class RunFolder {
 
   /** For commands, of any user. */
   public boolean daemonRuns() throws IOException {
-    try (FileChannel channel = FileChannel.open(heartbeat, READ, NOFOLLOW_LINKS)) {
-      return channel.tryLock(0, Long.MAX_VALUE, true) == null;
-    } catch (NoSuchFileException never) {
-      return false;
-    }
+    return heartbeat.isHeld();
+  }
+
+  /** By the boot's clock where it can be, since the calendar may be set in either direction. */
+  Duration ageOf(Report report) throws IOException {
+    return heartbeat.age().orElseGet(() -> Duration.between(report.time(), Instant.now()).abs());
   }
 
   public Report read() throws IOException {
     return Json.read(status(), Report.VERSION, Report.class);
   }
 
-  /** It holds across a restart of the daemon, and ends with the boot. */
-  public boolean detachWanted() {
-    return Files.exists(detached);
-  }
-
-  /** A detach that {@code enforce} may end, unlike an operator's, whose file is empty. */
-  public void detachForDrain() throws IOException {
-    SafeFiles.replace(detached, "enforce\n");
-  }
-
-  public boolean detachedForDrain() {
-    return detached.toFile().length() > 0;
-  }
-
-  public void setDetachWanted(boolean wanted) throws IOException {
-    if (wanted) {
-      SafeFiles.replace(detached, "");
-    } else {
-      Files.deleteIfExists(detached);
-    }
+  public DetachRequest detachIn(String boot) {
+    return new DetachRequest(folder.resolve("detached"), boot);
   }
 }

@@ -53,7 +53,7 @@ final class CaptureCommand extends Subcommand {
   @Override
   int run(Installation installation, PrintWriter out) {
     Duration length = durationFlag("--duration", duration, "1s", "10m");
-    if (installation.runFolder.detachWanted()) {
+    if (installation.detach().stands()) {
       throw new Failure("gpukeeper is detached from the driver. Run `gpukeeper attach` first.");
     }
     warn("Recording for " + Text.span(length) + ".");

@@ -46,7 +46,11 @@ public final class DetachCommand extends Subcommand {
 
   static void request(Installation installation, boolean detached) {
     try {
-      installation.runFolder.setDetachWanted(detached);
+      if (detached) {
+        installation.detach().make();
+      } else {
+        installation.detach().withdraw();
+      }
     } catch (IOException e) {
       throw new Failure(
           "Cannot write to the run folder: "

@@ -1,6 +1,7 @@
 package gpukeeper.installation;
 
 import gpukeeper.api.DaemonClient;
+import gpukeeper.api.DetachRequest;
 import gpukeeper.api.Report;
 import gpukeeper.api.RunFolder;
 import gpukeeper.config.ConfigException;
@@ -127,6 +128,10 @@ public final class Installation {
     return new LedgerRecord.Stamp(Instant.now(), boot);
   }
 
+  public DetachRequest detach() {
+    return runFolder.detachIn(now().boot());
+  }
+
   public NvmlSource nvml() {
     return new NvmlSource(settings.given(Setting.NVML_LIBRARY).orElse(null));
   }
@@ -162,18 +167,19 @@ public final class Installation {
    */
   public NodeSetup nodeSetup(boolean demo, boolean withHostSources) {
     SystemFiles system = system(demo);
+    // Each start of the demo is a new boot of its node.
+    String boot = system.bootId().orElseGet(() -> demo ? UUID.randomUUID().toString() : "unknown");
 
     return new NodeSetup(
         demo ? standInSource() : nvml(),
         settings.get(Setting.INTERVAL),
         settings.policy(),
         system,
-        // Each start of the demo is a new boot of its node.
-        system.bootId().orElseGet(() -> demo ? UUID.randomUUID().toString() : "unknown"),
+        boot,
         withHostSources ? hostSources(demo) : HostSources.NONE,
         labels(demo),
         recordsFolder(demo),
-        runFolder::detachWanted);
+        runFolder.detachIn(boot)::stands);
   }
 
   private HostSources hostSources(boolean demo) {

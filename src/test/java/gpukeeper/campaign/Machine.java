@@ -2,6 +2,7 @@ package gpukeeper.campaign;
 
 import static gpukeeper.testing.Unchecked.io;
 
+import gpukeeper.api.DetachRequest;
 import gpukeeper.api.RunFolder;
 import gpukeeper.gpu.KernelEvent;
 import gpukeeper.health.LedgerRecord;
@@ -88,7 +89,6 @@ final class Machine implements AutoCloseable {
     killDaemon();
     driver.unload();
     kernelLog.clear();
-    setDetached(false);
     boots++;
   }
 
@@ -113,13 +113,21 @@ final class Machine implements AutoCloseable {
   void setDetached(boolean detached) {
     io(
         () -> {
-          runFolder.setDetachWanted(detached);
+          if (detached) {
+            detach().make();
+          } else {
+            detach().withdraw();
+          }
           return detached;
         });
   }
 
   boolean isDetached() {
-    return runFolder.detachWanted();
+    return detach().stands();
+  }
+
+  private DetachRequest detach() {
+    return runFolder.detachIn(stamp().boot());
   }
 
   void startDaemon() {
@@ -133,7 +141,7 @@ final class Machine implements AutoCloseable {
             new HostSources(host.kernelLog(), null, chassis::askBmc, List.of()),
             Map.of(),
             disk.folder,
-            runFolder::detachWanted);
+            this::isDetached);
     daemon = new SteppedNode(setup, clock, driver::hangs);
   }
 

@@ -42,7 +42,7 @@ public final class DriverFencing implements DaemonHold {
 
   @Override
   public boolean detachedByOperator() {
-    return installation.runFolder.detachWanted() && !installation.runFolder.detachedForDrain();
+    return installation.detach().stands() && !installation.detach().isForDrain();
   }
 
   @Override
@@ -59,7 +59,7 @@ public final class DriverFencing implements DaemonHold {
   @Override
   public void detach() {
     try {
-      installation.runFolder.detachForDrain();
+      installation.detach().makeForDrain();
     } catch (IOException e) {
       throw cannotWrite(e);
     }
@@ -72,9 +72,9 @@ public final class DriverFencing implements DaemonHold {
 
   @Override
   public void attach() {
-    if (installation.runFolder.detachedForDrain()) {
+    if (installation.detach().isForDrain()) {
       try {
-        installation.runFolder.setDetachWanted(false);
+        installation.detach().withdraw();
       } catch (IOException e) {
         throw cannotWrite(e);
       }

@@ -76,4 +76,17 @@ class DetachIT {
       assertThat(daemon.runDir().resolve("detached")).doesNotExist();
     }
   }
+
+  @Test
+  void aDetachEndsWithItsBootThoughTheRunFolderStays() {
+    try (Daemon daemon = Daemon.on(StandIn.withGpus(dir, 1)).start()) {
+      succeeds(daemon.cli("detach"));
+      daemon.terminate();
+      assertThat(daemon.start().get("/health").body()).contains("detached");
+      daemon.terminate();
+      daemon.host().reboot();
+      succeeds(daemon.cliWithSources("scan"));
+      daemon.start().awaitOk("/health");
+    }
+  }
 }
