@@ -1,5 +1,7 @@
 package gpukeeper.cli;
 
+import java.util.Optional;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.api.Report;
 import gpukeeper.api.RunFolder;
 import gpukeeper.gpu.GpuRef;
@@ -29,7 +31,8 @@ final class AcceptCommand extends GpuCommand {
 
   @Override
   int run(Installation installation, PrintWriter out) {
-    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    LedgerChange change = new LedgerChange(installation, this::warn);
+    LedgerClient ledger = change.ledger;
     GpuRef card = gpu.equals(LedgerRecord.NODE) ? null : ledger.find(gpu);
     String whom = card == null ? "the node" : card.title();
     // Otherwise whatever the daemon reads first, perhaps after the next fault, would be the best.
@@ -41,10 +44,9 @@ final class AcceptCommand extends GpuCommand {
               + whom
               + " now, so nothing was changed. See `gpukeeper status`.");
     }
-    ledger.add(LedgerRecord.Type.ACTION, card, Baseline.ACCEPTED, reason);
+    change.make(LedgerRecord.Type.ACTION, card, Baseline.ACCEPTED, reason, any -> true);
     out.println("From now on " + whom + " is held to what it has now.");
-    // The daemon reads the ledger once a second.
-    Instant read = Instant.now().plusSeconds(1);
+    Instant read = Instant.now();
     ledger
         .daemon
         .await(now -> now.time().isAfter(read), RunFolder.PERIOD.multipliedBy(2))

@@ -1,5 +1,8 @@
 package gpukeeper.cli;
 
+import java.util.Optional;
+import gpukeeper.api.Report;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
@@ -18,7 +21,8 @@ final class ForgetCommand extends GpuCommand {
 
   @Override
   int run(Installation installation, PrintWriter out) {
-    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    LedgerChange change = new LedgerChange(installation, this::warn);
+    LedgerClient ledger = change.ledger;
     GpuRef card = ledger.find(gpu);
     // Forgetting would wipe its fence while jobs can still land on it.
     if (ledger.isListed(card)) {
@@ -28,9 +32,10 @@ final class ForgetCommand extends GpuCommand {
               + ". Forget it once it is out of the node. Until then, `gpukeeper quarantine` keeps"
               + " it from counting against the node.");
     }
-    ledger.add(LedgerRecord.Type.FORGET, card, null, reason);
+    Optional<Report> report =
+        change.make(LedgerRecord.Type.FORGET, card, null, reason, node -> in(node, card).isEmpty());
     out.println("Forgot " + card.id() + ".");
-    printFences(ledger, node -> in(node, card).isEmpty(), out);
+    printFences(ledger, report, out);
     return 0;
   }
 }

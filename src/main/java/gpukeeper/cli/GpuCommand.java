@@ -15,9 +15,6 @@ import picocli.CommandLine.Parameters;
 abstract class GpuCommand extends Subcommand {
   static final String GPU_HELP = "A UUID, a unique start of one, a PCI address or an index.";
 
-  /** The daemon reads the ledger once a second. */
-  private static final Duration TAKES_EFFECT = Duration.ofMillis(2500);
-
   @Parameters(index = "0", paramLabel = "GPU", description = GPU_HELP)
   String gpu = "";
 
@@ -29,11 +26,11 @@ abstract class GpuCommand extends Subcommand {
     return node.gpus().stream().filter(gpu -> gpu.id().equals(card.id())).findFirst();
   }
 
-  /** Waits for the daemon to take in a change, and prints the fences that then stand. */
-  static void printFences(LedgerClient ledger, Predicate<Report> tookEffect, PrintWriter out) {
-    Optional<Report> report = ledger.daemon.await(tookEffect, TAKES_EFFECT);
+  /** Those that stand after a change. */
+  static void printFences(LedgerClient ledger, Optional<Report> report, PrintWriter out) {
     if (report.isEmpty()) {
-      out.println("No daemon is running. It will find this in the ledger when it starts.");
+      out.println(
+          "No daemon is running. One that starts on " + ledger.folder + " will find this there.");
       return;
     }
     for (GpuReport gpu : report.get().gpus()) {

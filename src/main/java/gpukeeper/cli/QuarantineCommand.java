@@ -1,5 +1,8 @@
 package gpukeeper.cli;
 
+import java.util.Optional;
+import gpukeeper.api.Report;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.api.GpuReport;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
@@ -31,7 +34,8 @@ final class QuarantineCommand extends GpuCommand {
           Failure.USAGE,
           "--reason must have from 1 to " + LedgerRecord.LONGEST_TEXT + " characters.");
     }
-    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    LedgerChange change = new LedgerChange(installation, this::warn);
+    LedgerClient ledger = change.ledger;
     GpuRef card = ledger.find(gpu);
     if (card.uuid() == null && card.address() == null) {
       throw new Failure(
@@ -40,9 +44,10 @@ final class QuarantineCommand extends GpuCommand {
               + " is known, and an index may be another card's after a reboot. Quarantine it once"
               + " it has answered.");
     }
-    ledger.add(LedgerRecord.Type.QUARANTINE, card, null, reason);
+    Optional<Report> report =
+        change.make(LedgerRecord.Type.QUARANTINE, card, null, reason, node -> in(node, card).filter(GpuReport::quarantined).isPresent());
     out.println("Quarantined " + card.id() + ".");
-    printFences(ledger, node -> in(node, card).filter(GpuReport::quarantined).isPresent(), out);
+    printFences(ledger, report, out);
     return 0;
   }
 }

@@ -1,5 +1,9 @@
 package gpukeeper.cli;
 
+import java.time.Duration;
+import java.util.Optional;
+import gpukeeper.api.Report;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.api.GpuReport;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
@@ -17,23 +21,30 @@ import picocli.CommandLine.Option;
       "A fault that still holds comes back at once. `release node` ends the node's own faults."
     })
 final class ReleaseCommand extends GpuCommand {
+  private static final Duration REPORT_FOLLOWS = Duration.ofSeconds(1);
+
   @Option(names = "--reason", paramLabel = "TEXT", description = "What was done, for the history.")
   String reason = "";
 
   @Override
   int run(Installation installation, PrintWriter out) {
-    LedgerClient ledger = new LedgerClient(installation, this::warn);
+    LedgerChange change = new LedgerChange(installation, this::warn);
+    LedgerClient ledger = change.ledger;
     if (gpu.equals(LedgerRecord.NODE)) {
-      ledger.add(LedgerRecord.Type.RELEASE, null, null, reason);
+      change.make(LedgerRecord.Type.RELEASE, null, null, reason, node -> true);
       out.println("Released the node's own faults.");
       return 0;
     }
     GpuRef card = ledger.find(gpu);
     Instant asked = Instant.now();
-    ledger.add(LedgerRecord.Type.RELEASE, card, null, reason);
+    change.make(LedgerRecord.Type.RELEASE, card, null, reason, node -> in(node, card).filter(GpuReport::quarantined).isEmpty());
     out.println("Released " + card.id() + ".");
+    // A fault that still holds is back at once, so its end cannot be demanded.
     printFences(
-        ledger, node -> in(node, card).filter(now -> isAfresh(now, asked)).isPresent(), out);
+        ledger,
+        ledger.daemon.await(
+            node -> in(node, card).filter(now -> isAfresh(now, asked)).isPresent(), REPORT_FOLLOWS),
+        out);
     return 0;
   }
 

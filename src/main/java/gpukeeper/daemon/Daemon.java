@@ -15,6 +15,8 @@ import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobRecorder;
 import gpukeeper.node.Node;
 import gpukeeper.node.NodeSetup;
+import gpukeeper.node.NodeState;
+import gpukeeper.node.Notice;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
 import gpukeeper.source.demo.DemoJobs;
@@ -28,6 +30,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import org.slf4j.LoggerFactory;
 
 /** Wires the node to the schedulers' jobs and to the exporters. */
 public final class Daemon {
@@ -84,13 +87,8 @@ public final class Daemon {
   }
 
   public void start() {
-    try {
-      installation.markDemo();
-    } catch (IOException unwritable) {
-      // The node says so when it first writes there.
-    }
     Logging.writeUnder(supervisor);
-    node.start(changed -> exports.soon(), supervisor::notices);
+    node.start(this::changed, supervisor::notices);
     exports.soon();
     JobRecorder recorder =
         new JobRecorder(jobs.accountant(), new JobFiles(setup.stateFolder()), setup.boot());
@@ -104,6 +102,17 @@ public final class Daemon {
     LiveFeed feed = new LiveFeed(installation.runFolder);
     supervisor.start("live-feed", () -> feed.round(node, exports::soon));
     supervisor.start("memory", new MemoryTrimmer());
+  }
+
+  private void changed(NodeState state) {
+    exports.soon();
+    // To a confined service the folder's parent is read-only, but systemd makes it at each start.
+    if (state.notices().stream().anyMatch(it -> it.code().equals(Notice.STATE_FOLDER_GONE))
+        && setup.stateFolder().toString().equals(System.getenv("STATE_DIRECTORY"))) {
+      LoggerFactory.getLogger(Daemon.class)
+          .warn("The state folder is gone. gpukeeper stops, for systemd to make it and restart.");
+      System.exit(0);
+    }
   }
 
   private boolean isReady() {

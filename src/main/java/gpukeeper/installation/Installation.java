@@ -1,5 +1,7 @@
 package gpukeeper.installation;
 
+import gpukeeper.ledger.Ledger;
+import gpukeeper.ledger.StatePointer;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.DetachRequest;
 import gpukeeper.api.Report;
@@ -41,6 +43,9 @@ public final class Installation {
   public final Settings settings;
   public final RunFolder runFolder;
 
+  private boolean daemonAsked;
+  private @Nullable StatePointer running;
+
   public Installation(Settings settings) {
     this.settings = settings;
     this.runFolder = new RunFolder(settings.runFolder());
@@ -55,16 +60,32 @@ public final class Installation {
     return Objects.requireNonNullElse(System.getenv("SUDO_USER"), System.getProperty("user.name"));
   }
 
+  /** Not the state folder, which only a writer makes: the name may be mistyped. */
   public void makeChosenFolders() {
-    for (Path folder :
-        Stream.of(Setting.STATE_DIR, Setting.RUN_DIR)
-            .flatMap(setting -> settings.given(setting).stream())
-            .toList()) {
-      try {
-        SafeFiles.makeFolder(folder);
-      } catch (IOException notNow) {
-        // Whoever needs to write there says why it cannot.
+    try {
+      if (settings.given(Setting.RUN_DIR).isPresent()) {
+        SafeFiles.makeFolder(runFolder.path());
       }
+    } catch (IOException notNow) {
+      // Whoever needs to write there says why it cannot.
+    }
+  }
+
+  /** Empty unless a daemon runs. It is asked once, so that a command keeps to one folder. */
+  private Optional<StatePointer> running() {
+    if (!daemonAsked) {
+      daemonAsked = true;
+      running = daemonRuns() ? StatePointer.read(runFolder.path()).orElse(null) : null;
+    }
+    return Optional.ofNullable(running);
+  }
+
+  /** Also one that hangs. */
+  boolean daemonRuns() {
+    try {
+      return runFolder.daemonRuns();
+    } catch (IOException closedToUs) {
+      return false;
     }
   }
 
@@ -80,9 +101,9 @@ public final class Installation {
     return Optional.of(SourceMode.REPLAY);
   }
 
-  /** What commands are about in place of this machine: that, or what the last daemon watched. */
+  /** What commands are about in place of this machine: that, or what the running daemon watches. */
   Optional<SourceMode> sourceMode() {
-    return wanted().or(() -> SourceMode.lastIn(settings.stateFolder()));
+    return wanted().or(() -> running().map(StatePointer::source).flatMap(SourceMode::ofSource));
   }
 
   public boolean demoWanted() {
@@ -93,16 +114,24 @@ public final class Installation {
     return sourceMode().isPresent();
   }
 
+  /** The running daemon's, unless the user has named another that has a ledger. */
   public Path recordsFolder(boolean demo) {
+    Path configured = configuredFolder(demo);
+    if (settings.given(Setting.STATE_DIR).isPresent() && Ledger.existsIn(configured)) {
+      return configured;
+    }
+    Optional<SourceMode> mode = demo ? sourceMode() : Optional.empty();
+    return running()
+        .filter(daemon -> SourceMode.ofSource(daemon.source()).equals(mode))
+        .filter(daemon -> !daemon.isTo(configured))
+        .flatMap(daemon -> daemon.trustedFolder(runFolder.path()))
+        .orElse(configured);
+  }
+
+  Path configuredFolder(boolean demo) {
     return demo
         ? sourceMode().orElse(SourceMode.DEMO).folder(settings.stateFolder())
         : settings.stateFolder();
-  }
-
-  public void markDemo() throws IOException {
-    for (SourceMode node : SourceMode.values()) {
-      node.mark(settings.stateFolder(), wanted().equals(Optional.of(node)));
-    }
   }
 
   /** The demo reads no real host, unless it is pointed at one. */
@@ -141,6 +170,9 @@ public final class Installation {
   }
 
   public NodeSetup daemonSetup() {
+    // The daemon follows no other, and would lose its own lock by probing it.
+    daemonAsked = true;
+    running = null;
     NodeSetup setup = nodeSetup(demoWanted(), true);
     return setup.source() instanceof Replay replay
         ? setup.withKernelLog(SourceMode.startAfresh(replay, settings.stateFolder()), null)
@@ -158,8 +190,7 @@ public final class Installation {
                 () ->
                     new Failure(
                         Failure.NO_DAEMON,
-                        "The last daemon on these folders was a replay, and it has stopped. Start"
-                            + " it again, or start the real one.")));
+                        "The daemon on these folders is a replay, and does not report. Restart it, or start the real one.")));
   }
 
   /**
@@ -179,6 +210,7 @@ public final class Installation {
         withHostSources ? hostSources(demo) : HostSources.NONE,
         labels(demo),
         recordsFolder(demo),
+        runFolder.path(),
         runFolder.detachIn(boot)::stands);
   }
 

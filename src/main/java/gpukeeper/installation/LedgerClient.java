@@ -1,5 +1,6 @@
 package gpukeeper.installation;
 
+import gpukeeper.config.Setting;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
@@ -10,6 +11,7 @@ import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.CardFacts;
 import gpukeeper.health.GpuHistory;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.ledger.Backup;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.node.NodeState;
 import gpukeeper.util.Failure;
@@ -42,7 +44,7 @@ public final class LedgerClient {
     this.warn = warn;
     demo = installation.inDemo();
     folder = installation.recordsFolder(demo);
-    ledger = new Ledger(folder);
+    ledger = new Ledger(folder, new Backup(folder, installation.runFolder.path(), false));
     daemon = new DaemonClient(installation.runFolder);
     try {
       entries = ledger.load();
@@ -51,12 +53,11 @@ public final class LedgerClient {
     }
     installation
         .sourceMode()
-        .ifPresent(
-            node ->
-                warn.accept(
-                    "This is about the "
-                        + node.label
-                        + " node, which the last daemon on these folders watched."));
+        .ifPresent(node -> warn.accept("This is about the " + node.label + " node."));
+    Path named = installation.configuredFolder(demo);
+    if (!folder.equals(named) && installation.settings.given(Setting.STATE_DIR).isPresent()) {
+      warn.accept(named + " has no ledger, so this is about the running daemon's, in " + folder + ".");
+    }
     ledger.damage().ifPresent(warn);
   }
 
@@ -137,13 +138,13 @@ public final class LedgerClient {
   }
 
   /** On the disk when it returns. A card that only this command has seen is written down first. */
-  public void add(
+  public LedgerRecord add(
       LedgerRecord.Type type, @Nullable GpuRef card, @Nullable String code, String text) {
-    add(type, card, code, text, UnaryOperator.identity());
+    return add(type, card, code, text, UnaryOperator.identity());
   }
 
   /** {@code detail} adds what only this kind of record has. */
-  public void add(
+  public LedgerRecord add(
       LedgerRecord.Type type,
       @Nullable GpuRef card,
       @Nullable String code,
@@ -152,13 +153,14 @@ public final class LedgerClient {
     LedgerRecord.Stamp now = installation.now();
     String id = card == null ? LedgerRecord.NODE : card.id();
     CardFacts facts = card == null ? null : facts(card);
+    String by = Installation.operator();
     try {
       if (facts != null && history(id).facts().isEmpty() && facts.identity().address() != null) {
-        ledger.commit(LedgerRecord.about(now, LedgerRecord.Type.SEEN, id, facts, null, "", null));
+        ledger.commit(LedgerRecord.about(now, LedgerRecord.Type.SEEN, id, facts, null, "", by));
       }
-      ledger.commit(
-          detail.apply(
-              LedgerRecord.about(now, type, id, facts, code, text, Installation.operator())));
+      LedgerRecord entry = detail.apply(LedgerRecord.about(now, type, id, facts, code, text, by));
+      ledger.commit(entry);
+      return entry;
     } catch (IOException e) {
       throw new Failure(ledger.explain(e));
     }

@@ -36,25 +36,8 @@ public enum SourceMode {
     return Arrays.stream(values()).filter(node -> node.source.equals(source)).findFirst();
   }
 
-  /** What the last daemon on this state folder watched, unless that was the real node. */
-  static Optional<SourceMode> lastIn(Path stateFolder) {
-    return Arrays.stream(values()).filter(node -> Files.exists(node.mark(stateFolder))).findFirst();
-  }
-
   Path folder(Path stateFolder) {
     return stateFolder.resolve(folder);
-  }
-
-  void mark(Path stateFolder, boolean inUse) throws IOException {
-    if (inUse) {
-      SafeFiles.replace(mark(stateFolder), "");
-    } else {
-      Files.deleteIfExists(mark(stateFolder));
-    }
-  }
-
-  private Path mark(Path stateFolder) {
-    return folder(stateFolder).resolve("in-use");
   }
 
   static Replay load(Path capture) {

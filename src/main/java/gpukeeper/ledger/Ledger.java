@@ -1,5 +1,6 @@
 package gpukeeper.ledger;
 
+import java.time.Instant;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import gpukeeper.ledger.LedgerFormat.Contents;
@@ -10,8 +11,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -23,8 +26,17 @@ public final class Ledger {
   private static final long FULL_BYTES = 1 << 20;
   private static final int MOST_UNSAVED = 4000;
 
+  /** More than `enforce` adds while a command waits to see its own record read. */
+  private static final int COMMANDS = 100;
+
   private final LedgerFile file;
+  private final @Nullable Backup backup;
+
+  /** What the file holds, or should. Only a ledger with a backup keeps these. */
+  private List<LedgerRecord> saved = List.of();
+
   private List<LedgerRecord> unsaved = new ArrayList<>();
+  private List<Instant> latestCommands = List.of();
   private LedgerState state = new LedgerState();
   private @Nullable Map<String, Object> fingerprint;
 
@@ -34,11 +46,22 @@ public final class Ledger {
   private long wholeBytes;
   private long compactedBytes;
   private int damagedLines;
+  private boolean lacksRecords;
   private boolean unsynced;
   private List<Path> setAside = List.of();
 
   public Ledger(Path folder) {
-    file = new LedgerFile(folder);
+    this(folder, null);
+  }
+
+  /** What the file loses, and the backup has, counts still and is written again. */
+  public Ledger(Path folder, @Nullable Backup backup) {
+    this.file = new LedgerFile(folder);
+    this.backup = backup;
+  }
+
+  public static boolean existsIn(Path folder) {
+    return Files.exists(new LedgerFile(folder).file());
   }
 
   public Path path() {
@@ -75,11 +98,49 @@ public final class Ledger {
     wholeBytes = contents.wholeBytes();
     damagedLines = contents.damagedLines();
     setAside = file.setAsideEarlier();
-    List<LedgerRecord> all = new ArrayList<>(contents.entries());
-    all.addAll(unsaved);
+    List<LedgerRecord> whole = contents.entries();
+    if (backup != null) {
+      whole = backup.completing(whole);
+      lacksRecords = !whole.equals(contents.entries());
+      // A command may have written them from the backup.
+      unsaved.removeAll(new HashSet<>(whole));
+      remember(whole);
+      List<Instant> times =
+          whole.stream().filter(it -> it.by() != null).map(LedgerRecord::time).toList();
+      latestCommands = List.copyOf(times.subList(Math.max(0, times.size() - COMMANDS), times.size()));
+    }
+    List<LedgerRecord> all = withUnsaved(whole);
     state = new LedgerState();
     all.forEach(state::apply);
     return all;
+  }
+
+  private List<LedgerRecord> withUnsaved(List<LedgerRecord> entries) {
+    List<LedgerRecord> all = new ArrayList<>(entries);
+    all.addAll(unsaved);
+    return all;
+  }
+
+  private void remember(List<LedgerRecord> entries) {
+    if (backup != null) {
+      saved = entries;
+      backup.remember(entries);
+    }
+  }
+
+  /** When the latest records of commands were made. Only a ledger with a backup knows. */
+  public List<Instant> latestCommands() {
+    return latestCommands;
+  }
+
+  /** Whether the file has lost records that the next {@link #save} will put back. */
+  public boolean lacksRecords() {
+    return lacksRecords;
+  }
+
+  /** For when {@link #save} has failed. Every record then outlives the process, if not the boot. */
+  public void saveSpare() throws IOException {
+    Objects.requireNonNull(backup).writeSpare(withUnsaved(saved));
   }
 
   /** Queues records that are already part of {@link #state}. */
@@ -101,18 +162,20 @@ public final class Ledger {
   /** Writes what is queued, so that it outlives the process. Mends a damaged or full file. */
   @SuppressWarnings("try") // The lock is only held.
   public void save(LedgerRecord.Stamp now, Duration patience) throws IOException {
-    if (unsaved.isEmpty() && damagedLines == 0) {
+    if (unsaved.isEmpty() && damagedLines == 0 && !lacksRecords) {
       return;
     }
     try (FolderLock lock = file.lock(patience)) {
       refresh();
       if (damagedLines > 0
+          || lacksRecords
           || wholeBytes == 0
           || wholeBytes > Math.max(FULL_BYTES, 2 * compactedBytes)) {
         rewrite(now);
       } else {
         wholeBytes = file.append(wholeBytes, unsaved);
         unsynced = true;
+        remember(withUnsaved(saved));
       }
       unsaved = new ArrayList<>();
       fingerprint = file.fingerprint();
@@ -123,14 +186,23 @@ public final class Ledger {
     List<LedgerRecord> all = load();
     if (damagedLines > 0) {
       String text = damagedLines + " unreadable line(s); the file as it was is " + file.setAside();
-      LedgerRecord.Type action = LedgerRecord.Type.ACTION;
-      all.add(
-          LedgerRecord.about(now, action, LedgerRecord.NODE, null, "ledger-set-aside", text, null));
+      all.add(action(now, "ledger-set-aside", text));
     }
-    wholeBytes = file.rewrite(wholeBytes > FULL_BYTES ? Compaction.keep(all) : all);
+    if (lacksRecords) {
+      all.add(action(now, "ledger-restored", "The file had lost records"));
+    }
+    List<LedgerRecord> kept = wholeBytes > FULL_BYTES ? Compaction.keep(all) : all;
+    wholeBytes = file.rewrite(kept);
+    remember(kept);
     compactedBytes = wholeBytes;
     damagedLines = 0;
+    lacksRecords = false;
     setAside = file.setAsideEarlier();
+  }
+
+  private static LedgerRecord action(LedgerRecord.Stamp now, String code, String text) {
+    LedgerRecord.Type action = LedgerRecord.Type.ACTION;
+    return LedgerRecord.about(now, action, LedgerRecord.NODE, null, code, text, null);
   }
 
   /** Makes what was saved outlive the machine. This can take long on a busy disk. */

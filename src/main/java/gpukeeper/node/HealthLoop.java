@@ -76,7 +76,7 @@ final class HealthLoop {
 
     FlightRecorder recorder =
         new FlightRecorder(sampler, kernel, setup.system(), new Recordings(setup.stateFolder()));
-    store = new StateStore(setup.stateFolder(), cursor, recorder, readOnly);
+    store = new StateStore(setup, cursor, recorder, readOnly);
     readsAnotherLog = isAnotherLog(setup.host().savedLog(), store.state());
     kernelSequence = cursor.sequence();
     xids = new XidCounter(readsAnotherLog ? Map.of() : cursor.xids());

@@ -26,6 +26,7 @@ public record NodeSetup(
     HostSources host,
     Map<PciAddress, String> labels,
     Path stateFolder,
+    Path runFolder,
     BooleanSupplier detachWanted) {
 
   public NodeSetup withKernelLog(Path file, @Nullable List<KernelEvent> saved) {
@@ -38,6 +39,7 @@ public record NodeSetup(
         new HostSources(file, saved, host.bmc(), host.checks()),
         labels,
         stateFolder,
+        runFolder,
         detachWanted);
   }
 }

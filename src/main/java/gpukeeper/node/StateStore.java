@@ -5,36 +5,54 @@ import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.health.verdict.Verdict;
+import gpukeeper.ledger.Backup;
 import gpukeeper.ledger.KernelCursor;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The node's side of the state folder. Trouble with it becomes a notice and stops nothing. */
 final class StateStore {
   /** A command holds the ledger for milliseconds. What cannot be saved now is saved next round. */
   private static final Duration LOCK_PATIENCE = Duration.ofMillis(300);
 
+  private static final Logger LOG = LoggerFactory.getLogger(StateStore.class);
+
   private final Path folder;
+  private final Backup backup;
   private final Ledger ledger;
+  private final HealBudgetCopy budget;
+  private final PointerFile pointer;
   private final FlightRecorder recorder;
   private final boolean readOnly;
-  private KernelCursor savedCursor;
+  private final boolean wasWritable;
+  private @Nullable KernelCursor savedCursor;
+  private boolean restoring;
+  private boolean spared;
   private @Nullable String unreadable;
   private @Nullable String ledgerTrouble;
   private @Nullable String otherTrouble;
 
-  StateStore(Path folder, KernelCursor cursor, FlightRecorder recorder, boolean readOnly) {
-    this.folder = folder;
-    this.ledger = new Ledger(folder);
+  StateStore(NodeSetup setup, KernelCursor cursor, FlightRecorder recorder, boolean readOnly) {
+    this.folder = setup.stateFolder();
+    this.backup = new Backup(folder, setup.runFolder(), true);
+    this.ledger = new Ledger(folder, backup);
+    this.budget = new HealBudgetCopy(folder, backup.folder());
     this.savedCursor = cursor;
     this.recorder = recorder;
     this.readOnly = readOnly;
+    this.wasWritable = Files.isWritable(folder);
+    this.pointer = new PointerFile(setup);
+    // Before the daemon shows as running, so that no command follows the last one's.
+    point();
   }
 
   /** With what operators have added since the last round. */
@@ -85,21 +103,45 @@ final class StateStore {
   }
 
   private void save(LedgerRecord.Stamp now) {
+    budget.refresh();
+    boolean lacked = ledger.lacksRecords();
+    restoring |= lacked;
     try {
       ledger.save(now, LOCK_PATIENCE);
+      if (lacked) {
+        LOG.warn("The ledger {} had lost records, and was written again.", ledger.path());
+      }
     } catch (IOException e) {
       ledgerTrouble = ledger.explain(e);
+      spared = saveSpare();
+    }
+  }
+
+  private boolean saveSpare() {
+    try {
+      ledger.saveSpare();
+      budget.writeSpare();
+      return true;
+    } catch (IOException runFolderToo) {
+      return false;
     }
   }
 
   /** After the verdicts are shown, because this waits for the disk. */
   void settle(KernelCursor cursor, long nanos) {
+    point();
     // The cursor must not pass a record whose fault is not in the ledger.
     if (readOnly || ledgerTrouble != null) {
       return;
     }
     try {
       ledger.sync();
+      backup.dropSpare();
+      if (restoring || budget.hasSpare()) {
+        budget.restore();
+        savedCursor = null;
+        restoring = false;
+      }
       if (!cursor.equals(savedCursor)) {
         cursor.write(folder);
         savedCursor = cursor;
@@ -119,13 +161,33 @@ final class StateStore {
     }
   }
 
+  private void point() {
+    if (!readOnly) {
+      pointer.update(ledger.latestCommands());
+    }
+  }
+
+  private boolean isGone() {
+    return spared && ledger.lacksRecords() && wasWritable && !Files.isWritable(folder);
+  }
+
   List<Notice> notices() {
     List<Notice> notices = new ArrayList<>();
     String trouble = ledgerTrouble != null ? ledgerTrouble : otherTrouble;
-    if (trouble != null && unreadable == null) {
-      notices.add(new Notice("state-folder", trouble));
+    if (readOnly && ledger.lacksRecords()) {
+      trouble =
+          "The ledger %s lacks records, which are in %s until the next reboot. Start the daemon, which writes them again."
+              .formatted(ledger.path(), backup.folder());
     }
-    ledger.damage().ifPresent(damage -> notices.add(new Notice("ledger-damaged", damage)));
+    if (isGone()) {
+      String gone =
+          "The state folder %s is gone, and this user cannot make it again. Its records are in %s"
+              + " until the next reboot. Make the folder for the daemon's user.";
+      notices.add(new Notice(Notice.STATE_FOLDER_GONE, gone.formatted(folder, backup.folder())));
+    } else if (trouble != null && unreadable == null) {
+      notices.add(new Notice(Notice.STATE_FOLDER, trouble));
+    }
+    ledger.damage().ifPresent(damage -> notices.add(new Notice(Notice.LEDGER_DAMAGED, damage)));
     return notices;
   }
 }

@@ -48,6 +48,7 @@ public final class SafeFiles {
     try {
       Files.createDirectory(folder);
       Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
+      giveToFoldersOwner(folder);
     } catch (FileAlreadyExistsException e) {
       if (!Files.isDirectory(folder)) {
         throw new FileSystemException(folder.toString(), null, "it is a file, not a folder");
@@ -91,17 +92,25 @@ public final class SafeFiles {
       PosixFileAttributeView view =
           Files.getFileAttributeView(file, PosixFileAttributeView.class, NOFOLLOW_LINKS);
       view.setPermissions(PosixFilePermissions.fromString(permissions));
-      if ("root".equals(System.getProperty("user.name"))) {
-        // By number, since a name would be looked up in the user database at every write.
-        Object owner = Files.getAttribute(folderOf(file), "unix:uid");
-        if (!owner.equals(0)) {
-          Files.setAttribute(file, "unix:uid", owner, NOFOLLOW_LINKS);
-        }
-      }
+      giveToFoldersOwner(file);
     } catch (FileSystemException notOnThisFileSystem) {
       // The file still serves its maker.
     }
     return channel;
+  }
+
+  private static void giveToFoldersOwner(Path made) throws IOException {
+    if ("root".equals(System.getProperty("user.name"))) {
+      // By number, since a name would be looked up in the user database at every write.
+      Object owner = Files.getAttribute(folderOf(made), "unix:uid");
+      try {
+        if (!owner.equals(0)) {
+          Files.setAttribute(made, "unix:uid", owner, NOFOLLOW_LINKS);
+        }
+      } catch (FileSystemException notAllowedHere) {
+        // It still serves its maker.
+      }
+    }
   }
 
   public static void writeAll(FileChannel channel, String text) throws IOException {

@@ -3,6 +3,7 @@ package gpukeeper.campaign;
 import static gpukeeper.testing.Unchecked.io;
 
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.ledger.Backup;
 import gpukeeper.ledger.KernelCursor;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.testing.Folders;
@@ -19,11 +20,13 @@ final class Disk {
   private static final String CURSOR_DRAFT = "kernel-log.json.new";
 
   final Path folder;
+  private final Path runFolder;
   private final Ledger reader;
   private List<LedgerRecord> records = List.of();
   private boolean full;
 
-  Disk(Path folder) {
+  Disk(Path folder, Path runFolder) {
+    this.runFolder = runFolder;
     this.folder = io(() -> Files.createDirectories(folder));
     reader = new Ledger(folder);
   }
@@ -46,6 +49,13 @@ final class Disk {
   private void remove(String name) {
     if (Files.exists(folder.resolve(name))) {
       Folders.delete(folder.resolve(name));
+    }
+  }
+
+  void losePower() {
+    Path spare = new Backup(folder, runFolder, false).folder();
+    if (Files.exists(spare)) {
+      Folders.delete(spare);
     }
   }
 
@@ -85,7 +95,7 @@ final class Disk {
   /** As a command does. Returns whether the record was acknowledged. */
   boolean commit(LedgerRecord entry) {
     try {
-      new Ledger(folder).commit(entry);
+      new Ledger(folder, new Backup(folder, runFolder, false)).commit(entry);
       return true;
     } catch (IOException refused) {
       if (!full) {

@@ -44,7 +44,7 @@ final class Machine implements AutoCloseable {
 
   Machine(Path folder, int gpus, boolean bridged, Plant plant) {
     this.plant = plant;
-    disk = new Disk(folder.resolve("state"));
+    disk = new Disk(folder.resolve("state"), folder.resolve("run"));
     host = new FakeHost(folder);
     chassis = new Chassis(host, plant);
     runFolder = new RunFolder(folder.resolve("run"));
@@ -87,6 +87,7 @@ final class Machine implements AutoCloseable {
 
   void powerOff() {
     killDaemon();
+    disk.losePower();
     driver.unload();
     kernelLog.clear();
     boots++;
@@ -141,6 +142,7 @@ final class Machine implements AutoCloseable {
             new HostSources(host.kernelLog(), null, chassis::askBmc, List.of()),
             Map.of(),
             disk.folder,
+            runFolder.path(),
             this::isDetached);
     daemon = new SteppedNode(setup, clock, driver::hangs);
   }

@@ -1,6 +1,7 @@
 package gpukeeper.enforce.heal;
 
 import gpukeeper.health.Remedy;
+import gpukeeper.node.HealBudgetCopy;
 import gpukeeper.util.Json;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
@@ -20,7 +21,7 @@ import java.util.stream.Stream;
  * @param attempts the latest for each card that has not worked since
  */
 public record HealRecord(int version, List<Instant> spent, List<Attempt> attempts) {
-  public static final String FILE = "slurm-heal.json";
+  public static final String FILE = HealBudgetCopy.FILE;
   public static final HealRecord EMPTY = new HealRecord(HealRecord.VERSION, List.of(), List.of());
 
   private static final int VERSION = 1;

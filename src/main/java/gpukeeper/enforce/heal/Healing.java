@@ -6,6 +6,7 @@ import gpukeeper.enforce.heal.HealRecord.Attempt;
 import gpukeeper.enforce.heal.HealRecord.Stage;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.verdict.Finding;
+import gpukeeper.node.Notice;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -23,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 public record Healing(HealRecord record, @Nullable Due due, boolean drains, String advice) {
   /** A BMC answers before it cuts the power. */
   private static final Duration POWER_CYCLE_TAKES = Duration.ofMinutes(10);
+
+  /** The card may then be a repeat offender, or the budget spent, without our knowing. */
+  private static final List<String> NO_STATE =
+      List.of(Finding.LEDGER_UNREADABLE, Notice.STATE_FOLDER, Notice.STATE_FOLDER_GONE);
 
   private static final String BY_HAND = "power cycle the node";
 
@@ -61,10 +66,8 @@ public record Healing(HealRecord record, @Nullable Due due, boolean drains, Stri
     if (lost.isEmpty()) {
       return none(record, "");
     }
-    // The card may be quarantined or a repeat offender, which no reboot mends.
-    if (!rebooting
-        && verdicts.causes().stream().anyMatch(it -> it.code().equals(Finding.LEDGER_UNREADABLE))) {
-      return none(record, "no healing while the ledger is unreadable");
+    if (!rebooting && verdicts.causes().stream().anyMatch(it -> NO_STATE.contains(it.code()))) {
+      return none(record, "no healing while the state folder cannot be used");
     }
     List<Attempt> tried = record.keeping(lost::contains).attempts();
     List<Attempt> thisBoot =

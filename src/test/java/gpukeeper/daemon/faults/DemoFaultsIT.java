@@ -45,6 +45,7 @@ class DemoFaultsIT {
                 HostSources.NONE,
                 Simulator.labels(),
                 dir,
+                dir,
                 () -> false),
             false);
     node.start(changed -> {}, List::of);

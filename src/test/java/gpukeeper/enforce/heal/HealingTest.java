@@ -11,7 +11,6 @@ import gpukeeper.enforce.heal.HealRecord.Stage;
 import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rules;
-import gpukeeper.health.verdict.Finding;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -44,11 +43,13 @@ class HealingTest {
         now);
   }
 
-  @Test
-  void anUnreadableLedgerMayHideAQuarantineSoNothingIsRebooted() {
-    ofNode = List.of(new Cause(Finding.LEDGER_UNREADABLE, Health.UNKNOWN, Remedy.NOTHING, ""));
+  @ParameterizedTest
+  @CsvSource({"ledger-unreadable", "state-folder", "state-folder-gone"})
+  void nothingIsRebootedWhileTheStateFolderMayHideAFenceOrAReboot(String code) {
+    ofNode = List.of(new Cause(code, Health.UNKNOWN, Remedy.NOTHING, ""));
     assertThat(healing(HealRecord.EMPTY, "boot-1", NOW, "lost"))
-        .isEqualTo(Healing.none(HealRecord.EMPTY, "no healing while the ledger is unreadable"));
+        .isEqualTo(
+            Healing.none(HealRecord.EMPTY, "no healing while the state folder cannot be used"));
   }
 
   @ParameterizedTest

@@ -1,0 +1,104 @@
+package gpukeeper.ledger;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerRecord.Type;
+import gpukeeper.testing.Folders;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class BackupTest {
+  @TempDir Path dir;
+
+  private int seconds;
+
+  private Path folder() {
+    return dir.resolve("state");
+  }
+
+  private Ledger opened(boolean daemon) throws IOException {
+    Ledger ledger = new Ledger(folder(), new Backup(folder(), dir.resolve("run"), daemon));
+    ledger.load();
+    return ledger;
+  }
+
+  private LedgerRecord next(Type type, String card) {
+    var now = new LedgerRecord.Stamp(Instant.ofEpochSecond(seconds++), "boot");
+    return LedgerRecord.about(now, type, card, null, null, "", "ann");
+  }
+
+  private List<LedgerRecord> onDisk() throws IOException {
+    return new Ledger(folder()).load().stream().filter(it -> it.type() != Type.ACTION).toList();
+  }
+
+  private static void round(Ledger daemon) throws IOException {
+    daemon.refresh();
+    daemon.save(LedgerFormatTest.NOW, Duration.ZERO);
+  }
+
+  @Test
+  void whateverBefallsTheFileTheDaemonPutsEveryRecordBackInOrder() throws IOException {
+    Random random = new Random(1);
+    Ledger daemon = opened(true);
+    List<LedgerRecord> written = new ArrayList<>();
+    for (int step = 0; step < 60; step++) {
+      written.add(next(Type.QUARANTINE, "GPU-" + step));
+      daemon.commit(written.get(written.size() - 1));
+      byte[] bytes = Files.readAllBytes(daemon.path());
+      switch (random.nextInt(4)) {
+        case 0 -> Folders.delete(folder());
+        case 1 -> Files.delete(daemon.path());
+        case 2 -> Files.write(daemon.path(), new byte[0]);
+        default -> Files.write(daemon.path(), Arrays.copyOf(bytes, bytes.length / 2 + 25));
+      }
+      if (random.nextBoolean()) {
+        written.add(next(Type.RELEASE, "GPU-" + step));
+        opened(false).commit(written.get(written.size() - 1));
+      }
+      round(daemon);
+      assertThat(onDisk()).isEqualTo(written);
+    }
+  }
+
+  @Test
+  void aCommandsCompactionIsNoLoss() throws IOException {
+    Ledger daemon = opened(true);
+    daemon.commit(next(Type.QUARANTINE, "GPU-1"));
+    List<LedgerRecord> later = List.of(next(Type.RELEASE, "GPU-1"), next(Type.QUARANTINE, "GPU-1"));
+    Files.write(daemon.path(), LedgerFormatTest.fileOf(later));
+    round(daemon);
+    assertThat(daemon.load()).isEqualTo(later);
+  }
+
+  @Test
+  void recordsThatCannotBeSavedOutliveTheProcessAndAreWrittenOnce() throws IOException {
+    List<LedgerRecord> written =
+        List.of(
+            next(Type.QUARANTINE, "GPU-1"),
+            next(Type.QUARANTINE, "GPU-2"),
+            next(Type.RELEASE, "GPU-2"));
+    Ledger daemon = opened(true);
+    daemon.commit(written.get(0));
+    Folders.delete(folder());
+    Files.createFile(folder());
+    assertThatThrownBy(() -> daemon.commit(written.get(1))).isInstanceOf(IOException.class);
+    daemon.saveSpare();
+    assertThat(opened(true).load()).isEqualTo(written.subList(0, 2));
+
+    Files.delete(folder());
+    opened(false).commit(written.get(2));
+    round(daemon);
+    assertThat(onDisk()).isEqualTo(written);
+  }
+}
