@@ -1,13 +1,12 @@
 package gpukeeper.cli;
 
-import java.util.Optional;
-import gpukeeper.installation.LedgerChange;
 import gpukeeper.api.Report;
 import gpukeeper.api.RunFolder;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.Baseline;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Table;

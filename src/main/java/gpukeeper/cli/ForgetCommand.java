@@ -1,14 +1,14 @@
 package gpukeeper.cli;
 
-import java.util.Optional;
 import gpukeeper.api.Report;
-import gpukeeper.installation.LedgerChange;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import java.io.PrintWriter;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 

@@ -6,9 +6,7 @@ import gpukeeper.gpu.GpuRef;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Table;
 import java.io.PrintWriter;
-import java.time.Duration;
 import java.util.Optional;
-import java.util.function.Predicate;
 import picocli.CommandLine.Parameters;
 
 /** A command about one GPU. */

@@ -1,15 +1,15 @@
 package gpukeeper.cli;
 
-import java.util.Optional;
-import gpukeeper.api.Report;
-import gpukeeper.installation.LedgerChange;
 import gpukeeper.api.GpuReport;
+import gpukeeper.api.Report;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Failure;
 import java.io.PrintWriter;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -45,7 +45,12 @@ final class QuarantineCommand extends GpuCommand {
               + " it has answered.");
     }
     Optional<Report> report =
-        change.make(LedgerRecord.Type.QUARANTINE, card, null, reason, node -> in(node, card).filter(GpuReport::quarantined).isPresent());
+        change.make(
+            LedgerRecord.Type.QUARANTINE,
+            card,
+            null,
+            reason,
+            node -> in(node, card).filter(GpuReport::quarantined).isPresent());
     out.println("Quarantined " + card.id() + ".");
     printFences(ledger, report, out);
     return 0;

@@ -1,15 +1,13 @@
 package gpukeeper.cli;
 
-import java.time.Duration;
-import java.util.Optional;
-import gpukeeper.api.Report;
-import gpukeeper.installation.LedgerChange;
 import gpukeeper.api.GpuReport;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
+import gpukeeper.installation.LedgerChange;
 import gpukeeper.installation.LedgerClient;
 import java.io.PrintWriter;
+import java.time.Duration;
 import java.time.Instant;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -37,7 +35,12 @@ final class ReleaseCommand extends GpuCommand {
     }
     GpuRef card = ledger.find(gpu);
     Instant asked = Instant.now();
-    change.make(LedgerRecord.Type.RELEASE, card, null, reason, node -> in(node, card).filter(GpuReport::quarantined).isEmpty());
+    change.make(
+        LedgerRecord.Type.RELEASE,
+        card,
+        null,
+        reason,
+        node -> in(node, card).filter(GpuReport::quarantined).isEmpty());
     out.println("Released " + card.id() + ".");
     // A fault that still holds is back at once, so its end cannot be demanded.
     printFences(

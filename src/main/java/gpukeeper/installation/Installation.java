@@ -1,7 +1,5 @@
 package gpukeeper.installation;
 
-import gpukeeper.ledger.Ledger;
-import gpukeeper.ledger.StatePointer;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.DetachRequest;
 import gpukeeper.api.Report;
@@ -14,6 +12,8 @@ import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.host.Ipmi;
 import gpukeeper.host.SystemFiles;
+import gpukeeper.ledger.Ledger;
+import gpukeeper.ledger.StatePointer;
 import gpukeeper.node.HostSources;
 import gpukeeper.node.NodeSetup;
 import gpukeeper.source.demo.Simulator;
@@ -31,7 +31,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** This installation as the settings describe it: its folders, and what stands behind the node. */
@@ -190,7 +189,8 @@ public final class Installation {
                 () ->
                     new Failure(
                         Failure.NO_DAEMON,
-                        "The daemon on these folders is a replay, and does not report. Restart it, or start the real one.")));
+                        "The daemon on these folders is a replay, and does not report. Restart it,"
+                            + " or start the real one.")));
   }
 
   /**

@@ -78,8 +78,8 @@ public final class LedgerChange {
     Optional<Report> report = report(entry, shows);
     if (report.isEmpty() && installation.daemonRuns()) {
       String unseen =
-          "The record is in the ledger in %s, but after %s the daemon's verdicts do not show it. See"
-              + " `gpukeeper status` and the daemon's log.";
+          "The record is in the ledger in %s, but after %s the daemon's verdicts do not show it."
+              + " See `gpukeeper status` and the daemon's log.";
       throw new Failure(unseen.formatted(ledger.folder, Text.span(PATIENCE)));
     }
     return report;

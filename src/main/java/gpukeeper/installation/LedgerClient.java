@@ -1,9 +1,9 @@
 package gpukeeper.installation;
 
-import gpukeeper.config.Setting;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
+import gpukeeper.config.Setting;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuRef;
@@ -56,7 +56,8 @@ public final class LedgerClient {
         .ifPresent(node -> warn.accept("This is about the " + node.label + " node."));
     Path named = installation.configuredFolder(demo);
     if (!folder.equals(named) && installation.settings.given(Setting.STATE_DIR).isPresent()) {
-      warn.accept(named + " has no ledger, so this is about the running daemon's, in " + folder + ".");
+      warn.accept(
+          named + " has no ledger, so this is about the running daemon's, in " + folder + ".");
     }
     ledger.damage().ifPresent(warn);
   }

@@ -1,6 +1,5 @@
 package gpukeeper.ledger;
 
-import java.time.Instant;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import gpukeeper.ledger.LedgerFormat.Contents;
@@ -10,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -107,7 +107,8 @@ public final class Ledger {
       remember(whole);
       List<Instant> times =
           whole.stream().filter(it -> it.by() != null).map(LedgerRecord::time).toList();
-      latestCommands = List.copyOf(times.subList(Math.max(0, times.size() - COMMANDS), times.size()));
+      latestCommands =
+          List.copyOf(times.subList(Math.max(0, times.size() - COMMANDS), times.size()));
     }
     List<LedgerRecord> all = withUnsaved(whole);
     state = new LedgerState();

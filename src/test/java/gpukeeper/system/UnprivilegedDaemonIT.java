@@ -52,8 +52,7 @@ class UnprivilegedDaemonIT {
     succeeds(Cli.run(new ProcessBuilder(command)));
   }
 
-  @Test
-  void rootFencesDetachesAndReleasesAndOthersOnlyLook() throws IOException {
+  private StandIn install() throws IOException {
     StandIn nvml = StandIn.withGpus(dir, 2);
     FakeHost host = new FakeHost(dir.resolve("host"));
     Files.writeString(
@@ -73,13 +72,73 @@ class UnprivilegedDaemonIT {
     run("chmod", "-R", "a+rX", dir.toString());
     run("chown", "-R", NOBODY, dir + "/state", dir + "/run", dir + "/nvml");
     run("chmod", "600", host.kernelLog().toString());
+    return nvml;
+  }
 
+  private Process start(String user, String... words) throws IOException {
+    return gpukeeper(user, words)
+        .redirectErrorStream(true)
+        .redirectOutput(dir.resolve("log").toFile())
+        .start();
+  }
+
+  private void awaitStatus(String words) {
+    eventually(() -> assertThat(asRoot("status").out()).contains(words));
+  }
+
+  @Test
+  void aDemoAsRootLeavesNothingInTheServicesWay() throws IOException {
+    install();
+    Process demo = start("0", "run", "--demo");
+    try {
+      awaitStatus("SIMULATED");
+      eventually(() -> assertThat(dir.resolve("state/demo/jobs-running.json")).exists());
+    } finally {
+      demo.destroyForcibly().onExit().join();
+    }
+    ProcessBuilder roots = new ProcessBuilder("find", dir + "/state", dir + "/run", "-uid", "0");
+    assertThat(succeeds(Cli.run(roots))).isEmpty();
+
+    Process daemon = start(NOBODY, "run");
+    try {
+      awaitStatus("2 of 2 GPUs healthy");
+      succeeds(asRoot("quarantine", "0", "--reason", "hot", "--state-dir", dir + "/typo"));
+      assertThat(asRoot("status").out()).contains("1 fenced");
+
+      // Root follows the daemon only into a folder of the daemon's own.
+      run("chown", "0", dir + "/state");
+      assertThat(asRoot("release", "0", "--state-dir", dir + "/typo").status()).isEqualTo(64);
+
+      run("kill", "-STOP", "" + daemon.pid());
+      Cli unseen = asRoot("release", "0");
+      assertThat(unseen.status()).isEqualTo(1);
+      assertThat(unseen.out()).isEmpty();
+      assertThat(unseen.err()).contains("do not show it");
+    } finally {
+      daemon.destroyForcibly().onExit().join();
+    }
+  }
+
+  @Test
+  void aLedgerThatIsClosedToTheDaemonMakesTheNodeUnknownUntilItIsOpened() throws IOException {
+    install();
+    Process daemon = start(NOBODY, "run");
+    try {
+      awaitStatus("2 of 2 GPUs healthy");
+      run("chmod", "0", dir + "/state/ledger.jsonl");
+      eventually(() -> assertThat(asRoot("check").out()).startsWith("UNKNOWN").contains("denied"));
+      run("chmod", "644", dir + "/state/ledger.jsonl");
+      eventually(() -> succeeds(asRoot("check")));
+    } finally {
+      daemon.destroyForcibly().onExit().join();
+    }
+  }
+
+  @Test
+  void rootFencesDetachesAndReleasesAndOthersOnlyLook() throws IOException {
+    StandIn nvml = install();
     succeeds(asRoot("quarantine", "0", "--reason", "before the first start"));
-    Process daemon =
-        gpukeeper(NOBODY, "run")
-            .redirectErrorStream(true)
-            .redirectOutput(dir.resolve("log").toFile())
-            .start();
+    Process daemon = start(NOBODY, "run");
     try {
       eventually(
           () ->
