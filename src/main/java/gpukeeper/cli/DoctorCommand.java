@@ -7,6 +7,7 @@ import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.doctor.NodeDoctor;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.doctor.StateChecks;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
@@ -131,6 +132,7 @@ final class DoctorCommand extends Subcommand {
         report.note("daemon", "None reports here, and the scheduler uses another monitor.", null);
       }
     }
+    StateChecks.examine(node, installation.recordsFolder(installation.inDemo()), report);
     NodeDoctor.examineGpus(node, report);
     List<JobUsage> runs =
         id == null

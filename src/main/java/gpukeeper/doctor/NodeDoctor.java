@@ -40,6 +40,9 @@ public final class NodeDoctor {
       return;
     }
     for (Finding finding : node.findings()) {
+      if (StateChecks.covers(finding)) {
+        continue;
+      }
       if (finding.health().works()) {
         report.note("node", finding.sentence(), null);
       } else {

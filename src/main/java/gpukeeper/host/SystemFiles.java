@@ -24,11 +24,13 @@ import org.jspecify.annotations.Nullable;
 public final class SystemFiles {
   private static final String NVIDIA = "0x10de";
 
+  private final Path root;
   private final Path proc;
   private final Path sys;
   private final Path devices;
 
   public SystemFiles(Path sysRoot) {
+    root = sysRoot;
     proc = sysRoot.resolve("proc");
     sys = sysRoot.resolve("sys");
     devices = sys.resolve("bus/pci/devices");
@@ -36,6 +38,10 @@ public final class SystemFiles {
 
   public Optional<String> bootId() {
     return SmallFiles.line(proc.resolve("sys/kernel/random/boot_id"));
+  }
+
+  public HostMark hostMark() {
+    return HostMark.read(root);
   }
 
   public Optional<Duration> uptime() {

@@ -16,6 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +38,7 @@ public final class Ledger {
   private List<LedgerRecord> saved = List.of();
 
   private List<LedgerRecord> unsaved = new ArrayList<>();
+  private Set<LedgerRecord> disowned = Set.of();
   private List<Instant> latestCommands = List.of();
   private LedgerState state = new LedgerState();
   private @Nullable Map<String, Object> fingerprint;
@@ -49,6 +52,7 @@ public final class Ledger {
   private boolean lacksRecords;
   private boolean unsynced;
   private List<Path> setAside = List.of();
+  private List<Path> otherHosts = List.of();
 
   public Ledger(Path folder) {
     this(folder, null);
@@ -97,11 +101,15 @@ public final class Ledger {
     fingerprint = before;
     wholeBytes = contents.wholeBytes();
     damagedLines = contents.damagedLines();
-    setAside = file.setAsideEarlier();
-    List<LedgerRecord> whole = contents.entries();
+    listSetAside();
+    List<LedgerRecord> stored = withoutDisowned(contents.entries());
+    if (stored.size() == contents.entries().size()) {
+      disowned = Set.of();
+    }
+    List<LedgerRecord> whole = stored;
     if (backup != null) {
-      whole = backup.completing(whole);
-      lacksRecords = !whole.equals(contents.entries());
+      whole = backup.completing(stored);
+      lacksRecords = !whole.equals(stored);
       // A command may have written them from the backup.
       unsaved.removeAll(new HashSet<>(whole));
       remember(whole);
@@ -114,6 +122,32 @@ public final class Ledger {
     state = new LedgerState();
     all.forEach(state::apply);
     return all;
+  }
+
+  private void listSetAside() {
+    setAside = file.setAsideEarlier(LedgerFile.DAMAGED);
+    otherHosts = file.setAsideEarlier(LedgerFile.OTHER_HOST);
+  }
+
+  /**
+   * Takes the records for another host's, except those about {@code ownCards}. They stop counting
+   * now, and the next {@link #save} sets the file aside. Only a ledger with a backup can do this.
+   */
+  public void disown(Set<String> ownCards) {
+    disowned =
+        withUnsaved(saved).stream()
+            .filter(entry -> !ownCards.contains(entry.card()))
+            .collect(Collectors.toSet());
+    unsaved.removeAll(disowned);
+    remember(withoutDisowned(saved));
+    state = new LedgerState();
+    withUnsaved(saved).forEach(state::apply);
+  }
+
+  private List<LedgerRecord> withoutDisowned(List<LedgerRecord> entries) {
+    return disowned.isEmpty()
+        ? entries
+        : entries.stream().filter(entry -> !disowned.contains(entry)).toList();
   }
 
   private List<LedgerRecord> withUnsaved(List<LedgerRecord> entries) {
@@ -163,13 +197,12 @@ public final class Ledger {
   /** Writes what is queued, so that it outlives the process. Mends a damaged or full file. */
   @SuppressWarnings("try") // The lock is only held.
   public void save(LedgerRecord.Stamp now, Duration patience) throws IOException {
-    if (unsaved.isEmpty() && damagedLines == 0 && !lacksRecords) {
+    if (unsaved.isEmpty() && !needsMending()) {
       return;
     }
     try (FolderLock lock = file.lock(patience)) {
       refresh();
-      if (damagedLines > 0
-          || lacksRecords
+      if (needsMending()
           || wholeBytes == 0
           || wholeBytes > Math.max(FULL_BYTES, 2 * compactedBytes)) {
         rewrite(now);
@@ -183,10 +216,21 @@ public final class Ledger {
     }
   }
 
+  private boolean needsMending() {
+    return damagedLines > 0 || lacksRecords || !disowned.isEmpty();
+  }
+
   private void rewrite(LedgerRecord.Stamp now) throws IOException {
     List<LedgerRecord> all = load();
     if (damagedLines > 0) {
-      String text = damagedLines + " unreadable line(s); the file as it was is " + file.setAside();
+      String text =
+          damagedLines
+              + " unreadable line(s); the file as it was is "
+              + file.setAside(LedgerFile.DAMAGED);
+      all.add(action(now, "ledger-set-aside", text));
+    }
+    if (!disowned.isEmpty()) {
+      String text = "Another host's; the file as it was is " + file.setAside(LedgerFile.OTHER_HOST);
       all.add(action(now, "ledger-set-aside", text));
     }
     if (lacksRecords) {
@@ -198,7 +242,8 @@ public final class Ledger {
     compactedBytes = wholeBytes;
     damagedLines = 0;
     lacksRecords = false;
-    setAside = file.setAsideEarlier();
+    disowned = Set.of();
+    listSetAside();
   }
 
   private static LedgerRecord action(LedgerRecord.Stamp now, String code, String text) {
@@ -226,6 +271,19 @@ public final class Ledger {
         "A damaged ledger was set aside as %s. Its readable records still count. Look it over, then"
             + " remove it.";
     return setAside.stream().filter(Files::exists).findFirst().map(setAsideAs::formatted);
+  }
+
+  /** Says so while the file is another host's, or such a one lies beside it. */
+  public Optional<String> otherHost() {
+    if (!disowned.isEmpty()) {
+      String ignored =
+          "The ledger %s is another host's, so it does not count. The daemon sets it aside.";
+      return Optional.of(ignored.formatted(path()));
+    }
+    String setAsideAs =
+        "Another host's ledger was set aside as %s. Remove it, and keep the state folder out of"
+            + " system images.";
+    return otherHosts.stream().filter(Files::exists).findFirst().map(setAsideAs::formatted);
   }
 
   /** The cause and the remedy, for an exception from this class. */

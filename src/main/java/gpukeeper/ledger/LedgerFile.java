@@ -24,6 +24,9 @@ record LedgerFile(Path folder, Path file) {
   /** Compaction keeps a ledger far below this, and the records must fit the daemon's heap. */
   private static final long LARGEST = 8 << 20;
 
+  static final String DAMAGED = "damaged";
+  static final String OTHER_HOST = "other-host";
+
   private static final String RESTORE = "Restore it from a backup";
 
   LedgerFile(Path folder) {
@@ -106,9 +109,9 @@ record LedgerFile(Path folder, Path file) {
   }
 
   /** Keeps the file as it is under a name that was free. A second link needs no disk space. */
-  Path setAside() throws IOException {
+  Path setAside(String why) throws IOException {
     for (int number = 1; ; number++) {
-      Path aside = folder.resolve("ledger.jsonl.damaged-" + number);
+      Path aside = folder.resolve("ledger.jsonl." + why + "-" + number);
       if (!Files.exists(aside, NOFOLLOW_LINKS)) {
         try {
           return Files.createLink(aside, file);
@@ -122,11 +125,12 @@ record LedgerFile(Path folder, Path file) {
     }
   }
 
-  /** The damaged ledgers that were set aside and that nobody has removed yet. */
-  List<Path> setAsideEarlier() {
+  /** The ledgers that were set aside and that nobody has removed yet. */
+  List<Path> setAsideEarlier(String why) {
     try (var files = Files.list(folder)) {
       return files
-          .filter(path -> String.valueOf(path.getFileName()).startsWith("ledger.jsonl.damaged-"))
+          .filter(
+              path -> String.valueOf(path.getFileName()).startsWith("ledger.jsonl." + why + "-"))
           .sorted()
           .toList();
     } catch (IOException noFolder) {

@@ -157,7 +157,7 @@ final class HealthLoop {
       pci.forget();
     }
     Evidence evidence = gather(snapshot, settled, backlogDelivered);
-    LedgerState state = store.state();
+    LedgerState state = settled ? store.ownState(evidence) : store.state();
     List<LedgerRecord> entries = new ArrayList<>(detachments(evidence));
     if (settled) {
       entries.addAll(detector.judge(evidence, state));

@@ -9,6 +9,7 @@ public record Notice(String code, String text) {
   public static final String STATE_FOLDER_GONE = "state-folder-gone";
 
   public static final String LEDGER_DAMAGED = "ledger-damaged";
+  public static final String LEDGER_OF_OTHER_HOST = "ledger-other-host";
 
   public Notice {
     text = text.endsWith(".") ? text : text + ".";

@@ -3,6 +3,7 @@ package gpukeeper.node;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
+import gpukeeper.health.detect.Evidence;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.health.verdict.Verdict;
 import gpukeeper.ledger.Backup;
@@ -15,6 +16,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,6 +35,7 @@ final class StateStore {
   private final Ledger ledger;
   private final HealBudgetCopy budget;
   private final PointerFile pointer;
+  private final HostCheck host;
   private final FlightRecorder recorder;
   private final boolean readOnly;
   private final boolean wasWritable;
@@ -50,6 +55,7 @@ final class StateStore {
     this.recorder = recorder;
     this.readOnly = readOnly;
     this.wasWritable = Files.isWritable(folder);
+    this.host = new HostCheck(folder, setup.boot(), setup.system().hostMark());
     this.pointer = new PointerFile(setup);
     // Before the daemon shows as running, so that no command follows the last one's.
     point();
@@ -64,6 +70,20 @@ final class StateStore {
       unreadable = ledger.explain(e);
     }
     ledgerTrouble = unreadable;
+    return ledger.state();
+  }
+
+  /** The same without another host's records. Every card must have had its chance to answer. */
+  LedgerState ownState(Evidence evidence) {
+    LedgerState state = state();
+    Set<String> told =
+        evidence.snapshot().gpus().stream()
+            .flatMap(gpu -> Stream.ofNullable(gpu.identity()))
+            .flatMap(identity -> Stream.ofNullable(identity.uuid()))
+            .collect(Collectors.toSet());
+    if (unreadable == null && host.isAnotherHosts(state, told, !evidence.bus().isEmpty())) {
+      ledger.disown(told);
+    }
     return ledger.state();
   }
 
@@ -139,9 +159,11 @@ final class StateStore {
       backup.dropSpare();
       if (restoring || budget.hasSpare()) {
         budget.restore();
+        host.readAgain();
         savedCursor = null;
         restoring = false;
       }
+      host.save();
       if (!cursor.equals(savedCursor)) {
         cursor.write(folder);
         savedCursor = cursor;
@@ -188,6 +210,9 @@ final class StateStore {
       notices.add(new Notice(Notice.STATE_FOLDER, trouble));
     }
     ledger.damage().ifPresent(damage -> notices.add(new Notice(Notice.LEDGER_DAMAGED, damage)));
+    ledger
+        .otherHost()
+        .ifPresent(text -> notices.add(new Notice(Notice.LEDGER_OF_OTHER_HOST, text)));
     return notices;
   }
 }

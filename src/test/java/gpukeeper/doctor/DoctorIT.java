@@ -7,7 +7,10 @@ import gpukeeper.testing.Card;
 import gpukeeper.testing.Cli;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.Diagnosis;
+import gpukeeper.testing.Folders;
 import gpukeeper.testing.StandIn;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -22,6 +25,19 @@ class DoctorIT {
     assertThat(doctor.out())
         .containsPattern("BROKEN +driver .*\n +Fix: Make `nvidia-smi` work")
         .endsWith("The first broken link is: driver.\n");
+  }
+
+  @Test
+  void saysWhatARebootLosesAndThatTheLedgerCannotBeRead(@TempDir Path dir) throws IOException {
+    Path memory = Files.createTempDirectory(Path.of("/dev/shm"), "gpukeeper-state");
+    try {
+      Files.writeString(memory.resolve("ledger.jsonl"), "junk\n");
+      doctor(Daemon.on(StandIn.withGpus(dir, 1)).flag("--state-dir", memory))
+          .notes("state", "is on tmpfs. A reboot loses its quarantines")
+          .broken("state", "not one record is left", "Restore it");
+    } finally {
+      Folders.delete(memory);
+    }
   }
 
   @Test

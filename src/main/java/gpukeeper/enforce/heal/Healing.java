@@ -69,6 +69,9 @@ public record Healing(HealRecord record, @Nullable Due due, boolean drains, Stri
     if (!rebooting && verdicts.causes().stream().anyMatch(it -> NO_STATE.contains(it.code()))) {
       return none(record, "no healing while the state folder cannot be used");
     }
+    if (!rebooting && !policy.budgetLasts()) {
+      return none(record, "no healing, as a reboot would empty the state folder and its budget");
+    }
     List<Attempt> tried = record.keeping(lost::contains).attempts();
     List<Attempt> thisBoot =
         tried.stream().filter(it -> it.boot().equals(verdicts.boot())).toList();

@@ -72,11 +72,12 @@ public final class Slurm implements Scheduler {
             settings.given(SlurmSettings.QOS).orElse(null),
             settings.get(SlurmSettings.PATIENCE),
             new HealPolicy(
-                // After a reboot the daemon would refuse these settings.
-                settings.get(SlurmSettings.HEAL) && settings.mistakes().isEmpty(),
-                settings.get(SlurmSettings.REBOOTS_PER_DAY),
-                settings.given(SlurmSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
-                settings.policy().rules())),
+                    // After a reboot the daemon would refuse these settings.
+                    settings.get(SlurmSettings.HEAL) && settings.mistakes().isEmpty(),
+                    settings.get(SlurmSettings.REBOOTS_PER_DAY),
+                    settings.given(SlurmSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
+                    settings.policy().rules())
+                .keptIn(installation.recordsFolder(installation.inDemo()))),
         installation.recordsFolder(installation.inDemo()).resolve(HealRecord.FILE),
         settings.get(Setting.SYS_ROOT),
         System.getenv());

@@ -30,17 +30,27 @@ class HealingTest {
   private static final HealRecord REBOOTED = PLANNED.reached(Stage.ASKED, NOW);
 
   private List<String> powerCycle = List.of();
+  private Path stateFolder = Path.of("/proc/not-in-memory");
   private List<Cause> ofNode = List.of();
 
   private Healing healing(HealRecord record, String boot, Instant now, String... codes) {
     List<GpuVerdict> gpus = List.of(card(2, codes));
     return Healing.of(
-        new HealPolicy(true, 2, powerCycle, Rules.DEFAULTS),
+        new HealPolicy(true, 2, powerCycle, Rules.DEFAULTS).keptIn(stateFolder),
         record,
         new NodeVerdicts(boot, ofNode, gpus),
         gpus.stream().filter(GpuVerdict::fenced).toList(),
         false,
         now);
+  }
+
+  @Test
+  void nothingIsRebootedOnABudgetThatTheRebootWouldWipe() {
+    stateFolder = Path.of("/dev/shm/not/made/yet");
+    Healing healing = healing(HealRecord.EMPTY, "boot-1", NOW, "lost");
+    assertThat(healing.due()).isNull();
+    assertThat(healing.drains()).isFalse();
+    assertThat(healing.advice()).contains("a reboot would empty the state folder");
   }
 
   @ParameterizedTest
