@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Sourced by the hook and the health check, which Slurm gives no arguments. It is shell because the
-# one starts no JVM, and the other learns from here which Java to start.
+# Sourced by the programs that slurmd runs, which get no arguments. It is shell because most runs
+# start no JVM, and the others learn from here which Java to start.
 
 # follow_slurmd PID: takes that slurmd's commands, which are installed beside it, and its slurm.conf.
 follow_slurmd() {
@@ -29,4 +29,38 @@ our_comments() {
             cluster=${BASH_REMATCH[1]}
         fi
     done < <(grep -aiE '^\s*(#gpukeeper-|include\s)|^[^#]*clustername\s*=' -- "$1")
+}
+
+# Sets run_dir and field, and exports what bin/gpukeeper needs.
+# shellcheck disable=SC2034 # the hook reads $field
+read_our_comments() {
+    local word value
+    run_dir=/run/gpukeeper
+    field=AdminComment
+    while read -r -t 5 word value; do
+        case $word in
+            '#gpukeeper-run-dir') run_dir=$value ;;
+            '#gpukeeper-sacct-field') field=$value ;;
+            '#gpukeeper-env')
+                [[ ! $value =~ ^(JAVA_HOME|GPUKEEPER_(CONFIG|STATE_DIR|RUN_DIR))= ]] || export "${value?}"
+                ;;
+        esac
+    done < <(our_comments "$SLURM_CONF" 0)
+}
+
+# The run folder is the unprivileged daemon's, so a link there must not lead root elsewhere.
+enter_records() {
+    cd -P -- "$run_dir" || return
+    local expected=$PWD/slurm
+    [ -e slurm ] || mkdir slurm
+    cd -P slurm && [ "$PWD" = "$expected" ] && [ -O . ]
+}
+
+# The fence's own jobs, known by their comment, are nobody's work. Only a prolog can tell.
+is_placeholder() {
+    [[ $SLURM_JOB_UID:$SLURM_JOB_COMMENT = 0:keeps\ [0-9]* ]]
+}
+
+ask() {
+    timeout --kill-after=1 "${patience:-5}" "$@"
 }

@@ -39,7 +39,8 @@ final class Parser {
         new DoctorCommand(),
         new DiscoveryCommand(),
         new CaptureCommand(),
-        new RestoreFansCommand());
+        new RestoreFansCommand(),
+        new SlurmFencedGpusCommand());
   }
 
   static CommandLine of(String[] arguments) {

@@ -24,14 +24,22 @@ public record CardIndices(
       "gres.conf lists it under another name, which needs task/cgroup and ConstrainDevices=yes";
 
   /** Files that cannot be read put every card in doubt. */
-  public static CardIndices read(Path slurmConf, String node, List<GpuVerdict> gpus) {
+  public static CardIndices read(
+      Path slurmConf, String node, List<GpuVerdict> gpus, Detection detection) {
     try {
-      return of(GresConf.read(slurmConf, node), deniesDevices(slurmConf), gpus);
+      return of(conf(slurmConf, node, gpus, detection), deniesDevices(slurmConf), gpus);
     } catch (IOException e) {
       Map<String, String> doubts = new HashMap<>();
       gpus.forEach(gpu -> doubts.put(gpu.id(), String.valueOf(e.getMessage())));
       return new CardIndices(0, Map.of(), doubts);
     }
+  }
+
+  /** The node's files, as slurmd took them. */
+  public static GresConf conf(
+      Path slurmConf, String node, List<GpuVerdict> gpus, Detection detection) throws IOException {
+    return detection.resolve(
+        GresConf.read(slurmConf, node), gpus.stream().map(GpuVerdict::ref).toList());
   }
 
   /** Whether a job can open only those of gres.conf's device files that it was given. */

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -22,10 +23,22 @@ public final class Controller {
   private static final Duration DEADLINE = Duration.ofSeconds(30);
   private static final String CHECK = "Check the controller with `scontrol ping`.";
   private static final String ON_THE_NODE = "RUNNING,SUSPENDED,CONFIGURING,STOPPED";
-  private static final Pattern JOB_ROW = Pattern.compile("(?m)^(\\d{1,18}),(\\d+_\\d+$)?");
+  private static final Pattern JOB_ROW = Pattern.compile("(?m)^(\\d{1,18}),(\\w+),(\\d+_\\d+$)?");
+
+  private static final String TAGGED_FIELDS = "Comment:|,StateComplete:|,Reason:|";
+
+  /** Without slurmdbd, 24.11 keeps a reason after the resume. */
+  private static final Pattern TAGGED = Pattern.compile("(^|drain[^|]*\\|)" + SlurmNode.TAG);
 
   /** A job's JSON lists every core of its nodes, and an answer is cut at 4 MiB. */
   private static final int JOBS_AT_ONCE = 40;
+
+  /**
+   * A job on the node.
+   *
+   * @param name names that job alone, where one task's own id is also that of its whole array
+   */
+  public record Presence(String name, boolean completing) {}
 
   private final Actions actions;
   private final Map<String, String> environment;
@@ -51,9 +64,9 @@ public final class Controller {
   public String nodeName() {
     String chosen = environment.getOrDefault("SLURMD_NODENAME", "");
     if (chosen.isEmpty()) {
-      String host = hostName();
-      String aliases = ask("scontrol", "show", "aliases", host).strip();
-      chosen = aliases.isEmpty() ? host : aliases;
+      // Without a name, scontrol looks as slurmd does: by the short name, then by the resolver's.
+      String aliases = ask("scontrol", "show", "aliases").strip();
+      chosen = aliases.isEmpty() ? hostName() : aliases;
     }
     // ALL, a list or a range would have us drain and reboot other nodes.
     if (!chosen.matches("\\w[\\w.-]{0,63}") || chosen.equalsIgnoreCase("all")) {
@@ -77,29 +90,79 @@ public final class Controller {
     }
   }
 
-  /** Root's jobs of that name, started or not. The controller sends no other user's for this. */
+  /**
+   * Whether the node may have a drain or a comment of ours. Only {@code sinfo} can ask for one
+   * node, where {@code scontrol} loads them all.
+   */
+  public boolean mayBearOurTag(String name) {
+    List<String> rows =
+        ask("sinfo", "--all", "--noheader", "--nodes=" + name, "--Format=" + TAGGED_FIELDS)
+            .lines()
+            .toList();
+    return rows.isEmpty() || rows.stream().anyMatch(row -> TAGGED.matcher(row).find());
+  }
+
+  /** Root's jobs of that name, started or not. {@code squeue} loads every job for this. */
   public List<SlurmJob> rootJobs(String jobName, String node) {
     return jobs(node, "--user=root", "--name=" + jobName, "--states=PENDING," + ON_THE_NODE);
   }
 
-  /**
-   * The ids of all jobs that have part of the node, each with how a dependency names that job
-   * alone. One task's own id is also that of its whole array.
-   */
-  public Map<Long, String> jobNames(String node) {
+  /** When those of them ended that the controller still remembers. */
+  public List<Instant> endsOfRootJobs(String jobName) {
+    return ask(
+            "env",
+            "SLURM_TIME_FORMAT=%s",
+            "squeue",
+            "--all",
+            "--noheader",
+            "--user=root",
+            "--name=" + jobName,
+            "--states=CANCELLED,FAILED,COMPLETING",
+            "--format=%e")
+        .lines()
+        .filter(line -> line.matches("\\d{1,12}"))
+        .map(line -> Instant.ofEpochSecond(Long.parseLong(line)))
+        .toList();
+  }
+
+  /** Of these partitions. It is empty if the queue is too long to read. */
+  public List<WaitingJob> waitingJobs(List<String> partitions) {
+    // 26.05 has a column for it, and gave the earlier one another meaning.
+    for (String column : List.of("Exclusive", "OverSubscribe")) {
+      Program.Result answer =
+          attempt(
+              List.of(
+                  "squeue",
+                  "--all",
+                  "--noheader",
+                  "--states=PENDING",
+                  "--partition=" + String.join(",", partitions),
+                  "--Format=Reason:|,tres-per-node:|," + column + ":|"));
+      if (!answer.errors().contains("Invalid job format")) {
+        return answer.outputCut()
+            ? List.of()
+            : WaitingJob.parse(answer.output(), column.equals("Exclusive") ? "NO" : "OK|YES");
+      }
+    }
+    return List.of();
+  }
+
+  /** The jobs that have part of the node or are leaving it, by their ids. */
+  public Map<Long, Presence> jobsOn(String node) {
     String rows =
         ask(
             "squeue",
             "--all",
             "--noheader",
             "--nodelist=" + node,
-            "--states=" + ON_THE_NODE,
-            "--format=%A,%i");
-    Map<Long, String> names = new LinkedHashMap<>();
+            "--states=COMPLETING," + ON_THE_NODE,
+            "--format=%A,%T,%i");
+    Map<Long, Presence> jobs = new LinkedHashMap<>();
     for (MatchResult row : JOB_ROW.matcher(rows).results().toList()) {
-      names.put(Long.valueOf(row.group(1)), row.group(2) == null ? row.group(1) : row.group(2));
+      String name = row.group(3) == null ? row.group(1) : row.group(3);
+      jobs.put(Long.valueOf(row.group(1)), new Presence(name, row.group(2).equals("COMPLETING")));
     }
-    return names;
+    return jobs;
   }
 
   /** Those of these jobs that still have part of the node. */
@@ -152,6 +215,11 @@ public final class Controller {
     actions.change(withoutHabits(command), DEADLINE, CHECK);
   }
 
+  /** Runs a command that changes nothing. The caller judges how it ended. */
+  public Program.Result attempt(List<String> command) {
+    return actions.ask(withoutHabits(command), DEADLINE);
+  }
+
   private String ask(String... words) {
     List<String> command = withoutHabits(List.of(words));
     return Actions.outputOf(command, actions.ask(command, DEADLINE), CHECK);
@@ -161,7 +229,10 @@ public final class Controller {
   private List<String> withoutHabits(List<String> command) {
     List<String> unset =
         environment.keySet().stream()
-            .filter(name -> name.matches("(SBATCH|SQUEUE|SCANCEL|SCONTROL)_\\w+|SLURM_CLUSTERS"))
+            .filter(
+                name ->
+                    name.matches(
+                        "(SBATCH|SALLOC|SQUEUE|SINFO|SCANCEL|SCONTROL)_\\w+|SLURM_CLUSTERS"))
             .sorted()
             .map(name -> "--unset=" + name)
             .toList();

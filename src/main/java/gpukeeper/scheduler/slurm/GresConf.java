@@ -72,6 +72,10 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
     return new GresConf(detect.equals("off") ? "" : detect, counts(slurm, node), devices(ours));
   }
 
+  GresConf detectedBy(String plugin) {
+    return new GresConf(plugin, counts, devices);
+  }
+
   /** How many GPUs {@code slurm.conf} gives the node. None if it does not list the node. */
   public int count() {
     return counts.values().stream().mapToInt(Integer::intValue).sum();

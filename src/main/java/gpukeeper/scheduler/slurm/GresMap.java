@@ -83,6 +83,12 @@ public final class GresMap {
     }
     known.sort(
         byBus ? Comparator.comparing(card -> Objects.requireNonNull(card.address())) : byMinor());
+    if (conf.autoDetect().equals("full")
+        && !known.equals(known.stream().sorted(byMinor()).toList())) {
+      return unknown(
+          "nothing shows whether AutoDetect=full numbered the cards by bus or by minor. Set"
+              + " AutoDetect to nvml or nvidia");
+    }
     return checked(known.stream().map(Place::new).toList(), cards);
   }
 

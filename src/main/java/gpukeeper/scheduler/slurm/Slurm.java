@@ -3,6 +3,7 @@ package gpukeeper.scheduler.slurm;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.enforce.heal.HealRecord;
@@ -62,7 +63,7 @@ public final class Slurm implements Scheduler {
     return Optional.of(new SlurmDoctor(fenceSetup(installation)));
   }
 
-  private static SlurmFence.Setup fenceSetup(Installation installation) {
+  public static SlurmFence.Setup fenceSetup(Installation installation) {
     Settings settings = installation.settings;
     return new SlurmFence.Setup(
         new FencePolicy(
@@ -71,6 +72,7 @@ public final class Slurm implements Scheduler {
             settings.given(SlurmSettings.ACCOUNT).orElse(null),
             settings.given(SlurmSettings.QOS).orElse(null),
             settings.get(SlurmSettings.PATIENCE),
+            settings.get(EnforceSettings.EVICT),
             new HealPolicy(
                     // After a reboot the daemon would refuse these settings.
                     settings.get(SlurmSettings.HEAL) && settings.mistakes().isEmpty(),
@@ -79,6 +81,7 @@ public final class Slurm implements Scheduler {
                     settings.policy().rules())
                 .keptIn(installation.recordsFolder(installation.inDemo()))),
         installation.recordsFolder(installation.inDemo()).resolve(HealRecord.FILE),
+        installation.runFolder,
         settings.get(Setting.SYS_ROOT),
         System.getenv());
   }

@@ -8,6 +8,7 @@ import java.util.Set;
  *
  * @param waitsFor Slurm's reason why a pending job has not started
  * @param gpus its indices on this node
+ * @param shards the indices on this node of which it has shards
  * @param cores how many it has on this node
  */
 public record SlurmJob(
@@ -17,5 +18,16 @@ public record SlurmJob(
     String comment,
     Instant start,
     Set<Integer> gpus,
+    Set<Integer> shards,
     int cores,
-    boolean spansNodes) {}
+    boolean spansNodes,
+    Terms terms) {
+
+  /**
+   * How it was submitted.
+   *
+   * @param gpuType empty if it named none
+   * @param limited whether it has a time limit
+   */
+  public record Terms(String gpuType, boolean batch, boolean requeueable, boolean limited) {}
+}

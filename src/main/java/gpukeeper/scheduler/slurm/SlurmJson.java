@@ -25,6 +25,8 @@ final class SlurmJson {
       String name,
       List<String> state,
       String reason,
+      Boxed reasonChangedAt,
+      String comment,
       List<String> partitions,
       String gres,
       String gresUsed,
@@ -43,10 +45,16 @@ final class SlurmJson {
       String stateReason,
       String comment,
       Boxed startTime,
+      Limit timeLimit,
+      Boolean batchFlag,
+      Boolean requeue,
+      String tresPerNode,
       List<String> gresDetail,
       @Nullable Resources jobResources) {}
 
   private record Boxed(long number) {}
+
+  private record Limit(boolean infinite) {}
 
   private record Resources(Places nodes) {}
 
@@ -83,10 +91,12 @@ final class SlurmJson {
         node.name(),
         Set.copyOf(node.state()),
         Text.oneLine(node.reason(), LONGEST_TEXT),
+        Instant.ofEpochSecond(node.reasonChangedAt().number()),
+        Text.oneLine(node.comment(), LONGEST_TEXT),
         List.copyOf(node.partitions()),
-        gpus,
+        GresText.types(node.gres(), node.gresUsed()),
         GresText.gpuIndices(node.gresUsed()),
-        GresText.shardedIndices(node.gresUsed(), gpus),
+        GresText.sharded(node.gresUsed(), gpus),
         GresText.count(node.gres(), "mps") > 0,
         Math.max(0, node.effectiveCpus() - node.allocCpus()) / Math.max(1, node.threads()),
         Math.max(0, node.realMemory() - node.specializedMemory() - node.allocMemory()));
@@ -98,16 +108,22 @@ final class SlurmJson {
     List<Place> places = pending || resources == null ? List.of() : resources.nodes().allocation();
     // The details have no names, and come in the order of the nodes.
     int here = places.stream().map(Place::name).toList().indexOf(node);
-    boolean detailed = here >= 0 && here < job.gresDetail().size();
+    String detail = here >= 0 && here < job.gresDetail().size() ? job.gresDetail().get(here) : "";
     return new SlurmJob(
         job.jobId(),
         pending,
         Text.oneLine(job.stateReason(), 60),
         Text.oneLine(job.comment(), LONGEST_TEXT),
         Instant.ofEpochSecond(job.startTime().number()),
-        detailed ? GresText.gpuIndices(job.gresDetail().get(here)) : Set.of(),
+        GresText.gpuIndices(detail),
+        GresText.shardedIndices(detail),
         here < 0 ? 0 : cores(places.get(here)),
-        places.size() > 1);
+        places.size() > 1,
+        new SlurmJob.Terms(
+            GresText.askedType(job.tresPerNode()),
+            job.batchFlag(),
+            job.batchFlag() && job.requeue(),
+            !job.timeLimit().infinite()));
   }
 
   private static int cores(Place place) {

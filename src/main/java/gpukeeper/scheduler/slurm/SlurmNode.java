@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm;
 
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -9,22 +10,31 @@ import java.util.Set;
  *
  * @param state the base state and its flags, such as {@code IDLE} and {@code DRAIN}
  * @param used the GPUs that jobs have whole
- * @param sharded the GPUs of which jobs have shards
+ * @param sharded of how many GPUs jobs have shards
  */
 public record SlurmNode(
     String name,
     Set<String> state,
     String reason,
+    Instant reasonTime,
+    String comment,
     List<String> partitions,
-    int gpus,
+    List<GpuType> types,
     Set<Integer> used,
-    Set<Integer> sharded,
+    int sharded,
     boolean mps,
     int freeCores,
     long freeMegabytes) {
 
-  /** Starts the reason of every drain of ours. */
+  /** Starts the reason of every drain of ours, and our comment on a node. */
   public static final String TAG = "gpukeeper: ";
+
+  /** The node's GPUs of one type, whose name may be empty. */
+  public record GpuType(String name, int count, int free) {}
+
+  public int gpus() {
+    return types.stream().mapToInt(GpuType::count).sum();
+  }
 
   /** Takes no jobs until someone resumes it. */
   public boolean outOfService() {
@@ -52,12 +62,17 @@ public record SlurmNode(
         "POWERED_DOWN");
   }
 
+  /** Whether a reservation of it has begun. */
+  public boolean reserved() {
+    return isAny("RESERVED", "MAINTENANCE");
+  }
+
   public boolean completing() {
     return isAny("COMPLETING");
   }
 
   public int freeGpus() {
-    return gpus - used.size() - (int) sharded.stream().filter(gpu -> !used.contains(gpu)).count();
+    return Math.max(0, gpus() - used.size() - sharded);
   }
 
   private boolean isAny(String... names) {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.enforce.GpuVerdict;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -51,7 +52,11 @@ class CardIndicesTest {
 
   @Test
   void unreadableFilesPutEveryCardInDoubt(@TempDir Path dir) {
-    assertThat(CardIndices.read(dir.resolve("slurm.conf"), "node1", four).doubts().values())
+    assertThat(
+            CardIndices.read(
+                    dir.resolve("slurm.conf"), "node1", four, new Detection(Map.of(), () -> false))
+                .doubts()
+                .values())
         .hasSize(4)
         .allMatch(doubt -> doubt.contains("no such file"));
   }

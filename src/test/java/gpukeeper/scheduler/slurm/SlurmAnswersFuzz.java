@@ -26,7 +26,7 @@ public final class SlurmAnswersFuzz {
     int gpus = GresText.count(text, "gpu");
     assertThat(gpus).isBetween(0, 1024);
     assertThat(GresText.gpuIndices(text)).allMatch(index -> index < 1024);
-    assertThat(GresText.shardedIndices(text, gpus)).allMatch(index -> index < gpus);
+    assertThat(GresText.sharded(text, gpus)).isBetween(0, gpus);
     for (Partition partition : Partition.parse(text)) {
       assertThat(partition.tier()).isNotNegative();
       assertThat(partition.preemptable() && partition.get("PreemptMode").isEmpty()).isFalse();

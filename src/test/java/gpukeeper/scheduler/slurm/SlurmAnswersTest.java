@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.scheduler.slurm.SlurmNode.GpuType;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -35,10 +37,12 @@ class SlurmAnswersTest {
                 "node1",
                 Set.of("MIXED"),
                 "",
+                Instant.EPOCH,
+                "",
                 List.of("main", "gpukeeper"),
-                10,
+                List.of(new GpuType("rtx8000", 10, 9)),
                 Set.of(0),
-                Set.of(),
+                0,
                 false,
                 31,
                 31_984));
@@ -110,7 +114,12 @@ class SlurmAnswersTest {
           String noise) {
     assertThat(GresText.gpuIndices("gpu:1(IDX:" + noise + ")")).allMatch(index -> index < 1024);
     assertThat(GresText.count("gpu:" + noise, "gpu")).isBetween(0, 1024);
-    assertThat(GresText.shardedIndices("shard:1(" + noise + ")", 4)).isSubsetOf(0, 1, 2, 3);
+    assertThat(GresText.sharded("shard:1(" + noise + ")", 4)).isBetween(0, 4);
+    assertThat(GresText.types("gpu:" + noise, "gpu:" + noise + ",shard:" + noise))
+        .allSatisfy(type -> assertThat(type.free()).isBetween(0, type.count()));
+    assertThat(WaitingJob.parse("None|gres/gpu:" + noise + "|NO|", "NO"))
+        .singleElement()
+        .satisfies(job -> assertThat(job.gpus()).isBetween(0, 1024));
     assertThat(Partition.parse("PartitionName=a PriorityTier=" + noise).get(0).tier())
         .isNotNegative();
   }
@@ -118,8 +127,15 @@ class SlurmAnswersTest {
   @Test
   void countsAndShards() {
     assertThat(GresText.count("gpu:a100:2(S:0),gpu:v100:3(S:0-1),mps:200", "gpu")).isEqualTo(5);
-    assertThat(GresText.shardedIndices("shard:a100:2(-/4,2/4,0/4)", 3)).containsExactly(1);
-    assertThat(GresText.shardedIndices("shard:a100:2(2/4)", 3)).containsExactly(0, 1, 2);
-    assertThat(GresText.shardedIndices("shard:0", 3)).isEmpty();
+    assertThat(GresText.shardedIndices("shard:2(0/0,2/4,0/4)")).containsExactly(1);
+    assertThat(GresText.sharded("shard:2", 3)).isEqualTo(3);
+    assertThat(GresText.sharded("shard:0", 3)).isZero();
+
+    String used = "gpu:a:0(IDX:N/A),gpu:b:1(IDX:3),shard:a:0(0/0,0/0),shard:b:1(1/2,-/2,0/2)";
+    assertThat(GresText.sharded(used, 5)).isEqualTo(1);
+    assertThat(GresText.types("gpu:a:2(S:0),gpu:b:3,shard:a:0,shard:b:6", used))
+        .containsExactly(new GpuType("a", 2, 2), new GpuType("b", 3, 1));
+    assertThat(GresText.types("gpu:4", "gpu:(null):1(IDX:0)"))
+        .containsExactly(new GpuType("", 4, 3));
   }
 }

@@ -5,11 +5,14 @@ import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.scheduler.slurm.fence.FencePolicy;
 import gpukeeper.scheduler.slurm.fence.GpuOccupancy;
+import gpukeeper.scheduler.slurm.fence.Placeholder;
 import gpukeeper.scheduler.slurm.fence.Planner;
 import gpukeeper.scheduler.slurm.fence.Preconditions;
 import gpukeeper.scheduler.slurm.fence.Snapshot;
 import gpukeeper.scheduler.slurm.fence.Step;
 import gpukeeper.scheduler.slurm.fence.Target;
+import gpukeeper.util.Program;
+import gpukeeper.util.Text;
 import java.util.List;
 
 /** Whether a live fence can be placed, and whether the one that is due stands. */
@@ -63,8 +66,47 @@ final class FenceChecks {
           "Unless you use preempt/partition_prio, give %s the highest PriorityTier."
               .formatted(policy.partition()));
     }
+    if (preconditions.obstacles().isEmpty()) {
+      examineSubmission(controller, node);
+    }
     if (report.steps().size() == before) {
       report.ok(PARTITION, "Partition " + policy.partition() + " is fit for placeholders.");
+    }
+  }
+
+  /** A submit filter or a limit shows only to a job, which Slurm tries without queueing it. */
+  private void examineSubmission(Controller controller, SlurmNode node) {
+    if (!"root".equals(System.getProperty("user.name"))) {
+      report.note(
+          PARTITION, "Whether Slurm accepts a placeholder was not tried.", "Run this as root.");
+      return;
+    }
+    for (SlurmNode.GpuType type : node.types()) {
+      Program.Result answer =
+          controller.attempt(Placeholder.trial(policy, node.name(), type.name()));
+      // That is its answer for a node that is out of service, and comes after the filter's.
+      if (answer.exitCode() != 0 && !answer.errors().contains("Requested node")) {
+        report.broken(
+            PARTITION,
+            "A bad GPU would drain the whole node, as Slurm refuses the placeholders: %s."
+                .formatted(Text.oneLine(answer.errors(), 300)),
+            "Let root's jobs in partition %s pass your submit filter and limits, or set slurm.account and slurm.qos."
+                .formatted(policy.partition()));
+        return;
+      }
+    }
+  }
+
+  void examineEnforcement(boolean hasRun) {
+    if (!hasRun) {
+      report.note(FENCE, "No pass of enforce has run since the boot.", ENFORCE);
+    }
+    if (!policy.evict()) {
+      report.note(
+          "slurm-evict",
+          "enforce.evict is off: a job whose card fails keeps it to its end or its time limit, can"
+              + " start more work on it, and holds up healing.",
+          "Set enforce.evict to true to requeue such jobs.");
     }
   }
 
@@ -87,6 +129,12 @@ final class FenceChecks {
       report.note(FENCE, ("Some placeholders are no longer needed. " + state).strip(), ENFORCE);
     } else {
       report.ok(FENCE, state.isEmpty() ? "No GPU needs one." : state);
+      if (!state.isEmpty()) {
+        report.note(
+            FENCE,
+            "No job that needs the whole node can start here while placeholders run.",
+            "If the card stays out, use the permanent fence of `gpukeeper setup slurm --exclude`.");
+      }
     }
   }
 }

@@ -3,6 +3,7 @@ package gpukeeper.scheduler.slurm.doctor;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.scheduler.slurm.CardIndices;
+import gpukeeper.scheduler.slurm.Detection;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.GresMap;
 import gpukeeper.scheduler.slurm.SlurmNode;
@@ -24,11 +25,11 @@ final class GresChecks {
     this.report = report;
   }
 
-  void examine(Path slurmConf, SlurmNode node, List<GpuVerdict> gpus) {
+  void examine(Path slurmConf, Detection detection, SlurmNode node, List<GpuVerdict> gpus) {
     GresConf conf;
     boolean denies;
     try {
-      conf = GresConf.read(slurmConf, node.name());
+      conf = CardIndices.conf(slurmConf, node.name(), gpus, detection);
       denies = CardIndices.deniesDevices(slurmConf);
     } catch (IOException e) {
       report.broken(LINK, e.getMessage() + ".", "Mend the file, or set SLURM_CONF.");

@@ -2,13 +2,12 @@ package gpukeeper.scheduler.slurm.doctor;
 
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
-import gpukeeper.scheduler.slurm.ConfFile;
+import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 
 /** Whether Slurm tells the daemon of its jobs. This node's file counts, as slurmd runs them. */
 final class HookChecks {
@@ -24,11 +23,17 @@ final class HookChecks {
 
   void examine(Path slurmConf) {
     try {
-      List<Map<String, String>> lines = ConfFile.read(slurmConf);
-      boolean prolog = examine(lines, "prolog", "no job's usage is recorded");
-      boolean epilog = examine(lines, "epilog", "no job's usage reaches sacct");
+      Hooks hooks = Hooks.read(slurmConf);
+      boolean prolog =
+          examine(hooks.prologs(), "prolog", "no usage is recorded, and no job is turned back");
+      boolean epilog =
+          examine(
+              hooks.epilogs(),
+              "epilog",
+              "no usage reaches sacct, and a busy GPU is not fenced live");
       if (prolog && epilog) {
         report.ok(LINK, "slurm.conf names gpukeeper's prolog and epilog.");
+        examineOrder(hooks);
       }
     } catch (IOException e) {
       report.broken(
@@ -37,54 +42,40 @@ final class HookChecks {
     examineJob();
   }
 
-  private boolean examine(List<Map<String, String>> lines, String hook, String loss) {
-    String name = "gpukeeper-slurm-" + hook;
-    List<String> programs =
-        lines.stream()
-            .map(line -> line.getOrDefault(hook, ""))
-            .filter(it -> !it.isEmpty())
-            .toList();
-    for (String program : programs) {
-      boolean named = program.endsWith("/" + name);
-      if (named && !isPattern(program) && !Files.isExecutable(Path.of(program))) {
-        report.broken(
-            LINK,
-            "The " + hook + " " + program + " cannot be run, so each job drains the node.",
-            "Replace the line with that of `gpukeeper setup slurm`.");
-        return false;
-      }
-      if (named || matchesOurs(program, name)) {
-        return true;
-      }
+  private boolean examine(List<Path> programs, String hook, String loss) {
+    Path ours = programs.stream().filter(Hooks::isOurs).findFirst().orElse(null);
+    if (ours == null) {
+      report.broken(
+          LINK,
+          "slurm.conf does not name gpukeeper's " + hook + ", so " + loss + ".",
+          "Add the lines of `gpukeeper setup slurm`, then run `scontrol reconfigure`.");
+    } else if (!Files.isExecutable(ours)) {
+      report.broken(
+          LINK,
+          "The " + hook + " " + ours + " cannot be run, so each job drains the node.",
+          "Replace the line with that of `gpukeeper setup slurm`.");
     }
-    report.broken(
-        LINK,
-        "slurm.conf does not name gpukeeper's " + hook + ", so " + loss + ".",
-        "Add the lines of `gpukeeper setup slurm`, then run `scontrol reconfigure`.");
-    return false;
+    return ours != null && Files.isExecutable(ours);
   }
 
-  /** A site may keep a link to ours in a folder that it names with a pattern. */
-  private static boolean matchesOurs(String pattern, String name) {
-    Path path = Path.of(pattern);
-    Path folder = path.getParent();
-    if (folder == null) {
-      return false;
+  private void examineOrder(Hooks hooks) {
+    if (!Hooks.isOurs(hooks.prologs().get(0))) {
+      report.note(
+          LINK,
+          ("%s runs before gpukeeper's prolog. If it fails on a bad GPU, Slurm holds the job and"
+                  + " drains the node before the job can be turned back.")
+              .formatted(hooks.prologs().get(0)),
+          "Make gpukeeper's the first Prolog line.");
     }
-    try (var files = Files.newDirectoryStream(folder, String.valueOf(path.getFileName()))) {
-      for (Path file : files) {
-        if (Files.exists(file) && file.toRealPath().endsWith(name)) {
-          return true;
-        }
-      }
-      return false;
-    } catch (IOException | IllegalArgumentException unreadable) {
-      return false;
+    if (!hooks.showFailedEpilogs()) {
+      report.note(
+          LINK,
+          "An epilog runs after gpukeeper's, and its failure would not show behind our drain. So "
+              + (hooks.siteHasHealthCheck()
+                  ? "your health check must pass before a resume."
+                  : "you must resume the node by hand after each."),
+          "Make gpukeeper's the last Epilog line.");
     }
-  }
-
-  private static boolean isPattern(String program) {
-    return program.matches(".*[*?\\[].*");
   }
 
   private void examineJob() {

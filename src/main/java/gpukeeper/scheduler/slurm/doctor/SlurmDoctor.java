@@ -7,9 +7,11 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.scheduler.slurm.Controller;
+import gpukeeper.scheduler.slurm.Detection;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.SlurmNode;
-import gpukeeper.scheduler.slurm.fence.LiveCluster;
+import gpukeeper.scheduler.slurm.fence.FenceRecord;
+import gpukeeper.scheduler.slurm.fence.Observer;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
 import gpukeeper.util.Program;
 import java.nio.file.Files;
@@ -49,13 +51,16 @@ public final class SlurmDoctor implements SchedulerDoctor {
     FenceChecks fence = new FenceChecks(setup.policy(), report);
     if (context.node().ready() && !context.node().gpus().isEmpty()) {
       NodeVerdicts verdicts = NodeVerdicts.of(context.node());
-      new GresChecks(report).examine(conf, node, verdicts.gpus());
+      Detection detection = Detection.of(conf, context.runFolder().path(), controller);
+      new GresChecks(report).examine(conf, detection, node, verdicts.gpus());
       fence.examinePreconditions(controller, node);
-      LiveCluster cluster = new LiveCluster(setup, actions, controller, node.name(), verdicts);
-      fence.examineFence(cluster.target, cluster.look());
+      Observer observer = new Observer(setup, actions, controller, node.name(), verdicts);
+      fence.examineFence(observer.target, observer.look());
     } else {
       fence.examinePreconditions(controller, node);
     }
+    fence.examineEnforcement(
+        FenceRecord.read(context.runFolder(), context.node().boot()).isPresent());
     new HookChecks(context, report).examine(conf);
   }
 }

@@ -6,7 +6,8 @@ import java.time.Duration;
 interface Cluster {
   Snapshot look();
 
-  void apply(Step step);
+  /** False if Slurm has moved since the look, so that the step was not taken. */
+  boolean apply(Step step);
 
   void pause(Duration time);
 }

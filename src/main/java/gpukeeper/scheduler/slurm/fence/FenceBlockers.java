@@ -3,7 +3,9 @@ package gpukeeper.scheduler.slurm.fence;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.Optional;
+import java.util.Set;
 
 /** Why placeholders cannot be trusted to keep jobs off the fenced GPUs. */
 final class FenceBlockers {
@@ -42,9 +44,8 @@ final class FenceBlockers {
 
   /** Why the node must not be in service. */
   Optional<String> toService() {
-    return target.fenced().stream()
-        .flatMap(gpu -> target.cards().doubtAbout(gpu).stream())
-        .findFirst()
+    return target
+        .doubt()
         .or(this::toQueueing)
         .or(() -> occupancy.wanted.isEmpty() ? Optional.empty() : ofTheMoment());
   }
@@ -53,8 +54,11 @@ final class FenceBlockers {
     if (node.rebooting()) {
       return Optional.of("placeholders would block the reboot that was asked for");
     }
-    if (!Collections.disjoint(occupancy.open, node.sharded())) {
+    if (isSharded()) {
       return Optional.of("jobs still have shards of it");
+    }
+    if (wouldIdle()) {
+      return Optional.of("every waiting job needs the whole node, or more GPUs than are left");
     }
     return look.ours().stream()
         .filter(job -> job.pending() && job.waitsFor().matches("(Assoc|QOS|Part|JobHeld|Inv).*"))
@@ -68,11 +72,34 @@ final class FenceBlockers {
         .or(this::toTaking);
   }
 
+  /** Shards that no job accounts for could be of any GPU. */
+  private boolean isSharded() {
+    Set<Integer> shards = new HashSet<>();
+    look.others().forEach(job -> shards.addAll(job.shards()));
+    return !occupancy.open.isEmpty()
+        && (shards.size() < node.sharded() || !Collections.disjoint(occupancy.open, shards));
+  }
+
+  /**
+   * A drain then costs nothing, and {@code sinfo} tells the truth. It must be one that we may end.
+   */
+  private boolean wouldIdle() {
+    int left = node.gpus() - occupancy.wanted.size();
+    return look.hooks().programs().showFailedEpilogs()
+        && !look.queue().isEmpty()
+        && look.queue().stream().allMatch(job -> job.exclusive() || job.gpus() > left);
+  }
+
   /** Whether placeholders are sure to get the GPU at the moment when this job ends. */
   private Optional<String> toHandover(SlurmJob tenant) {
     if (tenant.spansNodes()) {
       return Optional.of(
           "job " + tenant.id() + " would free it here before it ends on its other nodes");
+    }
+    // A requeue frees the GPU and meets no dependency.
+    if ((tenant.terms().requeueable() && !look.hooks().guarded().contains(tenant.id()))
+        || (look.hooks().scriptless() && !look.hooks().programs().guard())) {
+      return Optional.of("job " + tenant.id() + " has it and runs without our prolog and epilog");
     }
     boolean room = node.freeCores() + tenant.cores() >= node.freeGpus() + tenant.gpus().size();
     return outranked().or(() -> room ? Optional.empty() : Optional.of(NO_ROOM));
@@ -98,13 +125,18 @@ final class FenceBlockers {
   /** Why placeholders that had their time have not started. */
   String afterWaiting() {
     String late = "the placeholders did not start in time";
+    if (node.reserved()) {
+      return late + Retry.WHEN_UNRESERVED.ending;
+    }
+    // Each try opens the GPUs, which only the guard makes harmless.
+    boolean guard = look.hooks().programs().guard();
     return occupancy.queued(Placeholder.AT_ONCE).stream()
         .filter(job -> !node.completing() && !job.waitsFor().matches("None|Priority"))
         .findFirst()
         .map(
             job ->
                 job.waitsFor().equals("Resources") ? late + Retry.WHEN_EMPTY.ending : refusal(job))
-        .orElse(late);
+        .orElse(guard ? late : late + Retry.WHEN_RESUMED.ending);
   }
 
   private static String refusal(SlurmJob job) {

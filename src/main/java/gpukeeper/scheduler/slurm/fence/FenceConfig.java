@@ -11,18 +11,19 @@ public final class FenceConfig {
       """
       # gpukeeper. Add this to slurm.conf, then run `scontrol reconfigure`.
 
-      # The live fence holds a bad GPU with a sleeping job of root's. The high tier wins it against
-      # a full queue. Under preempt/partition_prio it could preempt jobs, and gpukeeper then drains
-      # instead: give it the tier of your lowest preemptable partition.
+      # Nothing is fenced until enforce.scheduler is slurm in gpukeeper.yaml. Then the live fence
+      # holds a bad GPU with a sleeping job of root's. The high tier wins it against a full queue.
+      # Under preempt/partition_prio it could preempt jobs, and gpukeeper then drains instead: give
+      # it the tier of your lowest preemptable partition.
       PartitionName=%s Nodes=ALL Hidden=YES RootOnly=YES PriorityTier=65533 PreemptMode=OFF OverSubscribe=NO MaxTime=INFINITE DisableRootJobs=NO State=UP
 
-      # Runs `gpukeeper enforce --scheduler slurm` as slurmd starts and every five minutes. Slurm
-      # takes one such program: if you have one, call this from it. It is optional where
-      # gpukeeper-enforce.timer runs.
-      HealthCheckProgram=%s
-      HealthCheckInterval=300
-      HealthCheckNodeState=CYCLE,ANY
-      # It gets no arguments and no environment, so it reads the next comments. Keep them.
+      # Without systemd, these run a pass as slurmd starts and every five minutes, which turns the
+      # fence on. Slurm takes one such program: if you have one, call this from it.
+      #HealthCheckProgram=%s
+      #HealthCheckInterval=300
+      #HealthCheckNodeState=CYCLE,ANY
+
+      # Our programs get no arguments and no environment, so they read the next comments. Keep them.
       %s
       """;
 
@@ -30,7 +31,6 @@ public final class FenceConfig {
 
   /** No path and no value may hold a control character. */
   public static String of(Path home, String partition, Map<String, String> environment) {
-
     return TEXT.formatted(
         partition,
         ConfFile.spell(home.resolve("libexec/gpukeeper-slurm-health-check").toString()),

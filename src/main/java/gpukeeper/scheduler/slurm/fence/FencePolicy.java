@@ -15,4 +15,5 @@ public record FencePolicy(
     @Nullable String account,
     @Nullable String qos,
     Duration patience,
+    boolean evict,
     HealPolicy heal) {}

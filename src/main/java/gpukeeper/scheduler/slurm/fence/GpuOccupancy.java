@@ -23,10 +23,12 @@ public final class GpuOccupancy {
   final SortedSet<Integer> open = new TreeSet<>();
 
   private final List<SlurmJob> ours;
+  private final HookState hooks;
 
   public GpuOccupancy(Target target, Snapshot look) {
     ours = look.ours();
-    wanted = target.indices(ours);
+    hooks = look.hooks();
+    wanted = target.indices(Target.kept(ours));
     for (int index : wanted) {
       Stream.concat(ours.stream(), look.others().stream())
           .filter(job -> job.gpus().contains(index))
@@ -47,6 +49,7 @@ public final class GpuOccupancy {
   List<SlurmJob> queued(long after) {
     Placeholder purpose = new Placeholder(wanted, after);
     return ours.stream()
+        .filter(job -> job.terms().batch() != hooks.scriptless())
         .filter(job -> job.pending() && Placeholder.of(job.comment()).equals(purpose))
         .toList();
   }
@@ -60,11 +63,16 @@ public final class GpuOccupancy {
     Set<Integer> indices = new TreeSet<>(open);
     tenants.forEach(
         (index, job) -> {
-          if (queued(job.id()).isEmpty()) {
+          if (!awaited(job)) {
             indices.add(index);
           }
         });
     return indices;
+  }
+
+  /** Where none can be queued, the guard shuts the node as the job ends. */
+  private boolean awaited(SlurmJob tenant) {
+    return hooks.scriptless() ? hooks.programs().guard() : !queued(tenant.id()).isEmpty();
   }
 
   /** One line for each index. */
@@ -81,7 +89,7 @@ public final class GpuOccupancy {
     if (tenant == null) {
       return queued(Placeholder.AT_ONCE).isEmpty() ? "is not held." : "has placeholders queued.";
     }
-    String next = queued(tenant.id()).isEmpty() ? "." : ". A placeholder takes it when that ends.";
+    String next = awaited(tenant) ? ". A placeholder takes it when that ends." : ".";
     return "is still in use by job " + tenant.id() + next;
   }
 }

@@ -3,11 +3,14 @@ package gpukeeper.scheduler.slurm.fence;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import gpukeeper.util.Program;
+import gpukeeper.util.Shell;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
+import java.util.function.LongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -20,12 +23,15 @@ import java.util.stream.Stream;
  * @param keeps the indices on which it stays
  * @param after the job whose end it waits for, or {@link #AT_ONCE}
  */
-record Placeholder(Set<Integer> keeps, long after) {
+public record Placeholder(Set<Integer> keeps, long after) {
   static final long AT_ONCE = 0;
   static final int MEGABYTES = 16;
 
   /** A spare that left at once would hand its GPU to the next placeholder, and so on for all. */
   static final int SPARE_SECONDS = 5;
+
+  /** Short, since no job starts that would run into a reservation. One that stays is prolonged. */
+  private static final int MINUTES = 10;
 
   private static final Pattern COMMENT =
       Pattern.compile("keeps (\\d{1,4}(?:,\\d{1,4})*+)(?: after (\\d{1,18}))?(?::.*)?");
@@ -50,44 +56,67 @@ record Placeholder(Set<Integer> keeps, long after) {
   }
 
   List<String> sbatch(
-      FencePolicy policy, String node, int gpus, String why, Map<Long, String> jobNames) {
+      FencePolicy policy, String node, Step.Submit submit, LongFunction<String> jobName) {
+    List<String> words = new ArrayList<>(List.of("sbatch"));
+    words.addAll(request(policy, node, submit.type()));
+    words.addAll(List.of("--no-requeue", "--export=NIL", "--output=/dev/null"));
+    words.add("--comment=" + comment(submit.why()));
+    if (after != AT_ONCE) {
+      words.add("--dependency=afterany:" + jobName.apply(after));
+    }
+    words.add("--wrap=" + script(submit.gpus()));
+    return words;
+  }
+
+  /** One that runs nothing. {@code salloc} must live until it starts, so it is left behind. */
+  List<String> salloc(FencePolicy policy, String node, Step.Submit submit) {
+    List<String> words =
+        new ArrayList<>(List.of("sh", "-c", "setsid -f \"$@\" >/dev/null 2>&1", "sh", "salloc"));
+    words.addAll(request(policy, node, submit.type()));
+    words.addAll(List.of("--no-shell", "--immediate=120", "--comment=" + comment(submit.why())));
+    return words;
+  }
+
+  /** The command that asks whether Slurm would accept one. */
+  public static List<String> trial(FencePolicy policy, String node, String type) {
+    List<String> words = new ArrayList<>(List.of("sbatch", "--test-only", "--wrap=true"));
+    words.addAll(request(policy, node, type));
+    return words;
+  }
+
+  /** It names the GPU's type wherever there is one, since submit filters often demand that. */
+  private static List<String> request(FencePolicy policy, String node, String type) {
     List<String> words =
         new ArrayList<>(
             List.of(
-                "sbatch",
                 "--partition=" + policy.partition(),
                 "--job-name=" + jobName(node),
                 "--nodelist=" + node,
-                "--gres=gpu:1",
+                "--gres=gpu:" + (type.isEmpty() ? "" : type + ":") + 1,
                 "--ntasks=1",
                 "--mem=" + MEGABYTES + "M",
-                "--time=UNLIMITED",
-                "--no-requeue",
-                "--export=NIL",
-                "--chdir=/",
-                "--output=/dev/null",
-                "--comment=" + comment(why)));
+                "--time=" + MINUTES,
+                "--chdir=/"));
     if (policy.account() != null) {
       words.add("--account=" + policy.account());
     }
     if (policy.qos() != null) {
       words.add("--qos=" + policy.qos());
     }
-    if (after != AT_ONCE) {
-      words.add("--dependency=afterany:" + jobNames.getOrDefault(after, Long.toString(after)));
-    }
-    words.add("--wrap=" + script(gpus));
     return words;
   }
 
   /** It names the GPUs to leave, so that a placeholder that cannot tell where it is stays. */
-  String script(int gpus) {
+  private String script(int gpus) {
     List<Integer> others =
         IntStream.range(0, gpus).filter(index -> !keeps.contains(index)).boxed().toList();
     String leave =
         "case $SLURM_JOB_GPUS in %s) exec sleep %d;; esac; "
             .formatted(list(others, "|"), SPARE_SECONDS);
-    return (others.isEmpty() ? "" : leave) + "exec sleep infinity";
+    String scontrol = Program.onPath("scontrol").map(Path::toString).orElse("scontrol");
+    return (others.isEmpty() ? "" : leave)
+        + Shell.word(scontrol)
+        + " update jobid=$SLURM_JOB_ID timelimit=UNLIMITED; exec sleep infinity";
   }
 
   static String list(Collection<? extends Number> numbers, String separator) {

@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm.fence;
 
+import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.enforce.heal.Healing;
 import gpukeeper.scheduler.slurm.SlurmJob;
@@ -7,7 +8,6 @@ import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.util.Text;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -76,7 +76,12 @@ public final class Planner {
   }
 
   private Plan plan() {
-    boolean theirs = node.outOfService() && !node.drainedByUs();
+    HookState hooks = look.hooks();
+    if (node.drainedByUs() && !node.rebooting() && !hooks.failedEpilogs().isEmpty()) {
+      String jobs = Placeholder.list(hooks.failedEpilogs(), ",");
+      return handOver(clean("Epilog error behind gpukeeper's drain, for job " + jobs));
+    }
+    boolean theirs = node.outOfService() && !node.drainedByUs() && !hooks.tripped();
     String reason = theirs ? null : drainReason().orElse(null);
     boolean staysOut = theirs || reason != null || (node.drainedByUs() && !mayResume());
     // Slurm adds its own words to the reason, and a reboot in hand is best left alone.
@@ -84,9 +89,16 @@ public final class Planner {
         && !(node.drainedByUs() && (node.reason().startsWith(reason) || node.rebooting()))) {
       steps.add(new Step.Drain(reason));
     }
-    arrangePlaceholders(staysOut);
+    steps.addAll(placeholders(staysOut));
     if (node.drainedByUs() && !staysOut) {
-      thenAlone(new Step.Resume());
+      // Slurm's own drain for a failed epilog does nothing on a node that is drained already.
+      if (hooks.programs().showFailedEpilogs()) {
+        thenAlone(new Step.Resume());
+      } else if (hooks.programs().siteHasHealthCheck()) {
+        thenAlone(new Step.CheckHealth(hooks.programs().healthCheck()), new Step.Resume());
+      } else {
+        return handOver("Resume by hand: gpukeeper's drain could have hidden a failed epilog");
+      }
     }
     Healing.Due due = theirs || look.occupied() ? null : healing.due();
     if (due != null && !node.completing() && node.registered()) {
@@ -95,6 +107,11 @@ public final class Planner {
       steps.add(new Step.Save(healing.record()));
     }
     boolean placing = !staysOut && !occupancy.open.isEmpty();
+    if (steps.isEmpty()) {
+      // Only now that a look has shown the GPUs to be safe, since a requeue frees them.
+      evict();
+      comment(staysOut, placing);
+    }
     boolean aboutToGoOn =
         node.completing() && node.drainedByUs() && (reason == null || due != null);
     return new Plan(
@@ -102,6 +119,10 @@ public final class Planner {
         placing || aboutToGoOn,
         placing && node.registered() ? blockers.afterWaiting() : null,
         notes(theirs, reason, staysOut));
+  }
+
+  private static Plan handOver(String reason) {
+    return new Plan(List.of(new Step.HandOver(reason)), false, null, List.of());
   }
 
   private Optional<String> drainReason() {
@@ -116,6 +137,8 @@ public final class Planner {
       reason = Optional.empty();
     } else if (policy.wholeNode()) {
       reason = Optional.of(story());
+    } else if (look.hooks().tripped()) {
+      reason = Optional.of(Retry.NO_LIVE_FENCE + prologFails() + "; " + story());
     } else if (Retry.isBarred(node)) {
       return Optional.of(node.reason());
     } else {
@@ -128,63 +151,55 @@ public final class Planner {
     return reason.map(text -> SlurmNode.TAG + text);
   }
 
+  private String prologFails() {
+    String fails = "the site's prolog fails for the placeholders";
+    return look.hooks().scriptless()
+        ? fails
+        : "%s, and must exit 0 when SLURM_JOB_PARTITION is %s%s"
+            .formatted(fails, policy.partition(), Retry.WHEN_RESUMED.ending);
+  }
+
+  /** The epilog of a job that is completing may yet fail, as may a prolog that turns one back. */
   private boolean mayResume() {
     return target.verdicts().allKnown()
         && node.registered()
         && !node.rebooting()
-        && (occupancy.open.isEmpty() || !node.completing());
+        && !node.completing();
   }
 
-  /**
-   * Out of service, running placeholders would only block a reboot or an administrator who waits
-   * for the node to empty. Queued ones take their place, and win the GPUs on any resume.
-   */
-  private void arrangePlaceholders(boolean staysOut) {
-    Set<SlurmJob> keep = new HashSet<>();
-    boolean allowed =
-        !policy.wholeNode()
-            && blockers.toQueueing().isEmpty()
-            && (setback == null || !setback.refused());
-    if (allowed) {
-      List<SlurmJob> started = look.ours().stream().filter(job -> !job.pending()).toList();
-      boolean taking = !staysOut && !occupancy.open.isEmpty();
-      if (!staysOut) {
-        keep.addAll(occupancy.holders.values());
-        keep.addAll(occupancy.tenants.values());
-      }
-      if (taking) {
-        // A spare that went now would only hand its GPU to the next placeholder.
-        keep.addAll(look.ours());
-        queue(Placeholder.AT_ONCE, node.gpus() - started.size(), keep);
-      } else if (staysOut && (!occupancy.open.isEmpty() || sitsOnAWantedGpu(started))) {
-        queue(Placeholder.AT_ONCE, node.gpus(), keep);
-      }
-      for (long tenant : occupancy.tenantIds()) {
-        if (!staysOut || started.stream().noneMatch(job -> job.id() == tenant)) {
-          queue(tenant, node.gpus(), keep);
-        }
-      }
+  private List<Step> placeholders(boolean staysOut) {
+    PlaceholderPlan plan = new PlaceholderPlan(look, occupancy, story());
+    if (policy.wholeNode()
+        || blockers.toQueueing().isPresent()
+        || (setback != null && setback.refused())) {
+      return plan.cancellingTheRest();
     }
-    List<Long> surplus =
-        look.ours().stream()
-            .filter(job -> !keep.contains(job))
-            .sorted(Comparator.comparing(job -> !job.pending()))
-            .map(SlurmJob::id)
-            .toList();
-    if (!surplus.isEmpty()) {
-      steps.add(new Step.Cancel(surplus));
+    return staysOut ? plan.outOfService() : plan.inService();
+  }
+
+  private void evict() {
+    for (SlurmJob job : policy.evict() ? look.others() : List.<SlurmJob>of()) {
+      Set<Integer> has = new HashSet<>(job.gpus());
+      has.addAll(job.shards());
+      target.fenced().stream()
+          .filter(gpu -> gpu.failed() && job.terms().requeueable())
+          .filter(gpu -> !Collections.disjoint(has, target.cards().of(gpu)))
+          .findFirst()
+          .ifPresent(gpu -> steps.add(new Step.Requeue(job.id(), gpu.id())));
     }
   }
 
-  private boolean sitsOnAWantedGpu(List<SlurmJob> jobs) {
-    return jobs.stream().anyMatch(job -> !Collections.disjoint(job.gpus(), occupancy.wanted));
-  }
-
-  private void queue(long after, int count, Set<SlurmJob> keep) {
-    List<SlurmJob> queued = occupancy.queued(after);
-    keep.addAll(queued);
-    for (int have = queued.size(); have < count; have++) {
-      steps.add(new Step.Submit(new Placeholder(occupancy.wanted, after), node.gpus(), story()));
+  /** A node with placeholders looks like any other that has jobs. A site's own comment stays. */
+  private void comment(boolean staysOut, boolean placing) {
+    String text =
+        staysOut || occupancy.wanted.isEmpty()
+            ? ""
+            : "%s%d of %d GPUs are held, so no whole-node job starts here; %s"
+                .formatted(SlurmNode.TAG, occupancy.wanted.size(), node.gpus(), story());
+    boolean free = node.comment().isEmpty() || node.comment().startsWith(SlurmNode.TAG);
+    boolean nothingNew = !text.isEmpty() && target.fenced().isEmpty();
+    if (free && !placing && !nothingNew && !text.equals(node.comment())) {
+      steps.add(new Step.Comment(text));
     }
   }
 
@@ -211,7 +226,15 @@ public final class Planner {
       notes.add(node.name() + " stays drained until every GPU is read and slurmd is ready.");
     }
     notes.addAll(occupancy.describe());
-    return notes.isEmpty() ? List.of("No GPU of " + node.name() + " needs a fence.") : notes;
+    return notes.isEmpty() ? List.of(nothingFenced(node.name(), target.verdicts())) : notes;
+  }
+
+  static String nothingFenced(String node, NodeVerdicts verdicts) {
+    return verdicts.allKnown() || verdicts.gpus().isEmpty()
+        ? "No GPU of " + node + " needs a fence."
+        : "No GPU of "
+            + node
+            + " is fenced, but not all are known to work. See `gpukeeper status`.";
   }
 
   private String story() {

@@ -14,11 +14,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param obstacles each forbids placeholders altogether
  * @param outrankedBy a partition whose queue could take a GPU before a waiting placeholder does
+ * @param prologAtAllocation whether Slurm runs the prolog even for a job that starts nothing
  */
 public record Preconditions(
-    List<Obstacle> obstacles, @Nullable String outrankedBy, boolean canReboot) {
+    List<Obstacle> obstacles,
+    @Nullable String outrankedBy,
+    boolean canReboot,
+    boolean prologAtAllocation) {
   /** For a node with nothing to fence, where the controller is not asked. */
-  static final Preconditions UNASKED = new Preconditions(List.of(), null, false);
+  static final Preconditions UNASKED = new Preconditions(List.of(), null, false, false);
 
   /** A finding without its full stop, and the fix as a sentence. */
   public record Obstacle(String finding, String fix) {}
@@ -63,7 +67,8 @@ public record Preconditions(
     return new Preconditions(
         found,
         own == null ? null : first(others, it -> it.tier() >= own.tier()),
-        config.containsKey("RebootProgram"));
+        config.containsKey("RebootProgram"),
+        config.getOrDefault("PrologFlags", "").contains("Alloc"));
   }
 
   private static void checkSettings(Partition own, List<Obstacle> found) {

@@ -13,6 +13,7 @@ enum Retry {
       "the placeholders end, are rewritten or never get it: mend that, then resume the node"),
   WHEN_RESUMED(": mend that, then resume the node"),
   WHEN_EMPTY(": it is tried again when the node is empty"),
+  WHEN_UNRESERVED(": it is tried again when the reservation is over"),
   NEXT_PASS("");
 
   /** Starts that clause, and a semicolon ends it. */
@@ -31,7 +32,11 @@ enum Retry {
   }
 
   static boolean isBarred(SlurmNode node) {
-    Retry retry = of(node);
-    return retry == WHEN_EMPTY ? !node.state().contains("IDLE") : retry != NEXT_PASS;
+    return switch (of(node)) {
+      case PLACEHOLDERS_LOST, WHEN_RESUMED -> true;
+      case WHEN_EMPTY -> !node.state().contains("IDLE");
+      case WHEN_UNRESERVED -> node.reserved();
+      case NEXT_PASS -> false;
+    };
   }
 }

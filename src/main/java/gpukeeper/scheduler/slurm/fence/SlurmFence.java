@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.slurm.fence;
 
+import gpukeeper.api.RunFolder;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
@@ -7,6 +8,7 @@ import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.scheduler.slurm.Controller;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
 
 /** Makes Slurm agree with the verdicts: by placeholders where it can, and else by a drain. */
 public final class SlurmFence implements SchedulerFence {
@@ -16,7 +18,11 @@ public final class SlurmFence implements SchedulerFence {
    * @param sysRoot the prefix of the host's {@code /proc}
    */
   public record Setup(
-      FencePolicy policy, Path healFile, Path sysRoot, Map<String, String> environment) {}
+      FencePolicy policy,
+      Path healFile,
+      RunFolder runFolder,
+      Path sysRoot,
+      Map<String, String> environment) {}
 
   private final Setup setup;
 
@@ -28,9 +34,24 @@ public final class SlurmFence implements SchedulerFence {
   public void enforce(NodeVerdicts verdicts, Actions actions, Journal journal) {
     Controller controller = new Controller(actions, setup.environment());
     controller.ping();
-    LiveCluster cluster =
-        new LiveCluster(setup, actions, controller, controller.nodeName(), verdicts);
-    Target target = cluster.target;
+    String name = controller.nodeName();
+    Optional<FenceRecord> last = FenceRecord.read(setup.runFolder(), verdicts.boot());
+    // A look loads every job and every node, which a large cluster cannot give each node each
+    // minute.
+    if (last.filter(FenceRecord::idle).isPresent()
+        && verdicts.failure().isEmpty()
+        && verdicts.fenced().isEmpty()
+        && !controller.mayBearOurTag(name)) {
+      if (!actions.dryRun()) {
+        String published = Guard.published(setup.runFolder(), verdicts);
+        new FenceRecord(verdicts.boot(), published, "", false, true).write(setup.runFolder());
+      }
+      actions.note(Planner.nothingFenced(name, verdicts));
+      return;
+    }
+    Observer observer = new Observer(setup, actions, controller, name, verdicts);
+    LiveCluster cluster = new LiveCluster(setup, actions, controller, name, observer);
+    Target target = observer.target;
     if (!actions.dryRun()) {
       new SlurmReconciler(setup.policy(), target, cluster, journal).run().forEach(actions::note);
       return;

@@ -21,9 +21,12 @@ final class SlurmReconciler {
   private static final Duration POLL = Duration.ofMillis(250);
 
   /** Against a Slurm that undoes every change, and a queue full of our tries. */
-  private static final int MOST_CHANGES = 25;
+  private static final int MOST_CHANGES = 40;
 
-  private static final int MOST_SUBMISSIONS = 5;
+  private static final int MOST_SUBMISSIONS = 8;
+
+  /** The guard drains the node again for each job that beats the placeholders. */
+  private static final int MOST_RESUMES = 4;
 
   private final FencePolicy policy;
   private final Target target;
@@ -31,6 +34,7 @@ final class SlurmReconciler {
   private final Journal journal;
   private final List<Runnable> entries = new ArrayList<>();
   private @Nullable Setback setback;
+  private int resumes;
 
   SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
     this.policy = policy;
@@ -52,19 +56,24 @@ final class SlurmReconciler {
     Snapshot first = cluster.look();
     Instant start = first.now();
     Instant deadline = start.plus(policy.patience());
-    boolean submitted = false;
+    boolean changed = false;
     int changes = 0;
     int submissions = 0;
     for (Snapshot look = first; changes < MOST_CHANGES; look = cluster.look()) {
       Plan plan = Planner.plan(policy, target, look, setback);
-      // A slow controller may have used up the patience on the submissions alone.
-      deadline = submitted ? look.now().plus(policy.patience()) : deadline;
+      // A slow controller may have used up the patience on the changes alone.
+      deadline = changed ? look.now().plus(policy.patience()) : deadline;
       // A clock that is set back must not make the wait endless.
       boolean late = look.now().isAfter(deadline) || look.now().isBefore(start);
-      submitted = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
+      changed = !plan.steps().isEmpty();
+      boolean submitted = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
       String stuck = plan.ifItStays();
       if (submitted && ++submissions > MOST_SUBMISSIONS) {
         setback = new Setback(Retry.PLACEHOLDERS_LOST.ending, true);
+      } else if (resumes == MOST_RESUMES && plan.steps().contains(new Step.Resume())) {
+        setback =
+            new Setback("jobs get it ahead of the placeholders" + Retry.WHEN_RESUMED.ending, false);
+        changes++;
       } else if (!plan.steps().isEmpty()) {
         changes++;
         take(plan.steps(), look);
@@ -92,8 +101,16 @@ final class SlurmReconciler {
         return;
       }
       try {
-        cluster.apply(step);
+        if (!cluster.apply(step)) {
+          return;
+        }
       } catch (EnforceException e) {
+        if (step instanceof Step.CheckHealth) {
+          String reason = "The HealthCheckProgram failed as gpukeeper was to end its drain";
+          enter(LedgerRecord.NODE, "slurm-health-check-failed", e.problem);
+          take(List.of(new Step.HandOver(reason)), look);
+          return;
+        }
         if (!(step instanceof Step.Submit)) {
           throw e;
         }
@@ -103,7 +120,12 @@ final class SlurmReconciler {
       }
       if (step instanceof Step.Drain drain) {
         enter(LedgerRecord.NODE, "slurm-drain", drain.reason());
+      } else if (step instanceof Step.HandOver handOver) {
+        enter(LedgerRecord.NODE, "slurm-hand-over", handOver.reason());
+      } else if (step instanceof Step.Requeue requeue) {
+        enter(requeue.card(), "slurm-evict", "Requeued job " + requeue.job());
       } else if (step instanceof Step.Resume) {
+        resumes++;
         enter(LedgerRecord.NODE, "slurm-resume", "Ended the drain: " + look.node().reason());
       }
     }

@@ -3,6 +3,7 @@ package gpukeeper.scheduler.slurm.fence;
 import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.scheduler.slurm.WaitingJob;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -11,8 +12,9 @@ import org.jspecify.annotations.Nullable;
  * One look at Slurm and at the heal file.
  *
  * @param ours the placeholders, started or not
- * @param others at least those of the other jobs that have a fenced GPU
+ * @param others at least those of the other jobs that have a fenced GPU or a shard
  * @param occupied whether the node has any other job, even a suspended one; true if not asked
+ * @param queue the jobs that wait for a node like this one, if it has a fence and no job
  * @param heal null if its file cannot be read
  * @param booted when this machine started
  */
@@ -21,6 +23,8 @@ public record Snapshot(
     List<SlurmJob> ours,
     List<SlurmJob> others,
     boolean occupied,
+    List<WaitingJob> queue,
+    HookState hooks,
     Preconditions preconditions,
     @Nullable HealRecord heal,
     Instant booted,

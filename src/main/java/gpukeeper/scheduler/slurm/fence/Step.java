@@ -9,11 +9,26 @@ public sealed interface Step {
   /** Drains the node, or changes the reason of our drain. */
   record Drain(String reason) implements Step {}
 
+  /** Gives our drain a reason that is not ours, so that only an administrator ends it. */
+  record HandOver(String reason) implements Step {}
+
+  /** Runs the site's health check, which must pass. */
+  record CheckHealth(String program) implements Step {}
+
+  /** Sets the node's comment, or clears it. */
+  record Comment(String text) implements Step {}
+
   /** Ends our drain. */
   record Resume() implements Step {}
 
   /** Queues one placeholder. */
-  record Submit(Placeholder placeholder, int gpus, String why) implements Step {}
+  record Submit(Placeholder placeholder, String type, int gpus, String why) implements Step {}
+
+  /** Lifts a placeholder's time limit. */
+  record Prolong(long job) implements Step {}
+
+  /** Evicts a job from a failed card. */
+  record Requeue(long job, String card) implements Step {}
 
   /** Cancels placeholders. The pending ones come first, or they would take what the others free. */
   record Cancel(List<Long> jobs) implements Step {}

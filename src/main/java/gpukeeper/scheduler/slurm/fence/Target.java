@@ -3,9 +3,14 @@ package gpukeeper.scheduler.slurm.fence;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.scheduler.slurm.CardIndices;
+import gpukeeper.scheduler.slurm.Controller;
+import gpukeeper.scheduler.slurm.Detection;
+import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.SlurmJob;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -14,16 +19,28 @@ import java.util.stream.Collectors;
 public record Target(NodeVerdicts verdicts, CardIndices cards) {
   private static final int MOST_NAMED = 4;
 
+  static Target read(
+      SlurmFence.Setup setup, Controller controller, String node, NodeVerdicts verdicts) {
+    Path conf = GresConf.find(setup.environment());
+    Detection detection = Detection.of(conf, setup.runFolder().path(), controller);
+    return new Target(verdicts, CardIndices.read(conf, node, verdicts.gpus(), detection));
+  }
+
+  /** Why a fenced GPU has no index that could be held. */
+  Optional<String> doubt() {
+    return fenced().stream().flatMap(gpu -> cards.doubtAbout(gpu).stream()).findFirst();
+  }
+
   /** Those that a permanent fence or the driver keeps from jobs need nothing more. */
   List<GpuVerdict> fenced() {
     return verdicts.fenced().stream().filter(cards::inReach).toList();
   }
 
   /** The indices to hold. A GPU of unknown health gets no fence, and loses none. */
-  NavigableSet<Integer> indices(List<SlurmJob> placeholders) {
+  NavigableSet<Integer> indices(Set<Integer> standing) {
     NavigableSet<Integer> wanted = new TreeSet<>();
     fenced().forEach(gpu -> wanted.addAll(cards.of(gpu)));
-    kept(placeholders).stream().filter(index -> !mayLift(index)).forEach(wanted::add);
+    standing.stream().filter(index -> !mayLift(index)).forEach(wanted::add);
     return wanted;
   }
 

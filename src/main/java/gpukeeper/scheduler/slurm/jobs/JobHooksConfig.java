@@ -7,9 +7,10 @@ import java.nio.file.Path;
 public final class JobHooksConfig {
   private static final String TEXT =
       """
-      # GPU usage and energy per job. Slurm 24.05 and later take several Prolog and Epilog lines,
-      # so keep your own. Slurm drains a node that lacks one of these two programs: install
-      # gpukeeper on every node that reads them.
+      # GPU usage and energy per job, and the guard behind the fence. Slurm 24.05 and later take
+      # several Prolog and Epilog lines, so keep your own. Ours do best as the first Prolog and the
+      # last Epilog. Slurm drains a node that lacks one of these two programs: install gpukeeper on
+      # every node that reads them.
       Prolog=%s
       Epilog=%s
       # A prolog takes no arguments, so it reads the next comment. Keep it.

@@ -42,6 +42,9 @@ final class Spool {
     checkOwner();
     Map<String, Read> now = new HashMap<>();
     for (String name : names(records)) {
+      if (!name.endsWith(".job")) {
+        continue;
+      }
       try {
         Path file = records.resolve(name);
         long bytes = Files.size(file);

@@ -36,6 +36,26 @@ class FenceTextsTest {
     assertThat(Placeholder.of("x" + why).keeps()).isEmpty();
   }
 
+  @Property(seed = "1", tries = 100)
+  void aFenceRecordReadsBack(
+      @ForAll String verdicts,
+      @ForAll Set<@IntRange(max = 1023) Integer> gpus,
+      @ForAll boolean scriptless,
+      @ForAll boolean idle) {
+    FenceRecord record =
+        new FenceRecord(
+            "b", Text.oneLine(verdicts, 400), Placeholder.list(gpus, ","), scriptless, idle);
+    assertThat(FenceRecord.parse(record.text())).contains(record);
+    assertThat(record.indices()).isEqualTo(gpus);
+    assertThat(FenceRecord.parse(record.text().replace("version=1", "version=2"))).isEmpty();
+  }
+
+  @Test
+  void versionOneOfTheFenceRecordOpens() throws IOException {
+    assertThat(FenceRecord.parse(Files.readString(Path.of("src/test/resources/slurm/fence-v1"))))
+        .contains(new FenceRecord("boot-1", "-", "2,4", true, false));
+  }
+
   @Property(seed = "1", tries = 30)
   void thePermanentFenceDeniesExactlyTheChosenCards(
       @ForAll @Size(min = 1, max = 9) Set<@IntRange(max = 9) Integer> out,

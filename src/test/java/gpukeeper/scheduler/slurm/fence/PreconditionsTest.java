@@ -10,6 +10,7 @@ import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.Partition;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,6 +26,7 @@ class PreconditionsTest {
           null,
           "fence",
           Duration.ZERO,
+          false,
           new HealPolicy(false, 2, List.of(), Rules.DEFAULTS));
   private static final String USUAL =
       " State=UP MaxTime=UNLIMITED DisableRootJobs=NO PreemptMode=OFF PriorityTier=5\n";
@@ -51,10 +53,12 @@ class PreconditionsTest {
             "node1",
             Set.of(),
             "",
+            Instant.EPOCH,
+            "",
             List.of("main", "gpukeeper"),
-            8,
+            List.of(),
             Set.of(),
-            Set.of(),
+            0,
             mps,
             8,
             99));
@@ -81,9 +85,9 @@ class PreconditionsTest {
   @Test
   void onlyTheNodesOwnPartitionsCount() {
     assertThat(preconditions("partition_prio", "", "PriorityTier=1"))
-        .isEqualTo(new Preconditions(List.of(), null, false));
+        .isEqualTo(new Preconditions(List.of(), null, false, false));
     assertThat(preconditions("partition_prio", "", "PreemptMode=CANCEL"))
-        .isEqualTo(new Preconditions(List.of(), "main", false));
+        .isEqualTo(new Preconditions(List.of(), "main", false, false));
   }
 
   @Test

@@ -27,7 +27,8 @@ public final class SimulatedSite {
     slurm = new SimulatedSlurm(gpus, clock);
     conf = Cards.conf(IntStream.range(0, gpus).boxed().toList());
     HealPolicy heal = new HealPolicy(heals, rebootsADay, List.of("cycle"), Rules.DEFAULTS);
-    policy = new FencePolicy(wholeNode, "gpukeeper", null, null, Duration.ofSeconds(1), heal);
+    policy =
+        new FencePolicy(wholeNode, "gpukeeper", null, null, Duration.ofSeconds(1), false, heal);
   }
 
   /** Returns whether the pass lived to its end. With -1 it is not killed. */

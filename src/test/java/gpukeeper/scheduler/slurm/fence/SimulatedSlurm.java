@@ -3,12 +3,16 @@ package gpukeeper.scheduler.slurm.fence;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.health.Remedy;
+import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.scheduler.slurm.WaitingJob;
 import gpukeeper.testing.SimulatedClock;
 import gpukeeper.util.Program;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -17,6 +21,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -24,6 +29,9 @@ import java.util.stream.IntStream;
  * schedules after every change, and fails the test at any harm.
  */
 final class SimulatedSlurm implements Cluster {
+  static final SlurmJob.Terms BATCH = new SlurmJob.Terms("", true, true, false);
+  static final Path OURS = Path.of("/gpukeeper-slurm-hook");
+
   private static final int CORES = 32;
 
   /** Stands for SIGKILL. */
@@ -49,7 +57,12 @@ final class SimulatedSlurm implements Cluster {
   /** The pass dies after so many more changes. */
   int killAfter = -1;
 
-  Preconditions preconditions = new Preconditions(List.of(), null, true);
+  Preconditions preconditions = new Preconditions(List.of(), null, true, false);
+  Hooks hooks = new Hooks(List.of(OURS), List.of(OURS), "");
+  Set<Long> failedEpilogs = Set.of();
+  List<WaitingJob> waiting = List.of();
+  String comment = "";
+  boolean healthCheckFails;
   HealRecord heal = HealRecord.EMPTY;
   boolean restartDue;
 
@@ -76,6 +89,16 @@ final class SimulatedSlurm implements Cluster {
         shown,
         List.copyOf(users),
         !users.isEmpty(),
+        users.isEmpty() ? waiting : List.of(),
+        new HookState(
+            hooks,
+            users.stream()
+                .filter(job -> hooks.guard())
+                .map(SlurmJob::id)
+                .collect(Collectors.toSet()),
+            failedEpilogs,
+            false,
+            false),
         preconditions,
         heal,
         Instant.EPOCH,
@@ -86,11 +109,22 @@ final class SimulatedSlurm implements Cluster {
     Set<String> state = new HashSet<>(flags);
     state.add(used().isEmpty() ? "IDLE" : "MIXED");
     return new SlurmNode(
-        "node1", state, reason, List.of(), gpus, used(), Set.of(), false, freeCores(), 1000);
+        "node1",
+        state,
+        reason,
+        Instant.EPOCH,
+        comment,
+        List.of(),
+        List.of(new SlurmNode.GpuType("a100", gpus, gpus - used().size())),
+        used(),
+        0,
+        false,
+        freeCores(),
+        1000);
   }
 
   @Override
-  public void apply(Step step) {
+  public boolean apply(Step step) {
     dieIfDue();
     applied.add(step);
     if (step instanceof Step.Submit submit) {
@@ -98,8 +132,8 @@ final class SimulatedSlurm implements Cluster {
         Actions.outputOf(
             List.of("sbatch"), new Program.Result(1, "", "Invalid account", false), "Check it.");
       }
-      String comment = submit.placeholder().comment(submit.why());
-      ours.add(waiting(++lastId, rewritesComments ? "site" : comment));
+      String purpose = submit.placeholder().comment(submit.why());
+      ours.add(waiting(++lastId, rewritesComments ? "site" : purpose));
     } else if (step instanceof Step.Cancel cancel) {
       assertThat(users).noneMatch(job -> cancel.jobs().contains(job.id()));
       for (long id : cancel.jobs()) {
@@ -108,11 +142,20 @@ final class SimulatedSlurm implements Cluster {
       }
     } else if (step instanceof Step.Save save) {
       heal = save.record();
+    } else if (step instanceof Step.Comment change) {
+      comment = change.text();
+    } else if (step instanceof Step.Requeue requeue) {
+      assertThat(users.removeIf(job -> job.id() == requeue.job())).isTrue();
+    } else if (step instanceof Step.CheckHealth) {
+      if (healthCheckFails) {
+        throw new EnforceException("It exited 1.");
+      }
     } else {
       changeNode(step);
     }
     schedule();
     dieIfDue();
+    return true;
   }
 
   private void changeNode(Step step) {
@@ -121,6 +164,8 @@ final class SimulatedSlurm implements Cluster {
         .isTrue();
     if (step instanceof Step.Drain drain) {
       drain(drain.reason());
+    } else if (step instanceof Step.HandOver handOver) {
+      drain(handOver.reason());
     } else if (step instanceof Step.Restart restart) {
       assertThat(flags).contains("DRAIN");
       assertThat(used()).as("GPUs in use at a restart").isEmpty();
@@ -213,13 +258,13 @@ final class SimulatedSlurm implements Cluster {
 
   private SlurmJob waiting(long id, String comment) {
     String why = placeholdersWaitFor.isEmpty() ? "Resources" : placeholdersWaitFor;
-    return new SlurmJob(id, true, why, comment, Instant.EPOCH, Set.of(), 0, false);
+    return new SlurmJob(id, true, why, comment, Instant.EPOCH, Set.of(), Set.of(), 0, false, BATCH);
   }
 
   private SlurmJob started(long id, String comment) {
     Set<Integer> used = used();
     int gpu = IntStream.range(0, gpus).filter(it -> !used.contains(it)).min().orElseThrow();
-    return new SlurmJob(id, false, "None", comment, now(), Set.of(gpu), 1, false);
+    return new SlurmJob(id, false, "None", comment, now(), Set.of(gpu), Set.of(), 1, false, BATCH);
   }
 
   private boolean hasRoom() {

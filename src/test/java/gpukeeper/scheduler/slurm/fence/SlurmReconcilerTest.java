@@ -7,6 +7,7 @@ import static org.mockito.AdditionalAnswers.delegatesTo;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.eq;
 import static org.mockito.ArgumentMatchers.isA;
+import static org.mockito.Mockito.doReturn;
 import static org.mockito.Mockito.doThrow;
 import static org.mockito.Mockito.inOrder;
 import static org.mockito.Mockito.mock;
@@ -21,7 +22,10 @@ import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Cards;
+import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.scheduler.slurm.SlurmJob;
+import gpukeeper.scheduler.slurm.WaitingJob;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -49,6 +53,7 @@ class SlurmReconcilerTest {
   private List<GpuVerdict> gpus = new ArrayList<>(Cards.healthy(10));
   private List<Cause> nodeCauses = List.of();
   private boolean heal;
+  private boolean evict;
   private final Journal journal = mock(Journal.class);
 
   private List<String> pass() {
@@ -63,6 +68,7 @@ class SlurmReconcilerTest {
             null,
             null,
             Duration.ofSeconds(3),
+            evict,
             new HealPolicy(heal, 2, List.of("cycle"), Rules.DEFAULTS));
     NodeVerdicts verdicts =
         new NodeVerdicts("boot-" + slurm.restarts.size(), nodeCauses, List.copyOf(gpus));
@@ -234,10 +240,141 @@ class SlurmReconcilerTest {
 
   @Test
   void aJobOnSeveralNodesCannotBeWaitedFor() {
-    slurm.users.add(new SlurmJob(99, false, "None", "", Instant.EPOCH, Set.of(2), 1, true));
+    slurm.users.add(
+        new SlurmJob(
+            99,
+            false,
+            "None",
+            "",
+            Instant.EPOCH,
+            Set.of(2),
+            Set.of(),
+            1,
+            true,
+            SimulatedSlurm.BATCH));
     losePair();
     pass();
     assertThat(slurm.reason).contains("job 99 would free it here before");
+  }
+
+  @Test
+  void withoutTheGuardAJobThatCouldBeRequeuedCannotBeWaitedFor() {
+    slurm.hooks = Hooks.NONE;
+    occupyEveryGpu();
+    losePair();
+    pass();
+    assertThat(slurm.reason).contains("job 3 has it and runs without our prolog and epilog");
+  }
+
+  @Test
+  void withoutTheGuardAFailedTryIsNotRepeated() {
+    slurm.hooks = Hooks.NONE;
+    slurm.placeholdersWaitFor = "Priority";
+    losePair();
+    pass();
+    assertThat(slurm.reason).contains("did not start in time", "then resume the node");
+    assertSettled();
+  }
+
+  @Test
+  void aFenceThatFailedInAReservationIsTriedAgainAfterIt() {
+    slurm.flags.add("MAINTENANCE");
+    slurm.placeholdersWaitFor = "ReqNodeNotAvail";
+    losePair();
+    pass();
+    assertSettled();
+    assertThat(slurm.reason).contains("when the reservation is over");
+    slurm.flags.remove("MAINTENANCE");
+    slurm.placeholdersWaitFor = "";
+    pass();
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  @Test
+  void jobsThatKeepBeatingThePlaceholdersEndTheTries() {
+    losePair();
+    slurm.placeholdersWaitFor = "Priority";
+    slurm.drain("gpukeeper: job 1 was turned back");
+    Cluster cluster = mock(Cluster.class, delegatesTo(slurm));
+    doReturn(true).when(cluster).apply(new Step.Resume());
+    pass(cluster);
+    assertThat(slurm.reason).contains("ahead of the placeholders", "then resume the node");
+  }
+
+  @Test
+  void evictionSparesThePeerAndAQuarantinedCardAndComesAfterTheFence() {
+    evict = true;
+    occupyEveryGpu();
+    slurm.queued = 20;
+    slurm.promised.addAll(List.of(2, 4, 7));
+    losePair();
+    gpus.set(7, card(7, "quarantined"));
+    pass();
+    assertThat(slurm.applied)
+        .filteredOn(Step.Requeue.class::isInstance)
+        .containsExactly(new Step.Requeue(3, "GPU-2"));
+    assertThat(slurm.held()).containsExactly(2);
+  }
+
+  @Test
+  void evictionLetsAHealGoOn() {
+    evict = true;
+    heal = true;
+    slurm.queued = 3;
+    slurm.schedule();
+    List.copyOf(slurm.users.subList(0, 2)).forEach(slurm::end);
+    losePair();
+    pass();
+    assertThat(slurm.flags).contains("REBOOT_ISSUED");
+  }
+
+  @Test
+  void aFailedEpilogStopsEvenAHeal() {
+    heal = true;
+    losePair();
+    slurm.drain("gpukeeper: GPU 2 is lost");
+    slurm.failedEpilogs = Set.of(7L);
+    pass();
+    assertThat(slurm.reason).startsWith("Epilog error").endsWith("job 7");
+    assertThat(slurm.restartDue).isFalse();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"/check, false, ''", "/check, true, The HealthCheckProgram", "'', false, Resume by"})
+  void anEpilogThatCannotBeSeenCallsForACheckOrAnAdministrator(
+      String check, boolean fails, String reason) {
+    slurm.hooks = new Hooks(List.of(), List.of(Path.of("/site")), check);
+    slurm.healthCheckFails = fails;
+    slurm.drain("gpukeeper: GPU 2 is lost");
+    pass();
+    assertThat(slurm.reason).startsWith(reason);
+    assertThat(slurm.flags.isEmpty()).isEqualTo(reason.isEmpty());
+    assertSettled();
+  }
+
+  @Test
+  void aSitesCommentStays() {
+    slurm.comment = "rack 4";
+    losePair();
+    pass();
+    assertThat(slurm.comment).isEqualTo("rack 4");
+  }
+
+  @Test
+  void theNodeIsDrainedOnlyWhileNoWaitingJobFits() {
+    losePair();
+    slurm.waiting = List.of(new WaitingJob(true, 1), new WaitingJob(false, 9));
+    pass();
+    assertThat(slurm.reason).contains("needs the whole node");
+    assertSettled();
+    slurm.waiting = List.of(new WaitingJob(true, 1), new WaitingJob(false, 8));
+    pass();
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  private void occupyEveryGpu() {
+    slurm.queued = 10;
+    slurm.schedule();
   }
 
   @Test
@@ -254,7 +391,7 @@ class SlurmReconcilerTest {
   void withoutARebootProgramTheCardIsFenced() {
     losePair();
     heal = true;
-    slurm.preconditions = new Preconditions(List.of(), null, false);
+    slurm.preconditions = new Preconditions(List.of(), null, false, false);
     assertThat(pass().get(0)).contains("no RebootProgram");
     assertThat(slurm.held()).containsExactly(2, 4);
   }
@@ -283,6 +420,7 @@ class SlurmReconcilerTest {
     slurm = new SimulatedSlurm();
     gpus = new ArrayList<>(Cards.healthy(10));
     heal = random.nextBoolean();
+    evict = random.nextBoolean();
     for (int event = 0; event < 40; event++) {
       happen(random);
     }
@@ -295,6 +433,7 @@ class SlurmReconcilerTest {
     slurm.flags.remove("REBOOT_ISSUED");
     pass();
     assertThat(slurm.ours).isEmpty();
+    assertThat(slurm.comment).isEmpty();
     assertThat(slurm.node().drainedByUs()).isFalse();
   }
 
