@@ -27,7 +27,7 @@ class DrainFallbackIT implements AlikeOnBothVersions {
       thePartitionIsMissing(node);
       noCoreIsFree(node);
       anAdministratorDrains(node);
-      aReservationKeepsThemFromStarting(node);
+      aReservationIsAboutToBegin(node);
       theSiteChoosesTheWholeNode(node);
     }
   }
@@ -91,11 +91,11 @@ class DrainFallbackIT implements AlikeOnBothVersions {
     node.await("the spares to leave", () -> node.placeholders().equals(List.of("2", "4")));
   }
 
-  private static void aReservationKeepsThemFromStarting(TenGpuNode node) {
+  private static void aReservationIsAboutToBegin(TenGpuNode node) {
     node.sh("scancel --user=root");
     node.awaitCalm();
     node.sh(
-        "scontrol create reservation=works start=now+2days duration=60 users=bob nodes=node1"
+        "scontrol create reservation=works start=now+9minutes duration=60 users=bob nodes=node1"
             + " flags=maint,ignore_jobs");
     node.configure("slurm: {patience: 4s}");
     node.enforce();

@@ -78,7 +78,7 @@ class FenceRecoveryIT implements AlikeOnBothVersions {
     node.slurm.stopDaemon("slurmctld");
     node.slurm.startDaemon("slurmctld");
     node.awaitCalm();
-    String waiting = node.slurm.submit("echo $SLURM_JOB_GPUS", "--gres=gpu:9");
+    String waiting = node.slurm.submit("echo $SLURM_JOB_GPUS", "--gpus=9");
     node.sh("pkill -KILL -x 'slurmd|slurmstepd|sleep'; rm -rf /var/lib/slurm/spool/*");
     node.nvml.gpu(2).comesBack();
     node.daemon.reboot().start().host().write("proc/uptime", "0.00 0.00\n");

@@ -20,7 +20,7 @@ class LiveFenceIT {
   @ParameterizedTest
   @EnumSource(DebianRoot.class)
   void noJobGetsTheLostGpuOrItsPeer(DebianRoot root, @TempDir Path dir) {
-    try (TenGpuNode node = new TenGpuNode(root, dir)) {
+    try (TenGpuNode node = TenGpuNode.setUp(root, dir)) {
       theGpusAreFree(node);
       theGpusAreBusy(node);
     }

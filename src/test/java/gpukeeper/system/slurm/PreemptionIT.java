@@ -14,11 +14,7 @@ class PreemptionIT implements AlikeOnBothVersions {
   @Override
   public void play(DebianRoot root, Path dir) {
     try (TenGpuNode node =
-        new TenGpuNode(
-            root,
-            dir,
-            cards -> cards.gpus().forEach(gpu -> gpu.minor(9 - cards.gpus().indexOf(gpu))),
-            PreemptionIT::preemptByTier)) {
+        new TenGpuNode(root, dir, TenGpuNode::reverseMinors, PreemptionIT::preemptByTier)) {
       String victim = node.hold("--gres=gpu:1");
       node.loseGpu2();
       node.enforce();

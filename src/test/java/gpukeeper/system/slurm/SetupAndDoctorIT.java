@@ -37,7 +37,8 @@ class SetupAndDoctorIT {
               step -> assertThat(step).contains("slurm-hooks", "epilog"));
 
       String printed = node.gpukeeper("setup", "slurm").text();
-      node.slurm.write("/etc/slurm/gpukeeper.conf", printed + "\n");
+      node.slurm.write(
+          "/etc/slurm/gpukeeper.conf", printed.replace("#HealthCheck", "HealthCheck") + "\n");
       node.slurm.edit("slurm.conf", text -> text + "Include gpukeeper.conf\n");
       restart(node);
       node.await("the health check's fence", () -> node.placeholders().equals(List.of("2", "4")));

@@ -15,7 +15,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -30,11 +34,39 @@ final class TenGpuNode implements AutoCloseable {
   final SlurmCluster slurm;
   private final Path config;
 
+  /** Without our prolog and epilog, so that only the test starts a pass. */
   TenGpuNode(DebianRoot root, Path dir) {
     this(root, dir, cards -> {}, cluster -> {});
   }
 
   TenGpuNode(DebianRoot root, Path dir, Consumer<StandIn> cards, Consumer<SlurmCluster> prepare) {
+    this(root, dir, cards, (node, cluster) -> prepare.accept(cluster));
+  }
+
+  /** A site with these rules, to whose {@code slurm.conf} the text of {@code setup} was added. */
+  static TenGpuNode setUp(DebianRoot root, Path dir, SiteRule... rules) {
+    return new TenGpuNode(
+        root,
+        dir,
+        List.of(rules).contains(SiteRule.DETECTION) ? TenGpuNode::reverseMinors : cards -> {},
+        (node, slurm) -> {
+          List<String> uuids = node.nvml.gpus().stream().map(gpu -> gpu.uuid()).toList();
+          slurm.write("/tmp/uuids", String.join("\n", uuids));
+          Stream.of(rules).forEach(rule -> rule.accept(slurm));
+          String ours = slurm.run(node.command("setup", "slurm")).text() + "\n";
+          slurm.edit("slurm.conf", text -> text.replaceAll("PartitionName=gpukeeper.*", "") + ours);
+        });
+  }
+
+  static void reverseMinors(StandIn cards) {
+    IntStream.range(0, 10).forEach(index -> cards.gpu(index).minor(9 - index));
+  }
+
+  private TenGpuNode(
+      DebianRoot root,
+      Path dir,
+      Consumer<StandIn> cards,
+      BiConsumer<TenGpuNode, SlurmCluster> prepare) {
     nvml = StandIn.withGpus(dir, 10);
     IntStream.range(0, 10).forEach(index -> nvml.gpu(index).minor(index));
     cards.accept(nvml.mesh(2, nvml.gpu(2), nvml.gpu(4)));
@@ -42,7 +74,7 @@ final class TenGpuNode implements AutoCloseable {
     daemon = Daemon.on(nvml).flag("--interval", "500ms").start();
     configure("");
     try {
-      slurm = SlurmCluster.start(root, 10, "", prepare, dir);
+      slurm = SlurmCluster.start(root, 10, "", cluster -> prepare.accept(this, cluster), dir);
     } catch (RuntimeException | AssertionError e) {
       daemon.close();
       throw e;
@@ -85,9 +117,13 @@ final class TenGpuNode implements AutoCloseable {
   }
 
   void mendGpu2() {
-    nvml.gpu(2).comesBack();
-    await("an answer of GPU 2", () -> !gpus().get(2).readings().isEmpty());
-    gpukeeper("release", nvml.gpu(2).uuid()).text();
+    mend(2);
+  }
+
+  void mend(int card) {
+    nvml.gpu(card).comesBack();
+    await("an answer of GPU " + card, () -> !gpus().get(card).readings().isEmpty());
+    gpukeeper("release", nvml.gpu(card).uuid()).text();
     awaitFenced(0);
   }
 
@@ -118,7 +154,7 @@ final class TenGpuNode implements AutoCloseable {
   List<String> placeholders() {
     String listing =
         """
-        scontrol --all --details --oneliner show job | grep 'JobName=gpukeeper-hold-node1 ' |
+        scontrol --all --details --oneliner show job | grep 'JobName=gpukeeper-hold-' |
           sed -n 's/.*JobState=PENDING.*/PENDING/p; s/.*JobState=RUNNING.*IDX:\\([0-9]*\\).*/\\1/p' |
           sort
         """;
@@ -128,6 +164,69 @@ final class TenGpuNode implements AutoCloseable {
   void assertFenceStands() {
     assertThat(placeholders()).containsExactly("2", "4");
     assertInService();
+  }
+
+  boolean fenceStands() {
+    return placeholders().equals(List.of("2", "4")) && !flags().contains("DRAIN");
+  }
+
+  /** With no pass of the test's. */
+  void awaitFence() {
+    await("the fence", this::fenceStands);
+  }
+
+  void passUntil(String what, Callable<Boolean> done) {
+    passUntil(what, done, Duration.ZERO);
+  }
+
+  /** Runs passes as the timer does, though more often. */
+  void passUntil(String what, Callable<Boolean> done, Duration period) {
+    AtomicLong next = new AtomicLong(System.nanoTime());
+    await(
+        what,
+        () -> {
+          if (System.nanoTime() - next.get() >= 0) {
+            gpukeeper("enforce", "--scheduler=slurm");
+            next.set(System.nanoTime() + period.toNanos());
+          }
+          return done.call();
+        });
+  }
+
+  /** From what {@code scontrol --details show node} prints. */
+  List<String> usedGpus(String state) {
+    return Pattern.compile("(?:IDX:|\\G,)(\\d+)(?:-(\\d+))?")
+        .matcher(state)
+        .results()
+        .flatMap(
+            range ->
+                IntStream.rangeClosed(
+                        Integer.parseInt(range.group(1)),
+                        Integer.parseInt(range.group(range.group(2) == null ? 1 : 2)))
+                    .mapToObj(String::valueOf))
+        .toList();
+  }
+
+  void reserveIn90Days() {
+    sh(
+        "scontrol create reservation=works start=now+90days duration=60 users=bob nodes=ALL"
+            + " flags=maint");
+  }
+
+  /** Changes {@code slurm.conf}, and waits until both daemons have it. */
+  void reconfigure(UnaryOperator<String> change) {
+    awaitCalm();
+    slurm.edit("slurm.conf", change);
+    slurm.stopDaemon("slurmd");
+    slurm.stopDaemon("slurmctld");
+    slurm.startDaemon("slurmctld");
+    slurm.startDaemon("slurmd");
+    awaitCalm();
+  }
+
+  void awaitNoJobs() {
+    await("the end of all jobs", () -> sh("squeue -h --user=alice").isEmpty());
+    awaitCalm();
   }
 
   void assertInService() {
@@ -140,7 +239,7 @@ final class TenGpuNode implements AutoCloseable {
   }
 
   String flags() {
-    return sh("scontrol show node node1 | grep -o ' State=[^ ]*'");
+    return sh("scontrol show node | grep -o ' State=[^ ]*'");
   }
 
   String reason() {
@@ -163,13 +262,17 @@ final class TenGpuNode implements AutoCloseable {
 
   /** Queues one-GPU jobs of alice's, which note the index that they get. It does not wait. */
   void queue(int batch, int interactive) {
+    queue(batch, interactive, "gpu:1");
+  }
+
+  void queue(int batch, int interactive, String gres) {
     String script =
         """
         work='echo $SLURM_JOB_GPUS$SLURM_STEP_GPUS >> /tmp/landed; sleep 0.3'
-        for i in $(seq %d); do sbatch -Q --gres=gpu:1 -o /dev/null --wrap "$work"; done
+        for i in $(seq %d); do sbatch -Q --gres=%s --time=5 -o /dev/null --wrap "$work"; done
         for i in $(seq %d); do setsid -f srun --gres=gpu:1 sh -c "$work" &>/dev/null; done
         """
-            .formatted(batch, interactive);
+            .formatted(batch, gres, interactive);
     slurm.runAs("alice", "bash", "-ec", script).text();
   }
 

@@ -1,0 +1,103 @@
+package gpukeeper.system.slurm;
+
+import static gpukeeper.system.slurm.TenGpuNode.THE_OTHER_EIGHT;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.system.rig.DebianRoot;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+
+/** The fence beside a site's own prolog, epilog and health check. */
+@Execution(ExecutionMode.CONCURRENT)
+@Order(1)
+class SiteHooksIT implements AlikeOnBothVersions {
+  @Override
+  public void play(DebianRoot root, Path dir) {
+    try (TenGpuNode node =
+        TenGpuNode.setUp(root, dir, SiteRule.PROLOG, SiteRule.EPILOG, SiteRule.HEALTH_CHECK)) {
+      thePrologFailsOnTheDeadCard(node);
+      itEvenRunsForBareAllocations(node);
+      node.configure("slurm: {fence: drain}");
+      theEpilogFailsBehindOurDrain(node);
+      thatCannotBeKnown(node);
+    }
+  }
+
+  private static void thePrologFailsOnTheDeadCard(TenGpuNode node) {
+    node.sh("echo 2 >/tmp/dead");
+    node.loseGpu2();
+    node.passUntil("the fence", node::fenceStands);
+    node.queue(20, 0);
+    assertThat(node.landings(20)).isSubsetOf(THE_OTHER_EIGHT);
+    assertThat(node.enforce()).doesNotContain("run: ");
+    node.assertFenceStands();
+    node.mendGpu2();
+    node.enforce();
+  }
+
+  private static void itEvenRunsForBareAllocations(TenGpuNode node) {
+    node.reconfigure(text -> text + "PrologFlags=Alloc\n");
+    node.loseGpu2();
+    node.passUntil("the advice", () -> node.reason().contains("must exit 0 when"));
+    node.assertDrainedFor("SLURM_JOB_PARTITION is gpukeeper");
+
+    node.sh("sed -i '1a [ $SLURM_JOB_PARTITION != gpukeeper ] || exit 0' /etc/slurm/site-prolog");
+    node.awaitCalm();
+    node.sh("scontrol update node=node1 state=resume");
+    node.awaitFence();
+    node.mendGpu2();
+    node.enforce();
+  }
+
+  private static void theEpilogFailsBehindOurDrain(TenGpuNode node) {
+    String earlier = node.hold();
+    node.sh("touch /tmp/dirty-" + earlier);
+    node.finish(earlier);
+    node.await("Slurm's own drain", () -> node.reason().equals("Epilog error"));
+    node.awaitCalm();
+    node.sh("scontrol update node=node1 state=resume");
+
+    aJobEndsBehindOurDrain(node, false);
+    node.assertInService();
+
+    String job = aJobEndsBehindOurDrain(node, true);
+    assertThat(node.flags()).contains("DRAIN");
+    assertThat(node.reason()).startsWith("Epilog error").endsWith("job " + job);
+    node.sh("scontrol update node=node1 state=resume");
+  }
+
+  private static void thatCannotBeKnown(TenGpuNode node) {
+    node.reconfigure(text -> text + "Epilog=/bin/true\n");
+    assertThat(node.gpukeeper("doctor", "--scheduler=slurm").out()).contains("last Epilog line");
+    aJobEndsBehindOurDrain(node, false);
+    node.assertInService();
+
+    node.sh("touch /tmp/sick");
+    aJobEndsBehindOurDrain(node, false);
+    assertThat(node.flags()).contains("DRAIN");
+    assertThat(node.reason()).startsWith("The HealthCheckProgram failed");
+    node.sh("scontrol update node=node1 state=resume");
+
+    node.reconfigure(text -> text.replaceAll("(?m)^HealthCheck.*", ""));
+    aJobEndsBehindOurDrain(node, false);
+    assertThat(node.flags()).contains("DRAIN");
+    assertThat(node.reason()).startsWith("Resume by hand");
+  }
+
+  /** Then the cause of the drain ends, and a pass follows. */
+  private static String aJobEndsBehindOurDrain(TenGpuNode node, boolean epilogFails) {
+    String job = node.hold();
+    node.gpukeeper("quarantine", "9", "--reason=hums").text();
+    node.enforce();
+    node.assertDrainedFor("GPU 9");
+    if (epilogFails) {
+      node.sh("touch /tmp/dirty-" + job);
+    }
+    node.finish(job);
+    node.gpukeeper("release", "9").text();
+    node.enforce();
+    return job;
+  }
+}
