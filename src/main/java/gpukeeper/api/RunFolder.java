@@ -95,6 +95,29 @@ public final class RunFolder {
     return Json.read(status(), Report.VERSION, Report.class);
   }
 
+  /** For a daemon that starts. Returns whether the last one may have crashed in the library. */
+  public boolean markStarted() {
+    boolean cutShort = Files.exists(started());
+    try {
+      SafeFiles.replace(started(), "");
+      return cutShort;
+    } catch (IOException cannotTell) {
+      return true;
+    }
+  }
+
+  public void markStopped() {
+    try {
+      Files.deleteIfExists(started());
+    } catch (IOException unwritable) {
+      // The next start is only slower for it.
+    }
+  }
+
+  private Path started() {
+    return folder.resolve("daemon.started");
+  }
+
   public DetachRequest detachIn(String boot) {
     return new DetachRequest(folder.resolve("detached"), boot);
   }

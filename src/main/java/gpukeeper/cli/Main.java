@@ -2,6 +2,7 @@ package gpukeeper.cli;
 
 import gpukeeper.config.ConfigException;
 import gpukeeper.source.nvml.ProcessExit;
+import gpukeeper.util.ChildJvm;
 import gpukeeper.util.Failure;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -15,7 +16,10 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
-    int status = Parser.of(arguments).execute(arguments);
+    int status =
+        arguments.length == 2 && arguments[0].equals(ChildJvm.FLAG)
+            ? ChildTasks.run(arguments[1])
+            : Parser.of(arguments).execute(arguments);
     OUT.flush();
     ERR.flush();
     ProcessExit.now(status);

@@ -47,8 +47,14 @@ final class RunCommand extends Subcommand {
     Daemon daemon = new Daemon(installation);
     String url = daemon.listen();
 
-    // Every file is whole at every moment, so there is nothing to finish and nothing to wait for.
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> exit(0)));
+    // Every file is whole at every moment, so there is nothing to wait for.
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  installation.runFolder.markStopped();
+                  exit(0);
+                }));
     greet(installation, url, out);
     daemon.start();
     // No other thread keeps the process alive.

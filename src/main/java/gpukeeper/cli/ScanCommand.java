@@ -8,7 +8,6 @@ import gpukeeper.gpu.Reading;
 import gpukeeper.host.SavedKernelLog;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
-import gpukeeper.node.NodeSetup;
 import gpukeeper.util.Failure;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Table;
@@ -34,11 +33,12 @@ final class ScanCommand extends Subcommand {
 
   @Override
   int run(Installation installation, PrintWriter out) {
-    NodeSetup setup = installation.nodeSetup(installation.demoWanted(), true);
     Path log =
         installation.settings.given(Setting.KERNEL_LOG).filter(ScanCommand::isACopy).orElse(null);
     Report node =
-        Report.of(OneShotScan.at(log == null ? setup : setup.withKernelLog(log, read(log))));
+        OneShotScan.of(
+                installation, installation.demoWanted(), true, log == null ? null : read(log))
+            .report();
     StatusView.print(node, json, out);
     if (!json) {
       node.gpus().stream()

@@ -29,7 +29,12 @@ public final class Settings {
   private final Set<Setting<?>> spoilt = new HashSet<>();
 
   private @Nullable Path chosenFile;
+  private @Nullable String fileText;
+  private final Map<String, String> flagsByKey = new HashMap<>();
   private ConfigFile file;
+
+  /** What a child needs to have the same settings. The file may be a pipe, or have changed. */
+  public record Origin(@Nullable String file, @Nullable String text, Map<String, String> flags) {}
 
   /** Every value is checked, also one that another beats, and any mistake is refused. */
   public Settings(
@@ -61,7 +66,23 @@ public final class Settings {
     return settings;
   }
 
+  public Origin origin() {
+    return new Origin(chosenFile().map(Path::toString).orElse(null), fileText, flagsByKey);
+  }
+
+  /** The parent has dealt with any mistake. */
+  public static Settings from(
+      Origin origin, List<Setting<?>> known, Map<String, String> environment) {
+    Map<Setting<?>, String> flags = new HashMap<>();
+    known.forEach(setting -> flags.compute(setting, (it, none) -> origin.flags.get(it.key())));
+    Settings settings = new Settings(known, environment);
+    settings.fileText = origin.text;
+    settings.read(origin.file, flags);
+    return settings;
+  }
+
   private void read(@Nullable String configFlag, Map<Setting<?>, String> flags) {
+    flags.forEach((setting, text) -> flagsByKey.put(setting.key(), text));
     if (configFlag != null) {
       chosenFile = Given.parse("--config", "the file", configFlag, Values::path);
     }
@@ -94,10 +115,11 @@ public final class Settings {
     }
     Path path = chosenFile().orElse(STANDARD_FILE);
     try {
-      file = new ConfigFile(path, known).read(TextFile.read(path));
+      fileText = fileText != null ? fileText : TextFile.read(path);
+      file = new ConfigFile(path, known).read(fileText);
     } catch (ConfigException e) {
       file = new ConfigFile(path, known);
-      note(e, Salvage.read(TextFile.readDamaged(path), file, known));
+      note(e, Salvage.read(fileText != null ? fileText : TextFile.readDamaged(path), file, known));
     }
     given.putAll(file.values);
   }

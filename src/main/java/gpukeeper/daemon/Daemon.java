@@ -1,6 +1,7 @@
 package gpukeeper.daemon;
 
 import gpukeeper.api.LiveFeed;
+import gpukeeper.api.RunFolder;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.export.Exporter;
@@ -21,6 +22,8 @@ import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
 import gpukeeper.source.demo.DemoJobs;
 import gpukeeper.source.demo.Simulator;
+import gpukeeper.source.nvml.CrashGuard;
+import gpukeeper.source.nvml.NvmlSource;
 import gpukeeper.util.Clock;
 import gpukeeper.util.Failure;
 import gpukeeper.util.FolderLock;
@@ -53,7 +56,7 @@ public final class Daemon {
     Settings settings = installation.settings;
     claim(installation.runFolder.path(), "run.lock", "--run-dir");
     claim(settings.stateFolder(), "state.lock", "--state-dir");
-    setup = installation.daemonSetup();
+    setup = guarded(installation.daemonSetup(), installation.runFolder);
     node = new Node(setup, false);
     supervisor = new Supervisor(node.timetable(), Clock.SYSTEM);
     Accountant accountant =
@@ -75,6 +78,12 @@ public final class Daemon {
     files.forEach(exports::add);
     exports.add(new ChangeLog());
     Notifier.of(System.getenv(), this::isReady, node::alive).ifPresent(exports::add);
+  }
+
+  private static NodeSetup guarded(NodeSetup setup, RunFolder folder) {
+    return setup.source() instanceof NvmlSource nvml
+        ? setup.withSource(new CrashGuard(nvml, folder.markStarted()))
+        : setup;
   }
 
   /** Opens the HTTP side, and returns the address to show a person. */

@@ -17,6 +17,8 @@ public enum Answer {
   RESET_REQUIRED,
   NO_POWER,
   NO_INTERRUPTS,
+  /** The card is not asked, because that crashes the library. */
+  CRASHES,
   BAD_INFOROM;
 
   /** Whether one such answer is enough to say that something is wrong with the card. */

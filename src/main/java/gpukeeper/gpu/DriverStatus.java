@@ -24,6 +24,8 @@ public record DriverStatus(
     UNAVAILABLE,
     /** The library and the kernel module have different versions. */
     MISMATCH,
+    /** The library crashes, and no one card is the cause. */
+    CRASH,
     /** This process's own rights or installation, which says nothing about jobs. */
     NO_ACCESS
   }

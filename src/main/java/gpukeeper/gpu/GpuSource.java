@@ -19,6 +19,9 @@ public interface GpuSource {
   /** From now on each slow visit also brings these, as far as the source has them. */
   default void want(Set<Extra> extras) {}
 
+  /** Tells what the ledger holds now. A card that drops out of it may be tried again. */
+  default void leaveAlone(CrashingCards cards) {}
+
   /** The time between taking hold of the driver and letting go. Used by one thread. */
   interface Session {
     String driverVersion();
@@ -29,8 +32,8 @@ public interface GpuSource {
     /** Waits at most {@code timeout} for the driver to report an Xid. May return early. */
     Optional<XidReport> awaitXid(Duration timeout);
 
-    /** Whether the driver now counts another number of cards than {@link #devices}. */
-    default boolean countChanged() {
+    /** Whether a new session would have other {@link #devices}, as when the count has changed. */
+    default boolean devicesChanged() {
       return false;
     }
 

@@ -13,7 +13,6 @@ import gpukeeper.health.GpuHistory;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.ledger.Backup;
 import gpukeeper.ledger.Ledger;
-import gpukeeper.node.NodeState;
 import gpukeeper.util.Failure;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -108,9 +107,9 @@ public final class LedgerClient {
     return live;
   }
 
-  private NodeState scan() {
-    NodeState node = OneShotScan.at(installation.nodeSetup(demo, false));
-    node.gpus().forEach(gpu -> scanned.put(gpu.card().id(), gpu.card().facts()));
+  private OneShotScan.Result scan() {
+    OneShotScan.Result node = OneShotScan.of(installation, demo, false, null);
+    scanned.putAll(node.facts());
     return node;
   }
 

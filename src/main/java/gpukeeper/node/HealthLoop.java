@@ -10,6 +10,7 @@ import gpukeeper.health.GpuHistory;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
+import gpukeeper.health.detect.DriverRules;
 import gpukeeper.health.detect.Evidence;
 import gpukeeper.health.detect.FaultDetector;
 import gpukeeper.health.detect.HostEvidence;
@@ -83,6 +84,7 @@ final class HealthLoop {
     detector = new FaultDetector(setup.policy(), xids, readOnly);
     alarms = detector.alarms();
     watched = detector.watched();
+    setup.source().leaveAlone(DriverRules.crashingCards(store.state(), setup.boot()));
     judged = conclude(gather(sampler.snapshot(), false, false), store.state());
   }
 
@@ -168,6 +170,7 @@ final class HealthLoop {
     }
     state = store.keep(entries, evidence.stamp(), evidence.nanos());
 
+    setup.source().leaveAlone(DriverRules.crashingCards(state, setup.boot()));
     NodeState before = judged;
     judged = conclude(evidence, state);
     judgedAt = evidence.nanos();

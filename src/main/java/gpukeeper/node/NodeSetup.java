@@ -29,6 +29,11 @@ public record NodeSetup(
     Path runFolder,
     BooleanSupplier detachWanted) {
 
+  public NodeSetup withSource(GpuSource other) {
+    return new NodeSetup(
+        other, interval, policy, system, boot, host, labels, stateFolder, runFolder, detachWanted);
+  }
+
   public NodeSetup withKernelLog(Path file, @Nullable List<KernelEvent> saved) {
     return new NodeSetup(
         source,

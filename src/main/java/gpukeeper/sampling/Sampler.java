@@ -212,7 +212,7 @@ public final class Sampler {
   private void review(SamplingSession run) {
     GpuSource.Session session = run.session();
     reviewedAt = clock.nanos();
-    renew = !run.anyStuck() && (run.driverGone() || session.countChanged());
+    renew = !run.anyStuck() && (run.driverGone() || session.devicesChanged());
     enter(
         new DriverStatus(State.UP, session.driverVersion(), session.outdated().orElse(null)), run);
   }

@@ -3,6 +3,7 @@ package gpukeeper.util;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
+import com.google.gson.JsonIOException;
 import com.google.gson.JsonParseException;
 import com.google.gson.Strictness;
 import com.google.gson.TypeAdapter;
@@ -12,6 +13,8 @@ import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonWriter;
 import gpukeeper.gpu.PciAddress;
 import java.io.IOException;
+import java.io.Reader;
+import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -76,6 +79,21 @@ public final class Json {
     } catch (RuntimeException e) {
       throw new IOException("not the JSON of a " + type.getSimpleName(), e);
     }
+  }
+
+  /** As {@link #compact}, for a value that may be too large to hold as text too. */
+  static void send(Object value, Writer to) throws IOException {
+    try {
+      COMPACT.toJson(value, to);
+      to.flush();
+    } catch (JsonIOException e) {
+      throw new IOException(e);
+    }
+  }
+
+  /** Reads one value, and does not wait for the end of the stream. */
+  static <T> T receive(Reader from, Class<T> type) {
+    return COMPACT.fromJson(new JsonReader(from), TypeToken.get(type));
   }
 
   /** Reads a file whose {@code version} field must be this one. */

@@ -56,6 +56,8 @@ final class Crash implements Death {
   public void strikeAtStart() throws IOException, InterruptedException {
     List<String> one = shuffled().stream().filter(ofStartUp::contains).limit(1).toList();
     one.stream().map(nvml::call).forEach(Call::crashes);
+    // As after a clean stop. Otherwise a child would meet the crash in the daemon's place.
+    Files.deleteIfExists(daemon.runDir().resolve("daemon.started"));
     life.launch();
     life.pause(Duration.ofMinutes(1).toNanos());
     confirm("crashes in start-up", one);

@@ -139,8 +139,12 @@ class PackageIT {
     nvml.gpu(1).everyCall().recovers();
 
     nvml.gpu(0).everyCall().crashes();
-    node.await("two crashes", () -> Integer.parseInt(unit("NRestarts")) >= 2);
+    node.await("the crash", () -> Integer.parseInt(unit("NRestarts")) >= 1);
+    node.await(
+        "the card to fail", () -> metric(PORT, "health", "gpu", "0", "state", "failed") == 1);
+    assertThat(unit("NRestarts")).isEqualTo("1");
     nvml.gpu(0).everyCall().recovers();
+    node.sh("gpukeeper release 0");
     awaitReadings(PORT);
     assertThat(
             node.sh(

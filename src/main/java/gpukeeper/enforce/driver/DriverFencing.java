@@ -6,10 +6,13 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.LedgerJournal;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.gpu.CrashingCards;
 import gpukeeper.gpu.DriverStatus.State;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
+import gpukeeper.health.detect.DriverRules;
 import gpukeeper.installation.Installation;
-import gpukeeper.source.nvml.Drain;
+import gpukeeper.source.nvml.ChildDrain;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.time.Duration;
@@ -36,7 +39,16 @@ public final class DriverFencing implements DaemonHold {
     LedgerRecord.Stamp now = installation.now();
     NodeVerdicts none = new NodeVerdicts(now.boot(), List.of(), List.of());
     LedgerJournal journal = new LedgerJournal(installation, none, actions.dryRun());
-    new DriverFence(new Drain(installation.nvml()), STEP_IN_DRIVER, this, now, actions, journal)
+    LedgerState state = new LedgerState();
+    journal.entries().forEach(state::apply);
+    CrashingCards crashing = DriverRules.crashingCards(state, now.boot());
+    new DriverFence(
+            new ChildDrain(installation.nvml(), crashing),
+            STEP_IN_DRIVER,
+            this,
+            now,
+            actions,
+            journal)
         .enforce(insist);
   }
 

@@ -46,6 +46,9 @@ final class DriverDownRules {
 
   private static CheckResult noDriver(NodeContext node) {
     DriverStatus driver = node.evidence().snapshot().driver();
+    if (driver.cause() == Cause.CRASH) {
+      return afterGrace(node, driver);
+    }
     if (node.driverIsUp() || !shouldHaveGpus(node)) {
       return CheckResult.ABSENT;
     }

@@ -10,14 +10,22 @@ import static gpukeeper.health.detect.RuleBuilder.condition;
 import static gpukeeper.health.detect.RuleBuilder.event;
 import static gpukeeper.health.detect.RuleBuilder.loss;
 
+import gpukeeper.gpu.CrashingCards;
 import gpukeeper.gpu.Observation;
 import gpukeeper.gpu.Observation.Contact;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Card;
+import gpukeeper.health.CardFacts;
+import gpukeeper.health.GpuHistory;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import gpukeeper.health.inventory.GpuInventory;
 import gpukeeper.util.Text;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** Whether the driver reaches each card, and what it asks for. */
 public final class DriverRules {
@@ -29,6 +37,10 @@ public final class DriverRules {
           .advice("Reseat its power cables while the node is off");
   static final Rule NO_INTERRUPTS =
       event("no-interrupts", FAILED, REBOOT, "The GPU's interrupts do not work");
+  static final Rule LIBRARY_CRASH =
+      event("library-crash", FAILED, REBOOT, "Asking the GPU crashes NVIDIA's library")
+          .advice("It is left alone until then, or until `gpukeeper release {}`");
+
   static final Rule INFOROM_CORRUPT =
       event("inforom-corrupt", DEGRADED, NOTHING, "The card's stored records (infoROM) are damaged")
           .advice("Have the card serviced");
@@ -91,6 +103,7 @@ public final class DriverRules {
           INIT_FAILED,
           POWER_CABLE,
           NO_INTERRUPTS,
+          LIBRARY_CRASH,
           INFOROM_CORRUPT,
           RESET_REQUIRED,
           REBOOT_REQUIRED,
@@ -111,6 +124,23 @@ public final class DriverRules {
               .ofNode(DriverRules::allSilent));
 
   private DriverRules() {}
+
+  /** By the indices that the cards last had in this boot. */
+  public static CrashingCards crashingCards(LedgerState state, String boot) {
+    Set<Integer> indices = new HashSet<>();
+    int among = 0;
+    for (Map.Entry<String, CardFacts> card : state.cards().entrySet()) {
+      GpuHistory history = state.of(card.getKey());
+      Integer index = card.getValue().index();
+      if (index != null && history.seenIn(boot)) {
+        among = Math.max(among, index + 1);
+        history
+            .openFault(LIBRARY_CRASH.code(), LedgerRecord.WHOLE, fault -> fault.boot().equals(boot))
+            .ifPresent(open -> indices.add(index));
+      }
+    }
+    return new CrashingCards(indices, among);
+  }
 
   /** The kernel's line raises it. */
   private static CheckResult stillUnsupported(CardContext gpu) {

@@ -116,6 +116,8 @@ final class Events {
           raise(ledger, card, DriverRules.RESET_REQUIRED, said + "RESET_REQUIRED");
       case NO_POWER -> raise(ledger, card, DriverRules.POWER_CABLE, said + "INSUFFICIENT_POWER");
       case NO_INTERRUPTS -> raise(ledger, card, DriverRules.NO_INTERRUPTS, said + "IRQ_ISSUE");
+      case CRASHES ->
+          raise(ledger, card, DriverRules.LIBRARY_CRASH, "a process that asked it alone crashed");
       case BAD_INFOROM ->
           raise(ledger, card, DriverRules.INFOROM_CORRUPT, said + "CORRUPTED_INFOROM");
       default -> {

@@ -1,5 +1,6 @@
 package gpukeeper.source.nvml;
 
+import gpukeeper.gpu.CrashingCards;
 import gpukeeper.gpu.DrainControl;
 import gpukeeper.gpu.DriverException;
 import gpukeeper.gpu.PciAddress;
@@ -7,7 +8,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** NVML's drain state. A session keeps the cards that it began with, so each step has its own. */
-public record Drain(NvmlSource source) implements DrainControl {
+public record Drain(NvmlSource source, CrashingCards skip) implements DrainControl {
   private static final int STATE_AT = 2 * Layout.Pci.SIZE;
   private static final int SCRATCH_SIZE = STATE_AT + Long.BYTES;
 
@@ -19,7 +20,7 @@ public record Drain(NvmlSource source) implements DrainControl {
   public Optional<Found> find(String uuid) throws DriverException {
     return inSession(
         (gpu, cards) ->
-            Optional.ofNullable(gpu.select(cards, uuid) ? gpu.ownAddress() : null)
+            Optional.ofNullable(gpu.select(cards, skip, uuid) ? gpu.ownAddress() : null)
                 .map(
                     at ->
                         new Found(
@@ -55,7 +56,7 @@ public record Drain(NvmlSource source) implements DrainControl {
         Call.SET_PERSISTENCE,
         inSession(
             (gpu, cards) ->
-                gpu.select(cards, uuid)
+                gpu.select(cards, skip, uuid)
                     ? gpu.call(Call.SET_PERSISTENCE, gpu.device(), persistent ? 1 : 0, 0)
                     : ReturnCode.NOT_FOUND));
   }

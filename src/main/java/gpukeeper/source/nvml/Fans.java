@@ -1,5 +1,6 @@
 package gpukeeper.source.nvml;
 
+import gpukeeper.gpu.CrashingCards;
 import gpukeeper.gpu.DriverException;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +17,7 @@ public final class Fans {
   public Fans(NvmlSource source, String uuid) throws DriverException {
     Nvml nvml = source.nvml();
     gpu = new Query(nvml, Constants.DEVICE_UUID_V2_BUFFER_SIZE);
-    if (!gpu.select(new NvmlSession(nvml, List::of).devices().size(), uuid)) {
+    if (!gpu.select(new NvmlSession(nvml, List::of).devices().size(), CrashingCards.NONE, uuid)) {
       throw new DriverException(
           "The card does not answer, so its fans cannot be driven. Pulse those of its neighbours,"
               + " or go by its serial number.");

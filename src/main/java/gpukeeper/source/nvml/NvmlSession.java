@@ -83,7 +83,7 @@ final class NvmlSession implements GpuSource.Session {
   }
 
   @Override
-  public boolean countChanged() {
+  public boolean devicesChanged() {
     try {
       return count() != devices.size();
     } catch (DriverException cannotTell) {

@@ -47,6 +47,14 @@ public final class NvmlSource implements GpuSource {
     return tallies.snapshot();
   }
 
+  @Nullable String library() {
+    return library == null ? null : library.toString();
+  }
+
+  List<Extra> wanted() {
+    return wanted;
+  }
+
   /** A library works only with its own driver, so an upgrade needs the new file loaded. */
   Nvml nvml() throws DriverException {
     if (loaded != null && loaded.file.replaced()) {

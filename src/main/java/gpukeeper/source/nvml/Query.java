@@ -1,6 +1,7 @@
 package gpukeeper.source.nvml;
 
 import gpukeeper.gpu.Answer;
+import gpukeeper.gpu.CrashingCards;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Sample;
@@ -43,9 +44,10 @@ final class Query {
   }
 
   /** Begins on the card with this UUID, among so many. False if none that answers has it. */
-  boolean select(int cards, String uuid) {
+  boolean select(int cards, CrashingCards skip, String uuid) {
     for (int index = 0; index < cards; index++) {
-      if (call(Call.HANDLE, index, scratch.blank(Long.BYTES), 0).ok()
+      if (!skip.indicesAmong(cards).contains(index)
+          && call(Call.HANDLE, index, scratch.blank(Long.BYTES), 0).ok()
           && uuid.equals(
               begin(scratch.handle(0), new Sample())
                   .text(Call.UUID, Constants.DEVICE_UUID_V2_BUFFER_SIZE))) {

@@ -134,8 +134,8 @@ public final class Recorder implements GpuSource {
     }
 
     @Override
-    public boolean countChanged() {
-      return session.countChanged();
+    public boolean devicesChanged() {
+      return session.devicesChanged();
     }
 
     @Override

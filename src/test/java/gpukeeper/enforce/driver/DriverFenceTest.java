@@ -10,6 +10,7 @@ import static org.mockito.Mockito.when;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.Journal;
+import gpukeeper.gpu.CrashingCards;
 import gpukeeper.gpu.DrainControl;
 import gpukeeper.gpu.DrainControl.Found;
 import gpukeeper.gpu.DriverException;
@@ -61,7 +62,7 @@ class DriverFenceTest {
     Node(Path dir) {
       nvml = StandIn.withGpus(dir, 3);
       gpu = nvml.gpu(1).persistent(true);
-      driver = new Drain(new NvmlSource(nvml.library()));
+      driver = new Drain(new NvmlSource(nvml.library()), CrashingCards.NONE);
       nvml.gpus().forEach(each -> file(LedgerRecord.Type.SEEN, each.uuid(), null, ""));
       operator(LedgerRecord.Type.QUARANTINE);
     }

@@ -124,7 +124,7 @@ class AnyAnswerTest {
           assertOnlyTruePids(card.device.readProcessLoads(card.sample));
           assertThat(card.identity.uuid()).isIn(full.gpu.uuid(), null);
           assertThat(card.session.awaitXid(Duration.ZERO)).isEmpty();
-          assertThat(card.session.countChanged()).isFalse();
+          assertThat(card.session.devicesChanged()).isFalse();
         });
   }
 
