@@ -31,6 +31,7 @@ class PackageIT {
   private static final int PORT = 19400;
   private static final String CONFIG = "/etc/gpukeeper/gpukeeper.yaml";
   private static final String STATE = "/var/lib/gpukeeper";
+  private static final String UNINSTALL = "/opt/gpukeeper/libexec/gpukeeper-uninstall";
   private static final String LIBRARY = SHARED + "/nvml/libnvidia-ml.so.1";
 
   private static Path packages;
@@ -201,6 +202,48 @@ class PackageIT {
     Outcome version = node.run("env", "GPUKEEPER_JAVA_OPTS=-Xshare:on", launcher, "--version");
     assertThat(version.text()).matches("gpukeeper \\d.*");
     assertThat(version.err()).isEmpty();
+  }
+
+  @Test
+  void onlyARemovalLeavesStandInsForAScheduler() {
+    String discovery = "/opt/gpukeeper/bin/gpukeeper discovery --copies 2 -- echo DetectedGPUs=A";
+    node.sh("mkdir /etc/slurm && cd " + SHARED + " && ln -s *.deb deb && ln -s *.rpm rpm");
+    for (List<String> tool :
+        List.of(
+            List.of("dpkg --install deb", "dpkg --install deb", "dpkg --purge gpukeeper"),
+            List.of("rpm -i --nodeps rpm", "rpm --reinstall --nodeps rpm", "rpm -e gpukeeper"))) {
+      node.sh("cd " + SHARED + " && " + tool.get(0) + " && " + tool.get(1));
+      assertThat(node.sh("gpukeeper --version; ls -A /opt/gpukeeper")).doesNotContain("stand-ins");
+      assertThat(node.run(UNINSTALL).err()).contains("is a package's");
+
+      String said = node.sh(tool.get(2) + " 2>&1");
+      assertThat(said).contains("Stand-ins stay");
+      assertThat(node.sh("ls -A /opt/gpukeeper"))
+          .as("%s: %s", tool, said)
+          .isEqualTo("bin\nlibexec");
+      assertThat(node.sh(discovery)).isEqualTo("DetectedGPUs=A");
+      node.sh("/opt/gpukeeper/libexec/gpukeeper-slurm-prolog");
+      assertThat(node.sh("dpkg-divert --list")).doesNotContain("gpukeeper");
+    }
+  }
+
+  @Test
+  void theTarballsServiceIsUninstalled() {
+    node.sh(
+        """
+        mkdir /opt/gpukeeper && tar -C /opt/gpukeeper --strip-components=1 -xf "$1"/*.tar.gz
+        cd /opt/gpukeeper/share
+        install -D -m 644 systemd/gpukeeper.sysusers /etc/sysusers.d/gpukeeper.conf
+        systemd-sysusers
+        install -m 644 systemd/*.service systemd/*.path systemd/*.timer /etc/systemd/system/
+        echo '# edited' >>/etc/systemd/system/gpukeeper-enforce.timer
+        systemctl enable --now gpukeeper gpukeeper-enforce.{path,timer}
+        """,
+        SHARED);
+    node.sh(UNINSTALL);
+    assertThat(node.run("pgrep", "-u", "gpukeeper").out()).isEmpty();
+    assertThat(node.sh("find /opt /etc/systemd/system -name 'gpukeeper*' ! -name '*.d'"))
+        .isEqualTo("/etc/systemd/system/gpukeeper-enforce.timer.saved");
   }
 
   @Test
