@@ -1,8 +1,11 @@
 # shellcheck shell=bash disable=SC2034 # the scripts that source this use its variables
-# Turns the daemon's RUN_DIR/htcondor-jobs into a job's attributes, with builtins only.
+# Turns the daemon's htcondor-jobs and htcondor-faults into a job's attributes, with builtins only.
 # The daemon works the figures out. Only the time since its last word is allowed for here, since
 # that matters most when the daemon is down.
 # Times are hundredths of a second since the boot. Fractions are thousandths.
+
+# shellcheck source=src/main/tree/libexec/gpukeeper-job-faults.bash
+source "${BASH_SOURCE[0]%/*}/gpukeeper-job-faults.bash" || return
 
 # The daemon writes at least once a second. After this, it is no longer watching.
 readonly overdue=200
@@ -10,6 +13,9 @@ readonly overdue=200
 # By starter, as "PID-START": when the daemon wrote of its job, and what.
 declare -A reports=()
 report_text='' written=0
+# By starter: what the daemon said of its job's GPUs, and the job's JobCurrentStartDate.
+declare -A verdicts=() attempts=()
+verdict_text='' judged=-1 watched=0 faults='' attempt=''
 
 read_clock() {
     local seconds
@@ -41,6 +47,25 @@ read_reports() {
     for line in "${lines[@]:1}"; do
         [[ $line != [1-9]* ]] || reports[${line%% *}]="$written ${line#* }"
     done
+}
+
+# read_faults RUN_DIR: keeps the earlier verdicts if the file is missing or damaged.
+read_faults() {
+    local file=$1/htcondor-faults text='' line
+    [[ ! -f $file ]] || { read -r -N 65536 text <"$file"; } 2>/dev/null
+    [[ $text != "$verdict_text" && $text == $'1\n'* ]] || return 0
+    verdict_text=$text
+    while read -r line; do
+        [[ ! $line =~ ^([0-9]+-[0-9]+)\ ([01](\ $fault_list)?)$ ]] ||
+            verdicts[${BASH_REMATCH[1]}]=${BASH_REMATCH[2]}
+    done <<<"$text"
+}
+
+# recall_faults STARTER: sets faults, and judged: 1 if no more can come, 0 if so, -1 if not known.
+recall_faults() {
+    local verdict=${verdicts[$1]--1}
+    judged=${verdict%% *} attempt=${attempts[$1]-}
+    faults=${verdict:${#judged}+1} watched=$((judged >= 0 && now - written <= overdue))
 }
 
 # recall STARTER: sets the figures, brought up to now. Fails if nothing of the job was seen.
@@ -88,6 +113,22 @@ describe() {
     add GPUsMeanPowerUsage "$mean"
     add GPUsPeakPowerUsage "$peak"
     add GPUsCoverageUsage "$coverage" "${longer:+ / $longer}"
+    describe_faults "$longer"
+}
+
+# describe_faults LONGER. HTCondor keeps an attribute until something replaces it, so a count must
+# end with its attempt. And 0 is said only of a job that was watched to its end.
+describe_faults() {
+    local commas=${faults//[!,]/} value=undefined
+    if [[ -n $faults ]]; then
+        value=$((${#commas} + 1))
+        [[ ! $attempt =~ ^[0-9]+$ ]] ||
+            value="ifThenElse(JobCurrentStartDate =?= $attempt, $value, undefined)"
+    elif ((watched)); then
+        value=${1:+"ifThenElse($1 > 1, undefined, 0)"}
+    fi
+    fault_attribute="GPUsFaultUsage = ${value:-0}"
+    attributes+=$fault_attribute$'\n'
 }
 
 # as_unseen COMMAND...: runs it with the figures of a job of which nothing was seen.

@@ -1,5 +1,6 @@
 package gpukeeper.cli;
 
+import com.google.gson.JsonObject;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.LedgerRecord;
@@ -9,6 +10,7 @@ import gpukeeper.health.verdict.Offenders.Offender;
 import gpukeeper.installation.GpuArgument;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.LedgerClient;
+import gpukeeper.jobs.JobFiles;
 import gpukeeper.ledger.Recording;
 import gpukeeper.ledger.Recordings;
 import gpukeeper.util.Json;
@@ -35,14 +37,14 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "history",
     description =
-        "Show faults and actions across reboots, the repeat offenders, and the minute before a"
-            + " fault.")
+        "Show faults and actions across reboots, the jobs that each fault hit, the repeat"
+            + " offenders, and the minute before a fault.")
 final class HistoryCommand extends Subcommand {
   private static final int LATEST = 40;
 
   private record Answer(
       boolean simulated,
-      List<LedgerRecord> entries,
+      List<JsonObject> entries,
       List<Offender> offenders,
       List<Recording> recordings) {}
 
@@ -79,12 +81,16 @@ final class HistoryCommand extends Subcommand {
                     entries.stream().anyMatch(entry -> entry.card().equals(offender.card())))
             .toList();
     List<Recording> recordings = recordings(new Recordings(ledger.folder), entries);
+    JobsHit jobs =
+        new JobsHit(new JobFiles(ledger.folder).read(Integer.MAX_VALUE, this::warn).jobs());
     if (json) {
-      out.println(Json.whole(new Answer(ledger.demo, entries, offenders, recordings)));
+      List<JsonObject> told =
+          entries.stream().map(entry -> Json.with(entry, "jobs", jobs.of(entry))).toList();
+      out.println(Json.whole(new Answer(ledger.demo, told, offenders, recordings)));
       return 0;
     }
     HistoryView view = new HistoryView(out, labels);
-    view.printEntries(entries, all ? entries.size() : LATEST);
+    view.printEntries(entries, all ? entries.size() : LATEST, jobs);
     view.printOffenders(offenders);
     recordings.forEach(view::printRecording);
     return 0;

@@ -34,7 +34,7 @@ final class HistoryView {
     this.labels = labels;
   }
 
-  void printEntries(List<LedgerRecord> entries, int most) {
+  void printEntries(List<LedgerRecord> entries, int most, JobsHit jobs) {
     if (entries.isEmpty()) {
       out.println("No faults or actions are on record.");
       return;
@@ -52,6 +52,10 @@ final class HistoryView {
           place(entry),
           event(entry),
           detail(entry));
+      List<JobsHit.Run> hit = jobs.of(entry);
+      if (!hit.isEmpty()) {
+        table.row("", "", "", "", "", JobsHit.words(hit));
+      }
     }
     table.print(out, "");
   }
@@ -188,7 +192,7 @@ final class HistoryView {
     }
   }
 
-  private static String time(Instant time) {
+  static String time(Instant time) {
     return TIME.format(time);
   }
 }

@@ -3,6 +3,7 @@ package gpukeeper.cli;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.installation.Installation;
+import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.jobs.JobsState;
@@ -23,7 +24,8 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "jobs",
-    description = "Show the usage, peak memory and energy of running and finished jobs.")
+    description =
+        "Show the usage, peak memory, energy and GPU faults of running and finished jobs.")
 final class JobsCommand extends Subcommand {
   private static final int LATEST = 50;
   private static final double MEBIBYTE = 1 << 20;
@@ -121,6 +123,15 @@ final class JobsCommand extends Subcommand {
 
   private static String notes(JobUsage job) {
     List<String> notes = new ArrayList<>();
+    for (JobFault fault : job.faults()) {
+      notes.add(
+          "%s %s: %s at %s"
+              .formatted(
+                  GpuRef.shortId(fault.card()),
+                  Text.word(fault.health()),
+                  fault.code(),
+                  HistoryView.time(fault.time())));
+    }
     if (!job.idleGpus().isEmpty()) {
       notes.add(
           "idle: " + job.idleGpus().stream().map(GpuRef::shortId).collect(Collectors.joining(",")));

@@ -53,7 +53,7 @@ record TopView(
       List<LedgerRecord> latest =
           new ArrayList<>(history.latest().entries().stream().limit(FAULTS).toList());
       Collections.reverse(latest);
-      new HistoryView(out, labels).printEntries(latest, FAULTS);
+      new HistoryView(out, labels).printEntries(latest, FAULTS, new JobsHit(List.of()));
     } catch (Failure noDaemon) {
       out.println(noDaemon.getMessage());
     }

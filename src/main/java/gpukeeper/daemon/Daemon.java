@@ -12,6 +12,7 @@ import gpukeeper.export.systemd.Notifier;
 import gpukeeper.host.pods.Pods;
 import gpukeeper.installation.Installation;
 import gpukeeper.jobs.Accountant;
+import gpukeeper.jobs.FaultAttribution;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobRecorder;
 import gpukeeper.node.Node;
@@ -48,6 +49,7 @@ public final class Daemon {
   private final Node node;
   private final Supervisor supervisor;
   private final Exports exports;
+  private final FaultAttribution faults;
   private final JobContext jobs;
   private final List<Exporter> files;
 
@@ -59,9 +61,11 @@ public final class Daemon {
     setup = guarded(installation.daemonSetup(), installation.runFolder);
     node = new Node(setup, false);
     supervisor = new Supervisor(node.timetable(), Clock.SYSTEM);
+    faults = new FaultAttribution(node.meters(), Clock.SYSTEM, setup.policy().failedAfter());
     Accountant accountant =
         new Accountant(
             node.meters(),
+            faults,
             setup.interval(),
             settings.get(Setting.IDLE_AFTER),
             Clock.SYSTEM,
@@ -115,6 +119,9 @@ public final class Daemon {
 
   private void changed(NodeState state) {
     exports.soon();
+    if (state.ready()) {
+      faults.update(CardFaults.of(state));
+    }
     // To a confined service the folder's parent is read-only, but systemd makes it at each start.
     if (state.notices().stream().anyMatch(it -> it.code().equals(Notice.STATE_FOLDER_GONE))
         && setup.stateFolder().toString().equals(System.getenv("STATE_DIRECTORY"))) {

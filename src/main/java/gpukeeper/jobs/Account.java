@@ -4,8 +4,10 @@ import gpukeeper.jobs.Job.Holding;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +37,12 @@ final class Account {
   /** Its final usage has been given out. */
   boolean closed;
 
+  /** It has ended, and every fault that hit it is known. */
+  boolean judged;
+
   double peakWatts = -1;
   final Map<Holding, Tally> tallies = new HashMap<>();
+  final Set<JobFault> faults = new LinkedHashSet<>();
 
   Account(Job job, long start, long now) {
     this.job = job;
@@ -53,6 +59,7 @@ final class Account {
     copy.unclaimed = unclaimed;
     copy.peakWatts = peakWatts;
     copy.tallies.putAll(tallies);
+    copy.faults.addAll(faults);
     return copy;
   }
 
@@ -107,7 +114,8 @@ final class Account {
         job.gpus().stream()
             .filter(holding -> tally(holding).idleSeconds() * 1000 >= idleAfter.toMillis())
             .map(Account::nameOf)
-            .toList());
+            .toList(),
+        List.copyOf(faults));
   }
 
   /** NaN if any GPU has no mean: a sum without it would only look low. */

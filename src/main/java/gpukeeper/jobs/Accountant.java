@@ -42,6 +42,7 @@ public final class Accountant {
       Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder()));
 
   private final Meters meters;
+  private final FaultAttribution faults;
   private final Clock clock;
   private final Duration idleAfter;
   private final LongFunction<Optional<String>> processNames;
@@ -55,11 +56,13 @@ public final class Accountant {
 
   public Accountant(
       Meters meters,
+      FaultAttribution faults,
       Duration interval,
       Duration idleAfter,
       Clock clock,
       LongFunction<Optional<String>> processNames) {
     this.meters = meters;
+    this.faults = faults;
     this.clock = clock;
     this.idleAfter = idleAfter;
     this.processNames = processNames;
@@ -107,6 +110,7 @@ public final class Accountant {
     List<Job.Holding> gpus = job.gpus().isEmpty() ? account.job.gpus() : job.gpus();
     account.job = job.with(gpus, account.job.start());
     account.end = job.end() == null ? Account.RUNNING : Math.max(account.start, nanosAt(job.end()));
+    account.judged &= job.end() != null;
   }
 
   /** A job that is found late cannot be given what another has already paid for. */
@@ -191,7 +195,7 @@ public final class Accountant {
             account,
             account.end == Account.RUNNING ? Math.min(horizon, account.listedAt) : horizon);
       }
-      if (account.end <= horizon && !account.closed) {
+      if (judge(account) && account.end <= horizon && !account.closed) {
         account.closed = true;
         if (!account.job.gpus().isEmpty()) {
           done.add(account.usage(now, idleAfter));
@@ -203,6 +207,28 @@ public final class Accountant {
     long over = horizon - 2 * Charging.AFTERGLOW;
     accounts.values().removeIf(it -> it.closed && Math.max(it.end, it.listedAt) <= over);
     return done;
+  }
+
+  private boolean judge(Account account) {
+    account.judged = account.judged || faults.attribute(account);
+    return account.judged;
+  }
+
+  /** Whether the job has ended, and {@link #usage} from now on has every fault that hit it. */
+  public synchronized boolean isJudged(String key) {
+    Account account = accounts.get(key);
+    return account == null || judge(account);
+  }
+
+  /** For a job that may be over before it is seen. */
+  public List<JobFault> failuresOf(List<Job.Holding> gpus) {
+    return faults.failuresOf(gpus);
+  }
+
+  /** Those of a job whose account is open. The instances of a lost card are no longer listed. */
+  public synchronized List<Job.Holding> gpusOf(String key) {
+    Account account = accounts.get(key);
+    return account == null ? List.of() : account.job.gpus();
   }
 
   private void remember(JobUsage job) {
@@ -244,6 +270,7 @@ public final class Accountant {
   }
 
   private Account upToDate(Account account, long now) {
+    judge(account);
     Account copy = account.copy();
     if (!account.unclaimed) {
       charging.charge(copy, now);

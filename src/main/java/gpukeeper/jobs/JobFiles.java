@@ -21,7 +21,10 @@ import java.util.function.Consumer;
 
 /** The jobs on disk: the open accounts in one file, and the finished jobs one to a line. */
 public final class JobFiles {
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
+
+  /** It differs only in that its jobs have no faults. */
+  private static final int OLDEST_VERSION = 1;
 
   /** The log then takes the place of the one before it, so both hold some 8,000 jobs. */
   private static final long FULL_BYTES = 2 << 20;
@@ -40,7 +43,7 @@ public final class JobFiles {
 
   private record Line(int version, JobUsage job) {
     Line {
-      if (version != VERSION || job == null) {
+      if (version < OLDEST_VERSION || version > VERSION || job == null) {
         throw new IllegalArgumentException("Not a job of this format");
       }
     }
@@ -71,7 +74,7 @@ public final class JobFiles {
 
   Optional<Open> readOpen(Consumer<String> warn) {
     try {
-      return Optional.of(Json.read(open, VERSION, Open.class));
+      return Optional.of(Json.read(open, OLDEST_VERSION, VERSION, Open.class));
     } catch (NoSuchFileException none) {
       return Optional.empty();
     } catch (IOException e) {

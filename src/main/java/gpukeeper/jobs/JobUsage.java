@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param powerPeakWatts the highest draw of its GPUs together
  * @param shared whether it ever shared a GPU, whose figures were then divided
  * @param idleGpus those that it has left idle for long, as of now or of its end
+ * @param faults those of its GPUs while it ran
  */
 public record JobUsage(
     String scheduler,
@@ -37,13 +38,16 @@ public record JobUsage(
     @Nullable Double powerMeanWatts,
     @Nullable Double powerPeakWatts,
     boolean shared,
-    List<String> idleGpus) {
+    List<String> idleGpus,
+    List<JobFault> faults) {
 
   public JobUsage {
     List.of(scheduler, key, id, owner, slot).forEach(Objects::requireNonNull);
     Objects.requireNonNull(start);
     gpus = List.copyOf(gpus);
     idleGpus = List.copyOf(idleGpus);
+    // Format version 1 has none.
+    faults = List.copyOf(Objects.requireNonNullElse(faults, List.of()));
   }
 
   boolean isSameRun(JobUsage other) {

@@ -43,6 +43,7 @@ record SavedAccount(
     account.end = job.end() == null ? Account.RUNNING : savedAt;
     account.peakWatts = peakWatts;
     account.endUnseen = endUnseen;
+    account.faults.addAll(usage.faults());
     for (int i = 0; i < tallies.size(); i++) {
       account.tallies.put(job.gpus().get(i), tallies.get(i));
     }

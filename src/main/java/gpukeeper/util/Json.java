@@ -4,6 +4,7 @@ import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonIOException;
+import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import com.google.gson.Strictness;
 import com.google.gson.TypeAdapter;
@@ -68,6 +69,13 @@ public final class Json {
     return WHOLE.toJson(value);
   }
 
+  /** The fields of {@code value} and one more, for {@link #whole}. */
+  public static JsonObject with(Object value, String name, Object more) {
+    JsonObject fields = WHOLE.toJsonTree(value).getAsJsonObject();
+    fields.add(name, WHOLE.toJsonTree(more));
+    return fields;
+  }
+
   /** Any text that does not make a valid {@code type} is an {@link IOException}. */
   public static <T> T parse(String text, Class<T> type) throws IOException {
     try {
@@ -98,9 +106,14 @@ public final class Json {
 
   /** Reads a file whose {@code version} field must be this one. */
   public static <T> T read(Path file, int version, Class<T> type) throws IOException {
+    return read(file, version, version, type);
+  }
+
+  /** The same for a format whose earlier versions, from {@code oldest} on, fit the same type. */
+  public static <T> T read(Path file, int oldest, int version, Class<T> type) throws IOException {
     String text = new String(SafeFiles.read(file), StandardCharsets.UTF_8);
     int found = parse(text, Versioned.class).version();
-    if (found != version) {
+    if (found < oldest || found > version) {
       throw new IOException(
           "it has format version " + found + ", and this gpukeeper reads " + version);
     }

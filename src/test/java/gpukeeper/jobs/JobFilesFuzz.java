@@ -33,9 +33,13 @@ public final class JobFilesFuzz {
     open.strayProcesses().forEach(stray -> assertThat(stray.gpu()).isNotNull());
     for (boolean sameBoot : List.of(true, false)) {
       SimulatedClock clock = new SimulatedClock();
+      FaultAttribution faults =
+          new FaultAttribution(new NoSamples(), clock, Duration.ofSeconds(30));
+      faults.update(List.of());
       Accountant accountant =
           new Accountant(
               new NoSamples(),
+              faults,
               Duration.ofSeconds(1),
               Duration.ofMinutes(1),
               clock,

@@ -40,7 +40,8 @@ class JobFilesTest {
         1.0,
         null,
         false,
-        List.of());
+        List.of(),
+        List.of(new JobFault("A", "lost", Instant.EPOCH, JobFault.Health.FAILED)));
   }
 
   @Test
@@ -74,6 +75,7 @@ class JobFilesTest {
                 300.0,
                 341.5,
                 false,
+                List.of(),
                 List.of()));
 
     JobUsage resumed = new SimulatedNode(folder).usage("13.0");
@@ -81,6 +83,30 @@ class JobFilesTest {
     assertThat(resumed.energyJoules()).isEqualTo(20000);
     assertThat(resumed.powerPeakWatts()).isEqualTo(250);
     assertThat(resumed.memoryPeakBytes()).isEqualTo(1048576);
+  }
+
+  @Test
+  void formatVersionTwoKeepsFaultsAndFollowsVersionOneInTheLog(@TempDir Path folder)
+      throws IOException {
+    for (String name : List.of("jobs.jsonl", "jobs-running.json")) {
+      try (InputStream fixture = getClass().getResourceAsStream("/jobs-v2/" + name)) {
+        Files.copy(fixture, folder.resolve(name));
+      }
+    }
+    JobsState stored = new JobFiles(folder).read(10, warnings::add);
+
+    assertThat(warnings).isEmpty();
+    assertThat(stored.runsOf("11").get(0).faults()).isEmpty();
+    assertThat(stored.runsOf("12").get(0).faults())
+        .containsExactly(
+            new JobFault(
+                "GPU-a0223334-4445-5667-899a-abbccddeeff0",
+                "xid-79",
+                Instant.parse("2026-01-01T00:02:00.250Z"),
+                JobFault.Health.FAILED));
+    assertThat(new SimulatedNode(folder).usage("13.0").faults())
+        .extracting(JobFault::code)
+        .containsExactly("xid-63");
   }
 
   @Property(seed = "1", tries = 50)

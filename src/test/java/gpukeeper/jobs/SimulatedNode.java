@@ -5,6 +5,7 @@ import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
+import gpukeeper.jobs.FaultAttribution.Standing;
 import gpukeeper.util.Clock;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -54,6 +55,8 @@ final class SimulatedNode implements Meters, Clock {
   private final Path folder;
   private final Map<String, Gpu> gpus = new LinkedHashMap<>();
   private final Map<String, Job> jobs = new LinkedHashMap<>();
+  private final List<Standing> standing = new ArrayList<>();
+  private FaultAttribution faults;
   private JobRecorder recorder;
   private long steps = 100_000;
   private long boots;
@@ -73,8 +76,11 @@ final class SimulatedNode implements Meters, Clock {
 
   void startDaemon() {
     gpus.values().forEach(gpu -> gpu.ticks.clear());
+    faults = new FaultAttribution(this, this, Duration.ofSeconds(30));
+    faults.update(standing);
     accountant =
-        new Accountant(this, INTERVAL, Duration.ofMinutes(1), this, pid -> Optional.of("miner"));
+        new Accountant(
+            this, faults, INTERVAL, Duration.ofMinutes(1), this, pid -> Optional.of("miner"));
     recorder = new JobRecorder(accountant, new JobFiles(folder), "boot-" + boots);
     up = true;
   }
@@ -104,6 +110,22 @@ final class SimulatedNode implements Meters, Clock {
   /** The scheduler knows nothing more of it. */
   void vanish(String id) {
     jobs.remove(id);
+  }
+
+  /** The daemon's verdict, as of now. */
+  JobFault fails(String uuid) {
+    return raises(new JobFault(uuid, "xid-79", now(), JobFault.Health.FAILED), false);
+  }
+
+  JobFault raises(JobFault fault, boolean sparesRunningJobs) {
+    standing.add(new Standing(fault, sparesRunningJobs));
+    faults.update(standing);
+    return fault;
+  }
+
+  void clearFaults() {
+    standing.clear();
+    faults.update(standing);
   }
 
   JobUsage usage(String id) {

@@ -38,6 +38,14 @@ public final class Docs {
     }
   }
 
+  /** The page's block of code that begins with these words. */
+  public static String block(String page, String start) {
+    String text = io(() -> Files.readString(Path.of("docs", page)));
+    assertThat(text).contains("```\n" + start);
+    int from = text.indexOf("```\n" + start) + "```\n".length();
+    return text.substring(from, text.indexOf("```", from));
+  }
+
   /** As code, unless it is empty. */
   public static String code(String text) {
     return text.isEmpty() ? "" : "`" + text + "`";

@@ -11,6 +11,9 @@ public final class StartdConfig {
       "SUM:GPUs, PEAK:GPUsMemory, PEAK:GPUsEnergy, PEAK:GPUsMeanPower, PEAK:GPUsPeakPower,"
           + " PEAK:GPUsCoverage";
 
+  /** A configuration from before it was known goes on working without it. */
+  public static final String FAULT_METRIC = "PEAK:GPUsFault";
+
   public static final Duration STALE_AFTER = Duration.ofSeconds(30);
 
   private static final String SNAPSHOT =
@@ -57,6 +60,8 @@ public final class StartdConfig {
       STARTD_CRON_GPUKEEPER_GPUS_MODE = WaitForExit
       STARTD_CRON_GPUKEEPER_GPUS_PERIOD = 10
       STARTD_CRON_GPUKEEPER_GPUS_METRICS = %5$s
+      # This ties GPUsFaultUsage to one attempt of the job.
+      STARTD_JOB_ATTRS = $(STARTD_JOB_ATTRS) JobCurrentStartDate
 
       STARTD_CRON_GPUKEEPER_JOBS_EXECUTABLE = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-watch
       STARTD_CRON_GPUKEEPER_JOBS_ARGS = "%4$s '$(LOCK)/gpukeeper.slots' $(GPUKEEPER_UPDATE_AD) '$(BIN)'"
@@ -65,8 +70,9 @@ public final class StartdConfig {
       STARTD_CRON_GPUKEEPER_JOBS_RECONFIG = true
 
       # A missing hook would keep jobs from starting, so it is set only if it can be included.
-      # A job has one hook keyword. The site's own stays, and so does its exit hook if it has one.
+      # A job has one hook keyword. The site's own stays, and so does each hook that it has.
       GPUKEEPER_HOOK_WANTED_hook = true
+      GPUKEEPER_HOOK_WANTED_sandbox = %6$s
       if $(GPUKEEPER_HOOK_WANTED_$(GPUKEEPER_UPDATE_AD):false)
         include ifexist : $(GPUKEEPER_LIBEXEC)/gpukeeper-job-exit
       endif
@@ -75,8 +81,21 @@ public final class StartdConfig {
           STARTER_DEFAULT_JOB_HOOK_KEYWORD = GPUKEEPER
         endif
         GPUKEEPER_KEYWORD = $(STARTER_JOB_HOOK_KEYWORD:$(STARTER_DEFAULT_JOB_HOOK_KEYWORD))
-        if ! defined $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT
-          $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-exit
+        GPUKEEPER_EXIT_HOOK_hook = true
+        if $(GPUKEEPER_EXIT_HOOK_$(GPUKEEPER_UPDATE_AD):false)
+          if ! defined $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT
+            $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-exit
+            $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT_TIMEOUT = 60
+          endif
+        elif defined STARTER_ALLOW_JOB_PRE_AND_POST_CMD
+          # The site has decided about PostCmd.
+        elif ! defined $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB_BEFORE_TRANSFER
+          # It makes the same program a GPU job's PostCmd. No job is allowed any other by this.
+          $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB_BEFORE_TRANSFER = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-prepare
+          STARTER_ALLOW_JOB_PRE_AND_POST_CMD = \\
+            evalInEachContext(unparse(PostCmd) =?= "\\"/bin/bash\\"" && \\
+              unparse(PostArguments) =?= "\\"-p '$(GPUKEEPER_LIBEXEC)/gpukeeper-job-final'\\"" && \\
+              strcat(unparse(PreCmd), unparse(PostEnvironment), unparse(PostEnv)) =?= "", {TARGET})[0] =?= true
         endif
       endif
       """;
@@ -128,7 +147,9 @@ public final class StartdConfig {
             literal(runFolder.path().toString()),
             updateAd.choice,
             argument(runFolder.path()),
-            METRICS);
+            METRICS + ", " + FAULT_METRIC,
+            // The path goes into PostArguments as it is.
+            home.toString().matches("[^'\"\\\\]*"));
   }
 
   /** One argument in HTCondor's quoted syntax, where a quote is doubled. */

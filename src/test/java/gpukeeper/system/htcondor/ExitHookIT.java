@@ -56,7 +56,7 @@ class ExitHookIT {
             site.pool
                 .runAs("alice", "sh", "-c", script, Sandbox.TREE + "/libexec/gpukeeper-job-exit")
                 .text())
-        .endsWith("GPUsCoverageUsage = 0.000");
+        .endsWith("GPUsCoverageUsage = 0.000\nGPUsFaultUsage = undefined");
   }
 
   private static void runsBetweenCheckpointsAddUp(AccountedPool site) {

@@ -51,6 +51,14 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
     } else {
       jobs.forEach(
           job -> examineJob(job, job.name().equals(CronJob.TOTALS) ? StartdConfig.METRICS : ""));
+      if (jobs.stream().noneMatch(job -> job.hasMetrics(StartdConfig.FAULT_METRIC))) {
+        report.note(
+            LINK,
+            "gpukeeper's lines lack "
+                + StartdConfig.FAULT_METRIC
+                + ", so no job gets GPUsFaultUsage.",
+            Advice.setUp(context));
+      }
     }
     CronJob.monitors(facts.knobs()).forEach(this::examineRival);
     return jobs;

@@ -5,6 +5,7 @@ import gpukeeper.host.ProcessTable;
 import gpukeeper.host.ProcessTable.Entry;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.Job;
+import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.node.GpuState;
 import gpukeeper.scheduler.htcondor.GpuIds;
@@ -169,8 +170,16 @@ public final class CondorJobs {
   private void writeJobs(long now, long youngest) {
     List<String> lines = new ArrayList<>();
     List<String> news = new ArrayList<>();
+    List<String> faultLines = new ArrayList<>();
     for (Starter starter : starters.values()) {
+      boolean judged = starter.keys().stream().allMatch(accountant::isJudged);
       List<JobUsage> runs = starter.usage(accountant::usage);
+      // On a dead card a job can be over before it is seen.
+      List<JobFault> faults =
+          runs.isEmpty()
+              ? accountant.failuresOf(starter.gpus())
+              : runs.stream().flatMap(run -> run.faults().stream()).toList();
+      faultLines.add(UsageFiles.faultLine(starter.process().key(), judged, faults));
       boolean running = starter.runningKey() != null;
       if (!runs.isEmpty()) {
         lines.add(UsageFiles.jobLine(starter.process().key(), running, runs));
@@ -178,6 +187,7 @@ public final class CondorJobs {
       runs.forEach(
           run -> news.add(running + " " + run.memoryPeakBytes() + " " + run.powerPeakWatts()));
     }
+    files.writeFaults(faultLines);
     if (!news.equals(highlights) || (!starters.isEmpty() && now >= writeDue)) {
       highlights = news;
       writeDue = now + Math.min(WRITE_PERIOD, youngest / 50);

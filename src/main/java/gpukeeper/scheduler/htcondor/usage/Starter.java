@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One starter, and the runs of its job's process: one, unless the job restarts from a checkpoint.
- * The starter gives the job and the hooks a session each, and keeps its other helpers in its own.
+ * The starter gives the job and the hooks a session each, and keeps its other helpers, a PostCmd
+ * among them, in its own.
  */
 final class Starter {
   static final String SCHEDULER = "htcondor";
@@ -62,6 +63,14 @@ final class Starter {
     return process;
   }
 
+  List<Holding> gpus() {
+    return gpus;
+  }
+
+  Set<String> keys() {
+    return keys;
+  }
+
   boolean hasGpus() {
     return !gpus.isEmpty();
   }
@@ -95,7 +104,7 @@ final class Starter {
   void lookForRun(List<Entry> children, ProcessTable table, Set<String> hooks, long now) {
     for (Entry child :
         children.stream()
-            .filter(each -> each.parent() == process.pid() && each.session() == each.pid())
+            .filter(each -> each.parent() == process.pid())
             // Until it has started its program, a hook cannot be told from the job.
             .filter(each -> !each.name().equals(process.name()) || now - each.started() > 100)
             // What an ended run left behind is no new run.
@@ -107,8 +116,12 @@ final class Starter {
       if (words.stream().limit(3).anyMatch(hooks::contains)) {
         seenAsHooks.add(child.key());
       }
+      boolean helper = child.session() != child.pid();
+      if (helper && !seenAsHooks.contains(child.key())) {
+        continue;
+      }
       if ((seenAsHooks.contains(child.key()) || words.isEmpty())
-          && now - child.started() < LONGEST_HOOK) {
+          && (helper || now - child.started() < LONGEST_HOOK)) {
         if (keys.isEmpty() && (hook == null || hook.pid() == child.pid())) {
           hook = child;
           runSeenAt = now;

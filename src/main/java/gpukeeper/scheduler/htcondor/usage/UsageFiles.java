@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.htcondor.usage;
 
+import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -13,17 +14,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The two files that the scripts read. They hold whole numbers, since bash has no others, and
- * {@code -} for a figure that is not known.
+ * The files that the scripts read. They hold whole numbers, since bash has no others, and {@code -}
+ * for a figure that is not known.
  *
  * <pre>
- * htcondor-jobs  1 TICKS_SINCE_BOOT
- *                STARTER RUNNING TICKS COVERAGE/1000 BUSY_GPUS/1000 PEAK_MB MEAN_MW PEAK_MW
- * htcondor-gpus  1 DAEMON UUID BUSY_MS PEAK_MB ID,ID...
+ * htcondor-jobs    1 TICKS_SINCE_BOOT
+ *                  STARTER RUNNING TICKS COVERAGE/1000 BUSY_GPUS/1000 PEAK_MB MEAN_MW PEAK_MW
+ * htcondor-faults  1
+ *                  STARTER JUDGED [CARD/CODE/TIME,...]
+ * htcondor-gpus    1 DAEMON UUID BUSY_MS PEAK_MB ID,ID...
  * </pre>
  */
 public final class UsageFiles {
   static final String JOBS = "htcondor-jobs";
+  static final String FAULTS = "htcondor-faults";
   public static final String GPUS = "htcondor-gpus";
 
   private static final Logger LOG = LoggerFactory.getLogger(UsageFiles.class);
@@ -31,6 +35,7 @@ public final class UsageFiles {
 
   private final Path folder;
   private boolean failing;
+  private List<String> writtenFaults = List.of();
 
   UsageFiles(Path folder) {
     this.folder = folder;
@@ -47,6 +52,15 @@ public final class UsageFiles {
 
   void writeJobs(long now, List<String> lines) {
     write(JOBS, "1 " + now + "\n" + String.join("", lines));
+  }
+
+  /** Only when they have changed, or the file has gone. */
+  void writeFaults(List<String> lines) {
+    if (!lines.isEmpty()
+        && (!lines.equals(writtenFaults) || !Files.exists(folder.resolve(FAULTS)))) {
+      write(FAULTS, "1\n" + String.join("", lines));
+      writtenFaults = failing ? List.of() : lines;
+    }
   }
 
   void writeGpus(List<String> lines) {
@@ -66,6 +80,12 @@ public final class UsageFiles {
         whole(Math.ceil(peak(runs, JobUsage::memoryPeakBytes) / MB)),
         whole(mean(runs, JobUsage::powerMeanWatts) * 1000),
         whole(peak(runs, JobUsage::powerPeakWatts) * 1000));
+  }
+
+  /** {@code judged} says that its job has ended, and that no fault is still to be learnt. */
+  static String faultLine(String starter, boolean judged, List<JobFault> faults) {
+    String cards = String.join(",", JobFault.failedCards(faults));
+    return line(starter, (judged ? "1" : "0") + (cards.isEmpty() ? "" : " " + cards));
   }
 
   /** {@code daemon} tells the reader when the totals have begun anew. */

@@ -160,6 +160,10 @@ public final class SlurmJobs {
   }
 
   private List<Holding> holdings(JobRecord record, List<GpuRef> gpus) throws IOException {
+    List<Holding> held = accountant.gpusOf(record.key());
+    if (!held.isEmpty()) {
+      return held;
+    }
     List<String> ofEarlierDaemon =
         accountant.usage(record.key()).map(JobUsage::gpus).orElse(List.of());
     for (List<String> uuids : List.of(ofEarlierDaemon, record.uuids())) {

@@ -5,6 +5,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.attribute.PosixFilePermission.GROUP_WRITE;
 import static java.nio.file.attribute.PosixFilePermission.OTHERS_WRITE;
 
+import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -101,6 +102,7 @@ final class Spool {
     Double usage = job.usage();
     Long memory = job.memoryPeakBytes();
     Double energy = job.energyJoules();
+    List<String> failed = JobFault.failedCards(job.faults());
     return "gpus="
         + job.gpus().size()
         + (usage == null ? "" : String.format(Locale.ROOT, " usage=%.2f", usage))
@@ -109,7 +111,10 @@ final class Spool {
         + (job.shared() ? " shared=1" : "")
         + " seen="
         + (int) (job.coverage() * 100)
-        + "%";
+        + "%"
+        + (failed.isEmpty()
+            ? ""
+            : " faults=" + failed.size() + " failed=" + String.join(",", failed));
   }
 
   private static String[] names(Path folder) {

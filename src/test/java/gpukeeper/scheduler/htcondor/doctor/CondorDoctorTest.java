@@ -282,6 +282,7 @@ class CondorDoctorTest {
         1.0,
         1.0,
         false,
+        List.of(),
         List.of());
   }
 }

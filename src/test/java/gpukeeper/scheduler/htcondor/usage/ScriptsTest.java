@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.testing.Cli;
 import java.io.BufferedReader;
@@ -11,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -30,6 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 class ScriptsTest {
   private static final String LIBEXEC = "src/main/tree/libexec/";
   private static final String STARTER = "50-1000";
+  private static final String FIGURES = STARTER + " 1 300 1000 1500 100 600000 600000\n";
   private static final long WRITTEN = 5000;
 
   private static JobUsage run(double seconds, @Nullable Double usage, long bytes, double watts) {
@@ -51,18 +54,27 @@ class ScriptsTest {
         watts,
         watts,
         false,
+        List.of(),
         List.of());
   }
 
   /** The attributes that the scripts make of this line, so many ticks after it was written. */
   private static Map<String, String> read(String line, long later) throws IOException {
+    return read(line, UsageFiles.faultLine(STARTER, true, List.of()), later);
+  }
+
+  private static Map<String, String> read(String line, String faults, long later)
+      throws IOException {
     Path folder = Files.createTempDirectory("usage");
     try {
       new UsageFiles(folder).writeJobs(WRITTEN, List.of(line));
+      new UsageFiles(folder).writeFaults(List.of(faults));
       String script =
           """
           source "$0"; now=$2; as_unseen describe 0 final; read_reports "$1"
+          attempts[$3]=77; read_faults "$1"; recall_faults "$3"
           if recall "$3"; then describe 0 final; fi; printf %s "$attributes"
+          fault_sentences n1 "$faults" | sed -n '1s/^/told = /p'
           """;
       Cli bash =
           Cli.run(
@@ -81,6 +93,7 @@ class ScriptsTest {
           .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1]));
     } finally {
       Files.delete(folder.resolve(UsageFiles.JOBS));
+      Files.delete(folder.resolve(UsageFiles.FAULTS));
       Files.delete(folder);
     }
   }
@@ -113,8 +126,42 @@ class ScriptsTest {
     String[] fields = (STARTER + " 1 300 1000 1500 100 600000 600000").split(" ", -1);
     fields[field] = damage;
     assertThat(read(String.join(" ", fields) + "\n", 200).values())
-        .hasSize(7)
+        .hasSize(8)
         .allMatch(value -> value.matches("undefined|\\d+(\\.\\d+)?"));
+  }
+
+  @Property(seed = "1", tries = 20)
+  void eachFailedCardCountsOnceAndOnlyForThisAttempt(
+      @ForAll @IntRange(min = 1, max = 16) int cards, @ForAll @IntRange(max = 999) int millis)
+      throws IOException {
+    Instant time = Instant.parse("2026-03-04T05:06:00Z").plusMillis(millis);
+    List<JobFault> faults = new ArrayList<>();
+    faults.add(new JobFault("GPU-warm", "thermal-slowdown", time, JobFault.Health.DEGRADED));
+    for (int i = 0; i < cards; i++) {
+      String card = i == 1 ? "PCI-0000:3b:00.0" : "GPU-%08x-4445".formatted(i);
+      faults.add(new JobFault(card, "lost", time.plusSeconds(1), JobFault.Health.FAILED));
+      faults.add(new JobFault(card, "xid-79", time, JobFault.Health.FAILED));
+    }
+    assertThat(read(FIGURES, UsageFiles.faultLine(STARTER, true, faults), 3000))
+        .containsEntry(
+            "GPUsFaultUsage", "ifThenElse(JobCurrentStartDate =?= 77, " + cards + ", undefined)")
+        .containsEntry(
+            "told",
+            "gpukeeper: GPU-00000000 on n1 failed at 2026-03-04 05:06:00 UTC (xid-79), which hit"
+                + " this job and was not the fault of your code.");
+  }
+
+  @Property(seed = "1", tries = 20)
+  void aDamagedVerdictSaysNothing(@ForAll("damage") String damage) throws IOException {
+    assertThat(read(FIGURES, STARTER + " 1 GPU-a/" + damage + "\n", 0))
+        .containsEntry("GPUsFaultUsage", "undefined")
+        .doesNotContainKey("told");
+  }
+
+  @Test
+  void noFaultIsVouchedForOnlyWhileTheDaemonWatches() throws IOException {
+    assertThat(read(FIGURES, 100)).containsEntry("GPUsFaultUsage", "0");
+    assertThat(read(FIGURES, 3000)).containsEntry("GPUsFaultUsage", "undefined");
   }
 
   @Provide

@@ -10,6 +10,7 @@ import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Tick;
 import gpukeeper.jobs.Accountant;
+import gpukeeper.jobs.FaultAttribution;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobRecorder;
 import gpukeeper.jobs.JobUsage;
@@ -72,11 +73,21 @@ class SlurmJobsTest {
   }
 
   private final class Daemon {
+    final FaultAttribution faults = new FaultAttribution(node, node, Duration.ofSeconds(30));
     final Accountant accountant =
         new Accountant(
-            node, Duration.ofMillis(100), Duration.ofHours(1), node, pid -> Optional.empty());
+            node,
+            faults,
+            Duration.ofMillis(100),
+            Duration.ofHours(1),
+            node,
+            pid -> Optional.empty());
     final SlurmJobs slurm = new SlurmJobs(accountant, folder, folder, node);
     final JobRecorder books = new JobRecorder(accountant, new JobFiles(folder), "boot");
+
+    Daemon() {
+      faults.update(List.of());
+    }
 
     List<JobUsage> after(int seconds) {
       for (int i = 0; i < seconds; i++) {
