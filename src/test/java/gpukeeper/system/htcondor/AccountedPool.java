@@ -71,6 +71,13 @@ final class AccountedPool implements AutoCloseable {
 
   /** Returns when it has found the startd. */
   void startDaemon(String user) throws IOException {
+    Path log = launchDaemon(user);
+    await("the daemon", () -> Files.readString(log).contains("Accounting for HTCondor's jobs"));
+    await("the first reading", () -> pool.get(PORT, "/readyz").status() == 200);
+  }
+
+  /** Returns its log. */
+  Path launchDaemon(String user) throws IOException {
     if (!user.equals("root")) {
       pool.run("install", "-d", "-o", user, RUN_DIR, STATE_DIR).text();
     }
@@ -83,8 +90,7 @@ final class AccountedPool implements AutoCloseable {
     Path log = Files.createTempFile(pool.logFolder(), "gpukeeper", ".log");
     daemon =
         new ProcessBuilder(words).redirectErrorStream(true).redirectOutput(log.toFile()).start();
-    await("the daemon", () -> Files.readString(log).contains("Accounting for HTCondor's jobs"));
-    await("the first reading", () -> pool.get(PORT, "/readyz").status() == 200);
+    return log;
   }
 
   void killDaemon() {

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -57,6 +58,41 @@ class FailedGpuJobsIT {
       pool.run("rm", "/etc/condor/config.d/50-gpukeeper.conf").text();
       pool.reconfigure();
       assertThat(again(evicted, "evicted")).as("without gpukeeper").isEqualTo("undefined 1");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(DebianRoot.class)
+  @Tag("long")
+  void aJobWaitsForALateVerdict(DebianRoot root, @TempDir Path shared) throws IOException {
+    gates = new GatedJobs(shared, "$_CONDOR_AssignedGPUs");
+    try (AccountedPool started = new AccountedPool(root, shared, 3, "")) {
+      site = started;
+      pool = site.pool;
+      site.setUp();
+      site.startDaemon("bob");
+      String hung = submit(gates.command("hung"), 1, true);
+      String unwatched = submit(gates.command("unwatched"), 1, false);
+      String removed = submit(gates.command("removed"), 1, true);
+      List.of(hung, unwatched, removed).forEach(job -> site.watchFor(job, 3));
+
+      pool.run("condor_rm", removed).text();
+      assertThat(outcome(removed)).isEqualTo("0 0");
+
+      card = gates.awaitStart("hung");
+      gpu(card).everyCall().hangs();
+      gates.end("hung", 1);
+      assertThat(outcome(hung)).isEqualTo("1 1");
+      assertThat(file("err", hung)).containsPattern(GatedJobs.sentence(card, "silent"));
+      gpu(card).everyCall().recovers();
+
+      card = gates.awaitStart("unwatched");
+      site.killDaemon();
+      gpu(card).fallsOffTheBus();
+      site.launchDaemon("bob");
+      gates.end("unwatched", 1);
+      assertThat(outcome(unwatched)).isEqualTo("1 1");
+      assertThat(file("err", unwatched)).containsPattern(GatedJobs.sentence(card, "[a-z]+"));
     }
   }
 
