@@ -74,7 +74,7 @@ class SetupAndDoctorIT {
     }
     node.slurm.write("/etc/slurm/gres.conf", lines.toString());
     node.slurm.edit("slurm.conf", text -> text.replace("rtx8000:10", "rtx8000:8"));
-    node.slurm.edit("gpukeeper.conf", text -> text.replaceAll("(?m)^HealthCheck.*", ""));
+    node.slurm.edit("gpukeeper.conf", text -> text.replaceAll("(?m)^(HealthCheck|Prolog|Epilog)", "#off $1"));
     node.slurm.stopDaemon("slurmd");
     node.sh("slurmctld -c; slurmd");
     node.await("an idle node", () -> node.slurm.nodeState().equals("idle"));
@@ -82,6 +82,7 @@ class SetupAndDoctorIT {
     assertThat(node.sh("srun --gres=gpu:8 printenv CUDA_VISIBLE_DEVICES"))
         .as("the fault itself")
         .isEqualTo("0,1,2,3,4,5,6,7");
+    node.slurm.edit("gpukeeper.conf", text -> text.replaceAll("#off (Prolog|Epilog)", "$1"));
     assertThat(broken(node).get(0)).contains("comments out GPU 2", "GPU 4", "land there anyway");
     node.enforce();
     node.assertDrainedFor("left out of gres.conf");
