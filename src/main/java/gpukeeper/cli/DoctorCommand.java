@@ -141,7 +141,14 @@ final class DoctorCommand extends Subcommand {
                 .read(Integer.MAX_VALUE, this::warn)
                 .runsOf(id);
     return new DoctorContext(
-        node, running, Installation.home(), installation.runFolder, id, runs, attribute);
+        node,
+        running,
+        Installation.home(),
+        installation.runFolder,
+        installation.settings.get(Schedulers.ENFORCED),
+        id,
+        runs,
+        attribute);
   }
 
   private void print(DoctorReport report, PrintWriter out) {

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param node by the daemon, or by a look of the doctor's own if none runs
  * @param home the folder that holds {@code bin} and {@code libexec}
+ * @param enforced the setting {@code enforce.scheduler}
  * @param job the job that the user asks about
  * @param runs gpukeeper's own records of that job
  * @param attribute the name that the user's query of the history uses
@@ -21,6 +22,7 @@ public record DoctorContext(
     boolean daemonRuns,
     Path home,
     RunFolder runFolder,
+    String enforced,
     @Nullable String job,
     List<JobUsage> runs,
     @Nullable String attribute) {}

@@ -105,6 +105,10 @@ final class Schedulers implements Journal {
     boolean askedBefore = slurm.wantsRestart();
     if (machine.plant != Plant.HTCONDOR_GETS_NO_PASS) {
       despiteAFullDisk(() -> startd.enforce(verdicts, this));
+      Promise.FAILED_IS_FENCED.holds(
+          verdicts.failure().isEmpty()
+              || machine.boards().stream().noneMatch(board -> startd.givesOut(board.uuid)),
+          () -> "HTCondor gives out the GPUs of a failed node");
     }
     if (machine.plant == Plant.PASS_ENDS_AN_ADMINISTRATORS_DRAIN && administratorsDrain != null) {
       slurm.resume();
@@ -137,7 +141,7 @@ final class Schedulers implements Journal {
     for (Board board : machine.driver.listed()) {
       if (allKnown && verdicts.gpu(board.uuid).filter(GpuVerdict::cleared).isPresent()) {
         Promise.FENCE_HAS_CAUSE.holds(
-            !startd.lists(board.uuid) || startd.givesOut(board.uuid),
+            !verdicts.allKnown() || !startd.lists(board.uuid) || startd.givesOut(board.uuid),
             () -> "HTCondor holds the sound " + board);
         Promise.FENCE_HAS_CAUSE.holds(
             slurm.drainReason() != null || !slurm.held().contains(board.minor),

@@ -4,6 +4,7 @@ import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.config.Values;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.host.ProcessTable;
 import gpukeeper.installation.Installation;
@@ -74,12 +75,21 @@ public final class Htcondor implements Scheduler {
   @Override
   public Optional<Function<Installation, SchedulerFence>> fence() {
     return Optional.of(
-        installation -> new CondorFence(installation.settings.needed(FENCE_FILE).orElse(null)));
+        installation ->
+            new CondorFence(
+                installation.settings.needed(FENCE_FILE).orElse(null),
+                installation.settings.get(EnforceSettings.EVICT),
+                installation.runFolder.fences()));
   }
 
   @Override
   public Optional<SchedulerDoctor> doctor(Installation installation) {
-    return Optional.of(new CondorDoctor());
+    Settings settings = installation.settings;
+    return Optional.of(
+        new CondorDoctor(
+            new CondorDoctor.Fencing(
+                settings.given(FENCE_FILE).map(Path::toFile).orElse(null),
+                settings.get(EnforceSettings.EVICT))));
   }
 
   private static final class StartdSetup implements Setup {

@@ -20,14 +20,14 @@ public final class StartdConfig {
       """
       # gpukeeper. Save this as /etc/condor/config.d/50-gpukeeper.conf, then run condor_reconfig.
 
-      # The job only prints a file, and adds no update to the collector's load.
-      # Do not set STARTD_CRON_AUTOPUBLISH for it: that would.
+      # The job prints a file every 5 s, and asks for an update of the collector only when the
+      # health or the fences change. Do not set STARTD_CRON_AUTOPUBLISH for it.
       STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) GPUKEEPER
       STARTD_CRON_GPUKEEPER_EXECUTABLE = %s
-      STARTD_CRON_GPUKEEPER_ARGS = "%s"
-      STARTD_CRON_GPUKEEPER_MODE = Periodic
-      STARTD_CRON_GPUKEEPER_PERIOD = 5
-      STARTD_CRON_GPUKEEPER_KILL = true
+      STARTD_CRON_GPUKEEPER_ARGS = "%s 5"
+      STARTD_CRON_GPUKEEPER_MODE = WaitForExit
+      STARTD_CRON_GPUKEEPER_PERIOD = 1
+      STARTD_CRON_GPUKEEPER_RECONFIG = true
 
       # True when the figures were already old as the slot's ad was made. The collector's copy
       # is up to UPDATE_INTERVAL older than that, so time() would raise false alarms here.

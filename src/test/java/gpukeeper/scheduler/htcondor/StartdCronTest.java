@@ -1,18 +1,24 @@
 package gpukeeper.scheduler.htcondor;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.testing.Cli;
+import gpukeeper.util.SafeFiles;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class StartdCronTest {
+  private static final String SCRIPT = "src/main/tree/libexec/gpukeeper-startd-cron";
+
   @TempDir Path dir;
 
   @ParameterizedTest
@@ -33,8 +39,55 @@ class StartdCronTest {
     }
   }
 
+  @Test
+  void itAsksForAnUpdateOnlyWhenTheVerdictChanges() throws Exception {
+    String ad = "A = %s\nGpuStatsHealth = \"%s\"\nGpuStatsFenced = \"%s\"\nB = 1\n";
+    Path file = dir.resolve("machine.ad");
+    SafeFiles.replace(file, ad.formatted(1, "healthy", ""));
+    Process cron = new ProcessBuilder("sh", SCRIPT, file.toString(), "0.02").start();
+    try (BufferedReader out = cron.inputReader(UTF_8)) {
+      assertThat(endOfAdWith("A = 1", out)).isEqualTo("- gpukeeper update:true");
+      SafeFiles.replace(file, ad.formatted(2, "healthy", ""));
+      assertThat(endOfAdWith("A = 2", out)).isEqualTo("- gpukeeper");
+      SafeFiles.replace(file, ad.formatted(3, "healthy", "GPU-a"));
+      assertThat(endOfAdWith("A = 3", out)).isEqualTo("- gpukeeper update:true");
+      SafeFiles.replace(file, ad.formatted(4, "failed", "GPU-a"));
+      assertThat(endOfAdWith("A = 4", out)).isEqualTo("- gpukeeper update:true");
+      assertThat(endOfAdWith("A = 4", out)).isEqualTo("- gpukeeper");
+    } finally {
+      cron.destroy();
+    }
+  }
+
+  @Test
+  void atAReconfigurationItPrintsAtOnceAndEndsIfNoDaemonWritesTheFile() throws Exception {
+    Path file = dir.resolve("machine.ad");
+    SafeFiles.replace(file, "A = 1");
+    Process cron = new ProcessBuilder("sh", SCRIPT, file.toString(), "30").start();
+    ProcessBuilder hangUp = new ProcessBuilder("sh", "-c", "kill -HUP " + cron.pid());
+    try (BufferedReader out = cron.inputReader(UTF_8)) {
+      endOfAdWith("A = 1", out);
+      SafeFiles.replace(file, "A = 2");
+      Cli.run(hangUp);
+      endOfAdWith("A = 2", out);
+      Files.delete(file);
+      Cli.run(hangUp);
+      endOfAdWith("GpuStatsHealthy = false", out);
+      assertThat(cron.waitFor(20, TimeUnit.SECONDS)).isTrue();
+    } finally {
+      cron.destroy();
+    }
+  }
+
+  private static String endOfAdWith(String line, BufferedReader out) {
+    return out.lines()
+        .dropWhile(each -> !each.equals(line))
+        .filter(each -> each.startsWith("-"))
+        .findFirst()
+        .orElseThrow();
+  }
+
   private static Cli cron(Path file) {
-    return Cli.run(
-        new ProcessBuilder("sh", "src/main/tree/libexec/gpukeeper-startd-cron", file.toString()));
+    return Cli.run(new ProcessBuilder("sh", SCRIPT, file.toString()));
   }
 }

@@ -1,6 +1,8 @@
 package gpukeeper.system.htcondor;
 
 import static gpukeeper.system.htcondor.FencedPool.FILE;
+import static gpukeeper.system.htcondor.FencedPool.LAST_FILE;
+import static gpukeeper.system.htcondor.FencedPool.MIXED_SLOTS;
 import static gpukeeper.system.htcondor.FencedPool.PATIENCE;
 import static gpukeeper.system.htcondor.FencedPool.id;
 import static gpukeeper.system.htcondor.FencedPool.uuid;
@@ -10,7 +12,10 @@ import gpukeeper.system.rig.CondorPool;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Outcome;
 import gpukeeper.testing.StandIn;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -20,7 +25,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** The fence on real pools, with jobs. The first case proves its file on both versions. */
+/** The fence on real pools, with jobs. The first cases prove its file on both versions. */
 @Execution(ExecutionMode.CONCURRENT)
 @Order(1)
 class CondorFenceIT {
@@ -66,6 +71,133 @@ class CondorFenceIT {
       assertThat(node.daemon.cli("history", "--json", id(1)).out())
           .containsOnlyOnce("htcondor-fence")
           .containsOnlyOnce("htcondor-unfence");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aFailedNodeTakesOnlyCpuJobsAndTheCollectorLearnsAllAtOnce(DebianRoot root, @TempDir Path dir)
+      throws IOException {
+    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 4), MIXED_SLOTS)) {
+      node.daemon.start();
+      node.setUp();
+      node.gpukeeper("quarantine", id(1), "--reason", "noisy fan").text();
+      node.enforce();
+      assertThat(firstUpdateWith(node, "isString(OfflineGPUs)")).isEqualTo("healthy " + id(1));
+      node.gpukeeper("release", id(1)).text();
+      node.enforce();
+      assertThat(firstUpdateWith(node, "size(OfflineGPUs ?: \"\") == 0")).isEqualTo("healthy");
+
+      node.submit(8, 1);
+      node.awaitStarted(4);
+      node.failSwitch();
+      node.doctor().broken("fence", "The node has failed, but", "gpukeeper enforce");
+      assertThat(node.enforce()).contains("takes no GPU job: An NVSwitch");
+      assertThat(firstUpdateWith(node, "size(OfflineGPUs) > 0")).startsWith("failed");
+      node.doctor().ok("fence", "The node has failed, and no slot");
+      node.letJobsEnd();
+      assertThat(node.pool.runJob("executable = /bin/true\nqueue")).containsEntry("ExitCode", "0");
+
+      // After a reboot nothing is known, and no pass has seen the new startd.
+      node.daemon.reboot();
+      Path ledger = node.daemon.stateDir().resolve("ledger.jsonl");
+      String sound = Files.readString(ledger);
+      Files.writeString(ledger, sound.replaceFirst("\"version\":1", "\"version\":99"));
+      node.daemon.start();
+      node.pool.restartStartd();
+      assertThat(node.offered()).isEmpty();
+      Outcome blind = node.pass();
+      assertThat(blind.status()).isEqualTo(1);
+      assertThat(blind.out()).contains("no GPU job until it is seen to work");
+      assertThat(node.offered()).isEmpty();
+      assertThat(node.started()).hasSize(4);
+
+      node.daemon.terminate();
+      Files.writeString(ledger, sound);
+      node.daemon.start().awaitOk("/health");
+      assertThat(node.enforce()).contains("No GPU is fenced").doesNotContain("condor_restart");
+      node.pool.run("condor_reschedule").text();
+      node.awaitStarted(8);
+      assertThat(node.daemon.cli("history").out()).contains("Takes no GPU job");
+    }
+  }
+
+  /** The health and the fenced GPUs in the collector's first ad that meets the condition. */
+  private static String firstUpdateWith(FencedPool node, String condition) {
+    List<String> seen = new ArrayList<>();
+    node.pool.await(
+        condition,
+        PATIENCE,
+        () ->
+            seen.addAll(
+                node.pool.status("GpuStatsHealth", "GpuStatsFenced", "-constraint", condition)));
+    return seen.get(0).strip();
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aReplacedStartIsNamedAndTheFenceHoldsOrThePassFails(DebianRoot root, @TempDir Path dir) {
+    String site = MIXED_SLOTS + "MAXJOBRETIREMENTTIME = 1000";
+    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 4), site)) {
+      CondorPool pool = node.pool;
+      node.settings("enforce: {scheduler: htcondor}");
+      node.daemon.start();
+      node.setUp();
+      node.submit(4, 1);
+      node.awaitStarted(4);
+      pool.write(LAST_FILE, "START = true\nSTARTD_ATTRS = COLLECTOR_HOST_STRING\n");
+      pool.reconfigure();
+      node.doctor()
+          .broken("slot ad", "replaced STARTD_ATTRS", "$(STARTD_ATTRS) GpuStatsStale")
+          .broken("fence", LAST_FILE + " is read after the fence", "include ifexist : " + FILE);
+
+      node.lose(0);
+      Outcome displaced = node.pass();
+      assertThat(displaced.status()).isEqualTo(1);
+      assertThat(displaced.err()).contains("lacks the fence, though no slot gives out");
+      assertThat(node.offered()).containsOnly(id(1), id(2), id(3));
+
+      pool.write(LAST_FILE, "include ifexist : " + FILE + "\n");
+      node.enforce();
+      pool.run("condor_drain", "-start", "true", "node1.test").text();
+      assertThat(node.offered()).containsOnly(id(1), id(2), id(3));
+      assertThat(node.enforce()).doesNotContain("run:");
+
+      node.lose(3);
+      if (root == DebianRoot.TRIXIE) {
+        Outcome drained = node.pass();
+        assertThat(drained.status()).isEqualTo(1);
+        assertThat(drained.err()).contains("slot2@node1.test still gives out", "condor_drain");
+        assertThat(node.offered()).contains(id(3));
+        node.doctor().broken("fence", "condor_drain -start", "-start false");
+        pool.run("condor_drain", "-cancel", "node1.test").text();
+        pool.run("condor_drain", "-start", "false", "node1.test").text();
+      } else {
+        node.doctor().notes("fence", "condor_drain -start");
+      }
+      node.enforce();
+      assertThat(node.offered()).doesNotContain(id(0), id(3));
+
+      // The file is read twice here, and must still let the next startd work.
+      pool.restartStartd();
+      assertThat(node.offered()).contains(id(1)).doesNotContain(id(3));
+    }
+  }
+
+  @Test
+  void aListOfIdsThatWasMadeByHandShutsTheNode(@TempDir Path dir) {
+    String site = "MACHINE_RESOURCE_GPUs = CUDA0, CUDA1";
+    try (FencedPool node = new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 2), site)) {
+      node.gpukeeper("quarantine", id(1), "--reason", "noisy fan").text();
+      assertThat(node.offered()).containsExactly("CUDA0", "CUDA1");
+      Outcome unsure = node.pass();
+      assertThat(unsure.status()).isEqualTo(1);
+      assertThat(unsure.err()).contains("takes no GPU job", "Remove any MACHINE_RESOURCE_GPUs");
+      assertThat(node.offered()).isEmpty();
+
+      node.gpukeeper("release", id(1)).text();
+      node.enforce();
+      assertThat(node.offered()).containsExactly("CUDA0", "CUDA1");
     }
   }
 
@@ -144,7 +276,7 @@ class CondorFenceIT {
     String site = "STARTD.OFFLINE_MACHINE_RESOURCE_GPUs = " + id(2);
     try (FencedPool node = new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 3), site)) {
       CondorPool pool = node.pool;
-      String local = "/etc/condor/condor_config.local";
+      String local = LAST_FILE;
       node.daemon.start();
       node.lose(0);
 

@@ -79,9 +79,12 @@ class CondorSnapshotIT {
           "GpuStatsPowerWatts",
           "GpuStatsGpu1PowerPeakWatts",
           "PowerOrCoolingFault");
+      // The collector learns of a verdict at once, and of nothing else.
+      pool.await("the verdict", PATIENCE, () -> pool.status("GpuStatsHealth").contains("failed"));
+      int extra = updates(pool) - updates(plain);
       nvml.gpu(0).watts(310);
       awaitSlot(pool, "310.0", "GpuStatsPowerWatts");
-      assertThat(updates(pool)).isLessThanOrEqualTo(updates(plain));
+      assertThat(updates(pool) - updates(plain)).isLessThanOrEqualTo(extra);
 
       // This brings the collector's next update forward from five minutes.
       pool.reconfigure();

@@ -4,17 +4,32 @@ import gpukeeper.system.rig.CondorPool;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Outcome;
 import gpukeeper.testing.Daemon;
+import gpukeeper.testing.Diagnosis;
 import gpukeeper.testing.StandIn;
+import gpukeeper.testing.StandInGpu;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** A real pool whose GPUs are those of a stand-in driver, with the daemon watching them. */
 final class FencedPool implements AutoCloseable {
   static final Duration PATIENCE = Duration.ofSeconds(90);
   static final String FILE = "/etc/condor/config.d/zz-gpukeeper-fence.conf";
+
+  static final String LAST_FILE = "/etc/condor/condor_config.local";
+
+  /** Three GPUs in the partitionable slot, and the fourth in a static one. */
+  static final String MIXED_SLOTS =
+      """
+      SLOT_TYPE_1 = cpus=15, GPUs=3, memory=8000, disk=50%, swap=50%
+      NUM_SLOTS_TYPE_2 = 1
+      SLOT_TYPE_2 = cpus=1, GPUs=1, memory=1000, disk=10%, swap=10%
+      SLOT_TYPE_2_PARTITIONABLE = false
+      """;
 
   /** A job that notes its GPUs, and ends when {@link #letJobsEnd} has been called. */
   private static final String JOB =
@@ -28,7 +43,7 @@ final class FencedPool implements AutoCloseable {
 
   final CondorPool pool;
   final Daemon daemon;
-  private final StandIn nvml;
+  final StandIn nvml;
 
   FencedPool(DebianRoot root, Path dir, StandIn nvml, String configuration) {
     this.nvml = nvml;
@@ -54,17 +69,86 @@ final class FencedPool implements AutoCloseable {
     return nvml;
   }
 
+  StandInGpu gpu(int place) {
+    return nvml.gpu(nvml.gpus().size() - 1 - place);
+  }
+
   /** Returns when the daemon's report has the fence. */
   void lose(int place) {
-    nvml.gpu(nvml.gpus().size() - 1 - place).fallsOffTheBus();
-    pool.await(
-        "the verdict",
-        PATIENCE,
-        () -> Files.readString(daemon.runDir().resolve("fences")).contains("\"fenced\":true"));
+    gpu(place).fallsOffTheBus();
+    awaitVerdict(Pattern.quote(uuid(place)) + "[^}]*\"works\":false,\"fenced\":true");
   }
 
   void mend(int place) {
-    nvml.gpu(nvml.gpus().size() - 1 - place).comesBack();
+    gpu(place).comesBack();
+  }
+
+  void failSwitch() {
+    daemon.host().kernelSays("nvidia-nvswitch2: SXid (PCI:0000:c5:00.0): 22003, Fatal, x");
+    awaitVerdict("nvswitch-fatal");
+  }
+
+  /** The file that the path unit watches. */
+  Path fences() {
+    return daemon.runDir().resolve("fences");
+  }
+
+  void awaitVerdict(String pattern) {
+    pool.await(
+        "the verdict " + pattern,
+        PATIENCE,
+        () ->
+            Files.exists(fences())
+                && Pattern.compile(pattern).matcher(Files.readString(fences())).find());
+  }
+
+  /** The file of settings that the commands inside read. */
+  void settings(String yaml) {
+    pool.write("/etc/gpukeeper/gpukeeper.yaml", yaml + "\n");
+  }
+
+  /** Returns when the startd has the snapshot. */
+  void setUp() {
+    String text =
+        pool.run("gpukeeper", "setup", "htcondor", "--run-dir", "" + daemon.runDir()).text();
+    pool.configure("50-gpukeeper.conf", text);
+    pool.await(
+        "the snapshot",
+        PATIENCE,
+        () ->
+            pool.run("condor_status", "-direct", "node1.test", "-af", "GpuStatsHealth")
+                .out()
+                .contains("healthy"));
+  }
+
+  Diagnosis doctor() {
+    Outcome outcome = gpukeeper("doctor", "--json", "--scheduler", "htcondor");
+    return Diagnosis.of(outcome.status(), outcome.out(), outcome.err());
+  }
+
+  Outcome pass() {
+    return gpukeeper("enforce", "--scheduler", "htcondor");
+  }
+
+  /**
+   * The GPUs that a job which asks for one could get, by the startd's own ads and HTCondor's logic.
+   */
+  List<String> offered() {
+    // condor_status evaluates nothing against a job, so each slot's ad gets the job's values.
+    String ask =
+        "condor_status -direct \"$(head -1 /var/log/condor/.startd_address)\" -long"
+            + " | sed -E 's/TARGET[.]Request(GPUs|Cpus|Memory|Disk)/1/g'"
+            + " | condor_status -ads /dev/stdin"
+            + " -af:t Requirements PartitionableSlot AssignedGPUs OfflineGPUs";
+    List<String> ids = new ArrayList<>();
+    for (String slot : pool.run("sh", "-c", ask).out().lines().toList()) {
+      String[] values = slot.split("\t", -1);
+      Stream.of(values[2].split(", ?", -1))
+          .filter(id -> values[0].equals("true") && !id.equals("undefined"))
+          .filter(id -> !values[1].equals("true") || !values[3].contains(id))
+          .forEach(ids::add);
+    }
+    return ids;
   }
 
   Outcome gpukeeper(String... words) {
@@ -80,7 +164,7 @@ final class FencedPool implements AutoCloseable {
 
   /** What a pass printed. It must have ended well. */
   String enforce() {
-    return gpukeeper("enforce", "--scheduler", "htcondor").text();
+    return pass().text();
   }
 
   /** Waits until the collector has these values in the first slot's ad. */

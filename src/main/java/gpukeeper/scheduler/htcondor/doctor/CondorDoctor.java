@@ -7,6 +7,7 @@ import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.Startd;
 import gpukeeper.util.Program;
 import gpukeeper.util.Threads;
+import java.io.File;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,19 @@ public final class CondorDoctor implements SchedulerDoctor {
 
   /** A reconfiguration ends our watcher, and the startd takes a second or two to start another. */
   private static final Duration SECOND_LOOK_AFTER = Duration.ofSeconds(3);
+
+  /**
+   * The settings of {@code enforce}.
+   *
+   * @param file null for the default
+   */
+  public record Fencing(@Nullable File file, boolean evict) {}
+
+  private final Fencing fencing;
+
+  public CondorDoctor(Fencing fencing) {
+    this.fencing = fencing;
+  }
 
   @Override
   public boolean installed() {
@@ -55,7 +69,7 @@ public final class CondorDoctor implements SchedulerDoctor {
     checks.examine(new JobSearch(checks.job(), context.attribute()).find(checks::ranHere));
   }
 
-  private static @Nullable StartdFacts examineNode(
+  private @Nullable StartdFacts examineNode(
       StartdProbe probe, DoctorContext context, DoctorReport report) {
     try {
       StartdFacts facts = probe.look();
@@ -78,7 +92,7 @@ public final class CondorDoctor implements SchedulerDoctor {
   }
 
   /** A link is passed over where an earlier, broken one would only show in it again. */
-  static void diagnose(StartdFacts facts, DoctorContext context, DoctorReport report) {
+  void diagnose(StartdFacts facts, DoctorContext context, DoctorReport report) {
     int gpus = GpuChecks.idsOf(facts).size();
     if (gpus == 0) {
       report.broken(
@@ -107,7 +121,7 @@ public final class CondorDoctor implements SchedulerDoctor {
       handover.examineHook();
     }
     slots.examineCollector();
-    cards.examineFences();
+    new FenceChecks(facts, context, fencing, report).examine();
     cards.examineSharing();
   }
 }

@@ -40,7 +40,6 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
   }
 
   private List<CronJob> examineOurs() {
-
     List<CronJob> jobs = CronJob.ours(facts.knobs());
     List<CronJob> unlisted = jobs.stream().filter(job -> !job.listed()).toList();
     if (jobs.stream().anyMatch(job -> job.program().isEmpty())) {
@@ -59,6 +58,13 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
                 + ", so no job gets GPUsFaultUsage.",
             Advice.setUp(context));
       }
+    }
+    if (new CronJob(CronJob.SNAPSHOT, facts.knobs()).value("MODE").equalsIgnoreCase("Periodic")) {
+      report.note(
+          LINK,
+          "With an earlier version's lines, the collector learns of a change in health up to"
+              + " UPDATE_INTERVAL late.",
+          Advice.setUp(context));
     }
     CronJob.monitors(facts.knobs()).forEach(this::examineRival);
     return jobs;

@@ -3,7 +3,6 @@ package gpukeeper.scheduler.htcondor.doctor;
 import gpukeeper.api.GpuReport;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
-import gpukeeper.gpu.GpuRef;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.scheduler.htcondor.discovery.Sharing;
@@ -11,10 +10,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** The GPUs as the startd has them: their ids, their fences and their shares. */
+/** The GPUs as the startd has them: their ids and their shares. */
 record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) {
   static final String IDS = "ids";
-  private static final String FENCE = "fence";
   private static final String SHARING = "sharing";
 
   private static final List<String> ID_LISTS =
@@ -49,39 +47,11 @@ record GpuChecks(StartdFacts facts, DoctorContext context, DoctorReport report) 
     }
   }
 
-  void examineFences() {
+  List<String> idsOf(GpuReport gpu) {
     GpuIds ids = ids();
-    for (GpuReport gpu : context.node().gpus().stream().filter(GpuReport::fenced).toList()) {
-      String title = GpuRef.title(gpu.id(), gpu.index());
-      List<String> own =
-          idsOf(facts).stream()
-              .filter(id -> cardOf(ids, id).equals(Optional.of(gpu.id())))
-              .toList();
-      Optional<ClassAd> open =
-          facts.slots().stream()
-              .filter(slot -> own.stream().anyMatch(id -> offers(slot, id, gpu)))
-              .findFirst();
-      if (open.isPresent()) {
-        report.broken(
-            FENCE,
-            title + " is fenced, but " + open.get().string("Name") + " still gives it to jobs.",
-            "Run `gpukeeper enforce --scheduler htcondor` as root. To have that done for you, set"
-                + " enforce.scheduler to htcondor and enable enforce's systemd units.");
-      } else {
-        report.ok(FENCE, title + " is fenced, and no slot gives it to a new job.");
-      }
-    }
-  }
-
-  /** The offline list does not stop a slot that is claimed. Only START does. */
-  private boolean offers(ClassAd slot, String id, GpuReport gpu) {
-    List<String> start = ClassAd.items(slot.raw("Start"));
-    boolean refuses =
-        start.equals(List.of("false")) || start.contains(id) || start.contains(gpu.id());
-    boolean offline =
-        facts.slots().stream().anyMatch(any -> any.ids("OfflineGPUs").contains(id))
-            && !slot.string("State").equals("Claimed");
-    return slot.ids("AssignedGPUs").contains(id) && !refuses && !offline;
+    return idsOf(facts).stream()
+        .filter(id -> cardOf(ids, id).equals(Optional.of(gpu.id())))
+        .toList();
   }
 
   void examineSharing() {

@@ -43,6 +43,15 @@ record SlotChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
           "Let the daemon see all of /proc (no hidepid, ProtectProc or PID namespace). If root"
               + " does not start HTCondor, set htcondor.startd-uid.");
     }
+    if (facts.firstSlot().raw("GpuStatsStale").isEmpty()) {
+      report.broken(
+          SLOT,
+          "The slots lack GpuStatsStale, so no job that asks about it matches: a later line"
+              + " replaced STARTD_ATTRS.",
+          "After that line, add `STARTD_ATTRS = $(STARTD_ATTRS) GpuStatsStale`, then "
+              + Advice.RECONFIG
+              + Advice.where("STARTD_ATTRS"));
+    }
     if (HandoverChecks.slotsHaveSnapshot(facts)) {
       report.ok(SLOT, "The startd's own ads have the current snapshot.");
     } else if (isWarmingUp(watcher)) {

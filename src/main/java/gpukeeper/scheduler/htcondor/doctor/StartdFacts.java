@@ -27,7 +27,8 @@ record StartdFacts(
     List<ClassAd> slots,
     Answer collector,
     Map<String, CronState> cron,
-    Handover handover) {
+    Handover handover,
+    ConfigOrder order) {
 
   private static final Pattern VERSION = Pattern.compile("\\d{1,4}\\.\\d+\\.\\d+");
 

@@ -13,6 +13,7 @@ import gpukeeper.scheduler.htcondor.usage.SlotsFile;
 import gpukeeper.scheduler.htcondor.usage.UsageFiles;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,6 +38,7 @@ final class StartdProbe {
 
   private static final String KNOBS =
       "STARTD_CRON_|GPUKEEPER_|_HOOK_|UPDATE_INTERVAL|MACHINE_RESOURCE_|STARTER_NESTED_SCRATCH|"
+          + "LOCAL_CONFIG_|"
           + Startd.ADDRESS_FILE;
 
   /** A working stock monitor wakes three times before the driver's 20 s of samples are full. */
@@ -90,7 +92,20 @@ final class StartdProbe {
         slots,
         collector,
         cron,
-        handover);
+        handover,
+        order());
+  }
+
+  private ConfigOrder order() {
+    List<ConfigOrder.Source> sources =
+        Answer.to(Startd.CONFIG_VAL, "-config")
+            .text()
+            .lines()
+            .map(String::strip)
+            .filter(line -> line.startsWith("/"))
+            .map(path -> new ConfigOrder.Source(new File(path), text(Path.of(path)).orElse("")))
+            .toList();
+    return new ConfigOrder(sources, ClassAd.knobs(configuration, "STARTD"));
   }
 
   private Startd startd() {

@@ -1,12 +1,15 @@
 package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.verdict.Finding;
 import gpukeeper.scheduler.htcondor.ClassAd;
-import gpukeeper.scheduler.htcondor.Startd;
+import gpukeeper.scheduler.htcondor.Slot;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
 import java.io.IOException;
@@ -16,37 +19,58 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.NavigableMap;
-import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One pass: look at the startd, bring the file up to date, reconfigure, and look again. */
+/**
+ * One pass: look at the startd, bring the file up to date, reconfigure, and look again.
+ *
+ * @param eviction null unless it is enabled
+ */
 record CondorReconciler(
     NodeVerdicts verdicts,
     Actions actions,
     FenceHistory history,
     FenceCommands commands,
-    Path path) {
+    Path path,
+    @Nullable Eviction eviction) {
   /** A startd takes in the START of a slot type only at the second reconfiguration. */
   private static final int MOST_RECONFIGURATIONS = 3;
+
+  /** Few, since the fence waits for them, and a stopped daemon's snapshot never comes. */
+  private static final int SNAPSHOT_LOOKS = 4;
 
   private static final Duration SETTLING = Duration.ofMillis(500);
 
   void run() {
-    Path addressFile = Path.of(commands.value(Startd.ADDRESS_FILE));
+    // A malformed configuration is named before anything is changed.
+    commands.addressFile();
     for (int done = 0; ; done++) {
-      Slots slots = look(addressFile);
+      Slots slots = look();
       FencedGpus held = fencedGpus(slots == null ? List.of() : slots.ads());
-      FenceFile file = held.fileFor(slots);
-      boolean changed = install(file);
-      Optional<String> differs = slots == null ? Optional.empty() : slots.disagreement(file);
-      if (slots == null || (!changed && differs.isEmpty())) {
+      FenceFile file = held.fileFor(slots, FenceFile.isShut(read()));
+      boolean changed = install(file, slots != null && slots.snapshotLags(verdicts));
+      if (slots == null) {
+        checkFilesAlone(file);
+        actions.note("No startd is running. The next one starts with these fences.");
+        conclude(held, file, null);
+        return;
+      }
+      Optional<String> differs = slots.disagreement(file);
+      List<Slot> open = slots.open(file);
+      if (!changed && differs.isEmpty() && open.isEmpty()) {
         conclude(held, file, slots);
         return;
       }
+      if (!changed && differs.isPresent() && open.isEmpty() && done >= 2) {
+        conclude(held, file, slots);
+        throw notInEffect(differs.get() + ", though no slot gives out a fenced GPU for now");
+      }
       if (done == MOST_RECONFIGURATIONS) {
-        throw notInEffect(differs.orElse("the startd keeps changing"));
+        throw differs.isEmpty() && !open.isEmpty()
+            ? replacedByDrain(open.get(0))
+            : notInEffect(differs.orElse("the startd keeps changing"));
       }
       commands.reconfigure();
       if (actions.dryRun()) {
@@ -58,13 +82,15 @@ record CondorReconciler(
   }
 
   /** Null if no startd runs. One that hangs finds the new fences when it is restarted. */
-  private @Nullable Slots look(Path addressFile) {
+  private @Nullable Slots look() {
     try {
-      return commands.slots(addressFile);
+      return commands.slots();
     } catch (EnforceException silent) {
-      NavigableMap<String, NavigableSet<String>> cards = fencedGpus(List.of()).cards();
-      if (!FenceFile.cardsIn(read()).keySet().containsAll(cards.keySet())) {
-        install(new FenceFile(cards, null));
+      String text = read();
+      FenceFile file = fencedGpus(List.of()).fileFor(null, FenceFile.isShut(text));
+      if (!FenceFile.cardsIn(text).keySet().containsAll(file.cards().keySet())
+          || (file.shut() && !FenceFile.isShut(text))) {
+        install(file, false);
       }
       throw silent;
     }
@@ -88,10 +114,13 @@ record CondorReconciler(
   }
 
   /** Returns whether the file changed. */
-  private boolean install(FenceFile file) {
-    String text = file.text(file.cards().isEmpty() ? List.of() : commands.overrides());
+  private boolean install(FenceFile file, boolean snapshotLags) {
+    String text = file.text(file.isEmpty() ? List.of() : commands.overrides());
     if (text.equals(read())) {
       return false;
+    }
+    if (snapshotLags) {
+      refreshSnapshot();
     }
     if (text.isEmpty()) {
       actions.remove(path);
@@ -101,41 +130,64 @@ record CondorReconciler(
     return true;
   }
 
+  /** The cron job answers a reconfiguration, so its news can go out with the fence's update. */
+  private void refreshSnapshot() {
+    try {
+      commands.reconfigure();
+      for (int looks = 0; looks < SNAPSHOT_LOOKS && !actions.dryRun(); looks++) {
+        Slots slots = commands.slots();
+        if (slots == null || !slots.snapshotLags(verdicts)) {
+          return;
+        }
+      }
+    } catch (EnforceException e) {
+      // The file is written all the same, and the next reconfiguration names the problem.
+    }
+  }
+
   private void conclude(FencedGpus held, FenceFile file, @Nullable Slots slots) {
-    if (slots == null) {
-      checkFilesAlone(file);
-      actions.note("No startd is running. The next one starts with these fences.");
+    if (file.shut()) {
+      actions.note(
+          (actions.dryRun() ? "The node would take no GPU job" : "The node takes no GPU job")
+              + verdicts
+                  .failure()
+                  .map(why -> ": " + why + ".")
+                  .orElse(held.doubt().isEmpty() ? " until it is seen to work." : "."));
     }
     for (String card : held.cards().keySet()) {
       actions.note(standing(card, held, slots != null));
     }
-    if (held.cards().isEmpty()) {
-      actions.note("No GPU is fenced.");
+    if (file.isEmpty()) {
+      actions.note(
+          verdicts.allKnown()
+              ? "No GPU is fenced."
+              : "No fence stands, and the node's health is not known. See `gpukeeper status`.");
     }
-    if (slots != null && !actions.dryRun()) {
-      noteWhatNeedsARestart(held, slots);
+    try {
+      if (slots != null && !actions.dryRun() && !file.shut()) {
+        noteWhatNeedsARestart(held, slots);
+      }
+      history.record(held, file.shut(), verdicts);
+    } finally {
+      // A ledger that is full must not keep a job on a failed card.
+      if (slots != null && eviction != null) {
+        eviction.run(held, slots);
+      }
     }
-    history.record(held, verdicts);
-    if (!held.idsWithoutEvidence().isEmpty()) {
-      throw new EnforceException(
-          "The slot's ad does not say which cards "
-              + String.join(", ", held.idsWithoutEvidence())
-              + " are, so every GPU with such an id is refused. Add -properties to the"
-              + " condor_gpu_discovery in MACHINE_RESOURCE_INVENTORY_GPUs, and restart the"
-              + " startd.");
+    for (Cause cause : verdicts.causes()) {
+      if (cause.code().equals(Finding.LEDGER_UNREADABLE)) {
+        throw new EnforceException(
+            "The fences that stand were kept, but others may be missing.", cause.meaning());
+      }
     }
-    if (!held.idsInDoubt().isEmpty()) {
-      throw new EnforceException(
-          "Cannot tell whether "
-              + String.join(", ", held.idsInDoubt())
-              + " belong to a fenced card, because other cards do not answer either. They are"
-              + " still in the pool. See `gpukeeper status`, and quarantine the silent cards.");
+    if (held.doubt().isPresent()) {
+      throw new EnforceException("The node takes no GPU job.", held.doubt().get());
     }
   }
 
   private void checkFilesAlone(FenceFile file) {
     if (!actions.dryRun()
-        && !file.cards().isEmpty()
+        && !file.isEmpty()
         && !commands.value(FenceFile.START).contains(file.refused())) {
       throw notInEffect("START lacks the fence");
     }
@@ -161,9 +213,11 @@ record CondorReconciler(
   /** A startd looks for GPUs only when it starts, and keeps what was offline then. */
   private void noteWhatNeedsARestart(FencedGpus held, Slots slots) {
     List<String> missing = new ArrayList<>();
-    for (String card : history.standing()) {
-      if (verdicts.mayLift(card) && held.idsOf(card).isEmpty()) {
-        missing.add(GpuRef.shortId(card));
+    Set<String> standing = history.standing();
+    for (GpuVerdict gpu : verdicts.gpus()) {
+      boolean wasOut = standing.contains(gpu.id()) || standing.contains(LedgerRecord.NODE);
+      if (wasOut && gpu.cleared() && held.idsOf(gpu.id()).isEmpty()) {
+        missing.add(GpuRef.shortId(gpu.id()));
       }
     }
     List<String> stuck = new ArrayList<>(slots.offline());
@@ -179,6 +233,14 @@ record CondorReconciler(
               + ", and takes in a GPU only when it starts. To have it back, run `condor_restart"
               + " -peaceful -daemon startd`, which lets running jobs finish.");
     }
+  }
+
+  private static EnforceException replacedByDrain(Slot slot) {
+    return new EnforceException(
+        slot.name()
+            + " still gives out a fenced GPU: the START of its drain, from `condor_drain -start`"
+            + " or DEFAULT_DRAINING_START_EXPR, replaces the fence.",
+        "Run `condor_drain -cancel`, and drain again with `-start false`.");
   }
 
   private EnforceException notInEffect(String symptom) {

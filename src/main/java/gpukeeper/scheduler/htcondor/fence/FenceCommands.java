@@ -3,16 +3,20 @@ package gpukeeper.scheduler.htcondor.fence;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Slot;
 import gpukeeper.scheduler.htcondor.Startd;
 import gpukeeper.util.Program;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +29,8 @@ final class FenceCommands {
 
   private static final String SILENT =
       "See the StartLog, and that ALLOW_READ lets this node's root ask its own startd.";
+  private static final String DENIED =
+      "Run enforce as root, and see that ALLOW_ADMINISTRATOR lets this node's root in.";
   private static final String MALFORMED =
       "Mend HTCondor's configuration: a startd that reads a malformed one exits.";
   private static final Pattern OVERRIDE =
@@ -34,6 +40,7 @@ final class FenceCommands {
               + ")) *=");
 
   private final Actions actions;
+  private @Nullable Path addressFile;
 
   FenceCommands(Actions actions) {
     this.actions = actions;
@@ -63,7 +70,6 @@ final class FenceCommands {
 
   /** The knobs that the startd prefers to those which the fence extends. */
   List<String> overrides() {
-
     return OVERRIDE
         .matcher(output(List.of(Startd.CONFIG_VAL, "-dump", "START"), MALFORMED))
         .results()
@@ -84,19 +90,50 @@ final class FenceCommands {
   }
 
   void reconfigure() {
-    actions.change(
-        List.of("condor_reconfig", "-daemon", "startd"),
-        DEADLINE,
-        "Run enforce as root, and see that ALLOW_ADMINISTRATOR lets this node's root in.");
+    actions.change(List.of("condor_reconfig", "-daemon", "startd"), DEADLINE, DENIED);
+  }
+
+  /** The startd stands in for the collector, whose copy is old and on 23.9 finds no slot. */
+  void vacate(String constraint, boolean fast) {
+    List<String> command = new ArrayList<>(List.of("condor_vacate", fast ? "-fast" : "-graceful"));
+    command.addAll(List.of("-pool", startd().address(), "-constraint", constraint));
+    actions.change(command, DEADLINE, DENIED);
+  }
+
+  /** An evicted job runs again, unless its own ad says otherwise. */
+  boolean isRequeued(long startd, Slot slot) {
+    Optional<JobAd> job = JobAd.of(startd, slot);
+    if (job.isEmpty()) {
+      return true;
+    }
+    try {
+      Path ads = Files.createTempFile("gpukeeper-job", ".ad");
+      try {
+        Files.writeString(ads, job.get().beforeAndAfter());
+        List<String> command =
+            List.of(Startd.STATUS, "-ads", ads.toString(), "-af", JobAd.ENDS, JobAd.UNMATCHABLE);
+        return JobAd.isRequeued(actions.ask(command, DEADLINE).output());
+      } finally {
+        Files.delete(ads);
+      }
+    } catch (IOException e) {
+      throw new EnforceException(
+          "Cannot tell whether a job may be requeued (" + SafeFiles.explain(e) + ").",
+          "Make room in the folder for temporary files.");
+    }
+  }
+
+  List<Slot> slotsWhere(String constraint) {
+    return startd().slots(constraint).stream().map(Slot::new).toList();
   }
 
   /** Null if no startd runs. Fails if one runs and does not answer. */
-  @Nullable Slots slots(Path addressFile) {
+  @Nullable Slots slots() {
     long deadline = System.nanoTime() + START_UP.toNanos();
     // A tool would go on trying the address of a startd that has crashed.
     while (startdRuns()) {
       try {
-        return ask(addressFile);
+        return ask();
       } catch (EnforceException notYet) {
         if (System.nanoTime() - deadline > 0) {
           throw notYet;
@@ -107,13 +144,24 @@ final class FenceCommands {
     return null;
   }
 
-  private Slots ask(Path addressFile) {
+  private Slots ask() {
+    Startd startd = startd();
+    String noPid = "The startd does not tell its process id. " + SILENT;
+    return new Slots(
+        startd.pid().orElseThrow(() -> new EnforceException(noPid)),
+        startd.slots("isString(AssignedGPUs) || TotalSlotGPUs > 0 || PartitionableSlot"));
+  }
+
+  Path addressFile() {
+    if (addressFile == null) {
+      addressFile = Path.of(value(Startd.ADDRESS_FILE));
+    }
+    return addressFile;
+  }
+
+  private Startd startd() {
     try {
-      Startd startd = Startd.at(addressFile, command -> output(command, SILENT));
-      String noPid = "The startd does not tell its process id. " + SILENT;
-      return new Slots(
-          startd.pid().orElseThrow(() -> new EnforceException(noPid)),
-          startd.slots("isString(AssignedGPUs)"));
+      return Startd.at(addressFile(), command -> output(command, SILENT));
     } catch (IOException e) {
       throw new EnforceException(
           "A startd runs, but its address cannot be read ("

@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.EnforceException;
+import gpukeeper.scheduler.htcondor.Slot;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -15,20 +16,26 @@ import org.jspecify.annotations.Nullable;
  * The configuration file that is the fence, and the only record of it.
  *
  * @param cards each held card with the UUIDs by which any startd may know it
- * @param binding null if no startd runs, or its ids cannot be matched to the cards
+ * @param shut whether the node takes no GPU job at all
+ * @param binding null if no startd runs
  */
-record FenceFile(NavigableMap<String, NavigableSet<String>> cards, @Nullable Binding binding) {
-  /** What one run of the startd calls the held cards. */
-  record Binding(long pid, NavigableSet<String> ids) {}
-
-  /** Leads the list in a slot's {@code Start}, to say whose clause it is. */
-  static final String MARK = "gpukeeper-fence";
+record FenceFile(
+    NavigableMap<String, NavigableSet<String>> cards, boolean shut, @Nullable Binding binding) {
+  /**
+   * What holds for one run of the startd.
+   *
+   * @param ids those to take offline
+   * @param limits as {@link Slots#limits}
+   */
+  record Binding(long pid, NavigableSet<String> ids, String limits) {}
 
   static final String START = "START";
   static final String OFFLINE = "OFFLINE_MACHINE_RESOURCE_GPUs";
 
-  private static final Pattern ID = Pattern.compile("[A-Za-z][\\w:./-]{0,95}");
+  static final Pattern ID = Pattern.compile("[A-Za-z][\\w:./-]{0,95}");
+
   private static final String CARD = "# card: ";
+  private static final String SHUT = "# node: shut";
 
   private static final String HEAD =
       """
@@ -40,9 +47,11 @@ record FenceFile(NavigableMap<String, NavigableSet<String>> cards, @Nullable Bin
 
       # For the startd with this process id only. A GPU that is offline when a startd starts could
       # not come back without a restart, and the next startd may number the GPUs otherwise.
-      GPUKEEPER_OFFLINE_%1$s = %2$s
-      GPUKEEPER_FIT_%1$s = !stringListsIntersect(AssignedGPUs, "%3$s")
+      GPUKEEPER_OFFLINE_%s = %s
       """;
+
+  private static final String FIT =
+      "GPUKEEPER_FIT_%s = !stringListsIntersect(AssignedGPUs, \"%s\")\n";
 
   private static final String ANY =
       """
@@ -53,6 +62,28 @@ record FenceFile(NavigableMap<String, NavigableSet<String>> cards, @Nullable Bin
 
       # The offline list keeps a GPU out of new slots. START stops the slots that have it already.
       GPUKEEPER_START = PartitionableSlot =?= true || !isString(AssignedGPUs) || ($(GPUKEEPER_FIT))
+      """;
+
+  private static final String NO_GPU_JOB =
+      """
+
+      # No job gets a GPU, whatever the startd calls it. Jobs that ask for none go on.
+      GPUKEEPER_START = (PartitionableSlot =?= true || !isString(AssignedGPUs)) && (TARGET.RequestGPUs > 0) =!= true && isString("%s")
+      """;
+
+  private static final String LIMITS =
+      """
+
+      # This holds where `condor_drain -start` or a later file replaces START. The startd builds
+      # the default itself, so it is copied from the slots. For any other startd it is empty.
+      if ! defined GPUKEEPER_LIMITS_%1$s
+        GPUKEEPER_LIMITS_%1$s = (%2$s) && ($(GPUKEEPER_START))
+        if defined %3$s
+          %3$s = ($(%3$s)) && ($(GPUKEEPER_START))
+        else
+          %3$s = $(GPUKEEPER_LIMITS_$(PID))
+        endif
+      endif
       """;
 
   /** Refuses any id that could be more than a word in HTCondor's configuration. */
@@ -80,14 +111,31 @@ record FenceFile(NavigableMap<String, NavigableSet<String>> cards, @Nullable Bin
     return cards;
   }
 
-  /** The list that the {@code Start} of the bound startd, or else of any, shows with this file. */
+  static boolean isShut(String text) {
+    return text.lines().anyMatch(SHUT::equals);
+  }
+
+  boolean isEmpty() {
+    return cards.isEmpty() && !shut;
+  }
+
+  NavigableSet<String> offline() {
+    return binding == null ? new TreeSet<>() : binding.ids();
+  }
+
+  /**
+   * The string that the {@code Start} of the bound startd, or else of any, shows with this file.
+   */
   String refused() {
-    return binding == null ? refusedByAny() : list(MARK, binding.ids());
+    if (shut) {
+      return Slot.SHUT_MARK;
+    }
+    return binding == null ? refusedByAny() : list(Slot.FENCE_MARK, binding.ids());
   }
 
   /** Has a mark of its own, so that a startd which has not read its binding yet shows it. */
   private String refusedByAny() {
-    return list(MARK + "-unbound", List.of());
+    return list(Slot.FENCE_MARK + "-unbound", List.of());
   }
 
   private String list(String mark, Collection<String> more) {
@@ -104,18 +152,24 @@ record FenceFile(NavigableMap<String, NavigableSet<String>> cards, @Nullable Bin
    * @param overrides the site's knobs that displace {@link #START} or {@link #OFFLINE}
    */
   String text(Collection<String> overrides) {
-    if (cards.isEmpty()) {
+    if (isEmpty()) {
       return "";
     }
-    StringBuilder text = new StringBuilder(HEAD);
+    StringBuilder text = new StringBuilder(HEAD).append(shut ? SHUT + "\n" : "");
     cards.forEach(
         (card, names) -> text.append((CARD + card + " " + String.join(" ", names)).strip() + "\n"));
     if (binding != null) {
-      text.append(BOUND.formatted(binding.pid(), String.join(" ", binding.ids()), refused()));
+      text.append(BOUND.formatted(binding.pid(), String.join(" ", binding.ids())))
+          .append(shut ? "" : FIT.formatted(binding.pid(), refused()));
     }
-    text.append(ANY.formatted(refusedByAny())).append(extended(OFFLINE)).append(extended(START));
+    text.append(shut ? NO_GPU_JOB.formatted(refused()) : ANY.formatted(refusedByAny()))
+        .append(extended(OFFLINE))
+        .append(extended(START));
     for (String knob : overrides) {
       text.append("if defined " + knob + "\n  " + extended(knob) + "endif\n");
+    }
+    if (binding != null && !binding.limits().isEmpty()) {
+      text.append(LIMITS.formatted(binding.pid(), binding.limits(), Slot.LIMITS));
     }
     return text.toString();
   }

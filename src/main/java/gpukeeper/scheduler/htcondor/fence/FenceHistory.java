@@ -14,6 +14,7 @@ import java.util.stream.Collectors;
 record FenceHistory(Journal journal) {
   private static final String FENCE = "htcondor-fence";
   private static final String UNFENCE = "htcondor-unfence";
+  private static final String EVICT = "htcondor-evict";
 
   /** Whether an operator's {@code forget} is the last word on the card. */
   boolean forgotten(String card) {
@@ -30,8 +31,12 @@ record FenceHistory(Journal journal) {
   }
 
   /** Records each fence that has begun or ended since the ledger last heard of it. */
-  void record(FencedGpus held, NodeVerdicts verdicts) {
+  void record(FencedGpus held, boolean shut, NodeVerdicts verdicts) {
     Set<String> standing = standing();
+    if (shut && !standing.remove(LedgerRecord.NODE)) {
+      String why = verdicts.failure().orElse("A fenced GPU cannot be told from the others");
+      journal.record(LedgerRecord.NODE, FENCE, "Takes no GPU job: " + why);
+    }
     for (String card : held.cards().keySet()) {
       if (!standing.remove(card)) {
         String causes =
@@ -48,7 +53,11 @@ record FenceHistory(Journal journal) {
     standing.forEach(card -> journal.record(card, UNFENCE, "No longer held out of the pool"));
   }
 
-  /** The cards that are out of the pool as far as the ledger knows. */
+  void recordEviction(String card, String job) {
+    journal.record(card, EVICT, job + " was evicted");
+  }
+
+  /** The cards, and the node, that are out of the pool as far as the ledger knows. */
   Set<String> standing() {
     Set<String> cards = new TreeSet<>();
     for (LedgerRecord entry : journal.entries()) {

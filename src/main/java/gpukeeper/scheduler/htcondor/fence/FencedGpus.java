@@ -5,6 +5,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.GpuIds;
+import gpukeeper.scheduler.htcondor.Slot;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -14,12 +15,15 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The verdicts' fences, and those that may not be lifted yet, under the startd's ids. No I/O. */
 final class FencedGpus {
   private final NodeVerdicts verdicts;
   private final GpuIds ids;
+  private final List<String> listed;
+  private final boolean countsOnly;
   private final NavigableMap<String, NavigableSet<String>> cards = new TreeMap<>();
 
   /**
@@ -36,6 +40,15 @@ final class FencedGpus {
       Predicate<String> forgotten) {
     this.verdicts = verdicts;
     this.ids = new GpuIds(verdicts.gpus().stream().map(GpuVerdict::ref).toList(), ads);
+    // A list that the site made by hand is in AssignedGPUs only.
+    this.listed =
+        Stream.of("DetectedGPUs", "AssignedGPUs", "OfflineGPUs")
+            .flatMap(name -> ads.stream().flatMap(ad -> ad.ids(name).stream()))
+            .distinct()
+            .toList();
+    this.countsOnly =
+        ads.stream().map(Slot::new).anyMatch(slot -> slot.hasGpus() && slot.gpuIds().isEmpty())
+            && listed.isEmpty();
     before.forEach((card, names) -> cards.put(card, new TreeSet<>(names)));
     verdicts.gpus().stream()
         .filter(GpuVerdict::fenced)
@@ -51,19 +64,61 @@ final class FencedGpus {
     return cards;
   }
 
-  /** {@code slots} is null if no startd runs. */
-  FenceFile fileFor(@Nullable Slots slots) {
+  /**
+   * A node that was shut opens only when there is a verdict on all of it.
+   *
+   * @param slots null if no startd runs
+   */
+  FenceFile fileFor(@Nullable Slots slots, boolean wasShut) {
+    boolean shut =
+        verdicts.failure().isPresent() || doubt().isPresent() || (wasShut && !verdicts.allKnown());
+    NavigableSet<String> offline = allIds();
+    if (shut) {
+      listed.stream().filter(FenceFile.ID.asMatchPredicate()).forEach(offline::add);
+    }
     return new FenceFile(
         cards,
-        slots != null && idsWithoutEvidence().isEmpty()
-            ? new FenceFile.Binding(slots.pid(), allIds())
-            : null);
+        shut,
+        slots == null ? null : new FenceFile.Binding(slots.pid(), offline, slots.limits()));
+  }
+
+  /** Why the held cards cannot be told from the others, and the remedy. */
+  Optional<String> doubt() {
+    if ((countsOnly && !cards.isEmpty()) || !idsWithoutEvidence().isEmpty()) {
+      return Optional.of(
+          "The slot's ad does not say which cards "
+              + (countsOnly ? "its GPUs" : String.join(", ", idsWithoutEvidence()))
+              + " are. Remove any MACHINE_RESOURCE_GPUs, add -properties to the"
+              + " condor_gpu_discovery in MACHINE_RESOURCE_INVENTORY_GPUs, and restart the"
+              + " startd.");
+    }
+    return idsInDoubt().isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            "Cannot tell whether "
+                + String.join(", ", idsInDoubt())
+                + " belong to a fenced card, because other cards do not answer either. See"
+                + " `gpukeeper status`, and quarantine the silent cards.");
+  }
+
+  /** Only for ids that cannot be a sound card's. */
+  List<String> failedCardsOf(Slot slot) {
+    return slot.gpuIds().stream()
+        .map(id -> cards.keySet().stream().filter(card -> idsOf(card).contains(id)).toList())
+        .filter(owners -> owners.stream().allMatch(this::hasFailed))
+        .flatMap(List::stream)
+        .distinct()
+        .toList();
+  }
+
+  private boolean hasFailed(String card) {
+    return verdicts.gpu(card).filter(GpuVerdict::failed).isPresent();
   }
 
   /** What this startd calls a card, its MIG instances included. */
   List<String> idsOf(String card) {
     NavigableSet<String> names = cards.getOrDefault(card, new TreeSet<>());
-    return ids.detected().stream()
+    return listed.stream()
         .filter(
             id ->
                 ids.cardOf(id).equals(Optional.of(card))
@@ -130,7 +185,7 @@ final class FencedGpus {
   }
 
   private List<String> unclaimed() {
-    List<String> unclaimed = new ArrayList<>(ids.detected());
+    List<String> unclaimed = new ArrayList<>(listed);
     unclaimed.removeAll(allIds());
     unclaimed.removeIf(id -> ids.cardOf(id).isPresent());
     return unclaimed;

@@ -1,45 +1,107 @@
 package gpukeeper.scheduler.htcondor.fence;
 
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Slot;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** What one run of the startd says of its slots that have GPUs. */
+/** What one run of the startd says of its slots that have GPUs or are partitionable. */
 record Slots(long pid, List<ClassAd> ads) {
-  private static final Pattern REFUSED = Pattern.compile(FenceFile.MARK + "[^\"]*");
+  private static final Pattern REFUSED = Pattern.compile(Slot.FENCE_MARK + "[^\"]*");
+  private static final Pattern EXTENDED =
+      Pattern.compile("\\((.*)\\) && \\(+PartitionableSlot =\\?= true .*" + REFUSED + ".*");
+
+  Stream<Slot> withGpus() {
+    return ads.stream().map(Slot::new).filter(Slot::hasGpus);
+  }
 
   List<String> offline() {
     return ClassAd.union(ads).ids("OfflineGPUs");
   }
 
+  /** False also if the startd has no cron job for the daemon's snapshot. */
+  boolean snapshotLags(NodeVerdicts verdicts) {
+    ClassAd machine = ClassAd.union(ads);
+    Set<String> fenced =
+        verdicts.fenced().stream()
+            .filter(gpu -> gpu.ref().uuid() != null)
+            .map(gpu -> GpuRef.shortId(gpu.id()))
+            .collect(Collectors.toSet());
+    boolean failed =
+        verdicts.failure().isPresent()
+            || verdicts.gpus().stream().anyMatch(gpu -> gpu.failed() && !gpu.quarantined());
+    String health = machine.string("GpuStatsHealth");
+    return !health.isEmpty()
+        && (health.equals("failed") != failed
+            || !fenced.equals(Set.copyOf(machine.ids("GpuStatsFenced"))));
+  }
+
+  /**
+   * The slots' {@link Slot#LIMITS} without the fence. Empty unless one expression can stand for
+   * that of every slot, as it cannot with a consumption policy.
+   */
+  String limits() {
+    List<String> all =
+        ads.stream()
+            .map(ad -> withoutFence(ad.raw(Slot.LIMITS)))
+            .filter(limits -> !limits.isEmpty())
+            .distinct()
+            .toList();
+    return all.size() == 1 && !all.get(0).matches("(?is).*(Consumption|[$\\\\]|" + REFUSED + ").*")
+        ? all.get(0)
+        : "";
+  }
+
+  private static String withoutFence(String limits) {
+    Matcher extended = EXTENDED.matcher(limits);
+    return extended.matches() ? withoutFence(extended.group(1)) : limits;
+  }
+
   /** The first way in which the slots differ from the file, if there is any. */
   Optional<String> disagreement(FenceFile file) {
-    Set<String> wanted = file.cards().isEmpty() ? Set.of() : Set.of(file.refused());
-    for (ClassAd slot : ads) {
-      Set<String> shown =
-          REFUSED
-              .matcher(slot.raw("Start"))
-              .results()
-              .map(MatchResult::group)
-              .collect(Collectors.toSet());
+    Set<String> wanted = file.isEmpty() ? Set.of() : Set.of(file.refused());
+    for (Slot slot : withGpus().filter(slot -> !slot.takesNoJob()).toList()) {
+      Set<String> start = fencesIn(slot.ad().raw("Start"));
       // While it drains, a slot has the START that condor_drain gave it.
-      if (!shown.equals(wanted) && !slot.raw("Draining").equals("true")) {
-        return Optional.of(
-            "START of "
-                + slot.raw("Name")
-                + (shown.isEmpty() ? " lacks the fence" : " has an old fence"));
+      if (!slot.isDraining() && start.isEmpty() && !wanted.isEmpty()) {
+        return Optional.of("START of " + slot.name() + " lacks the fence");
+      }
+      if (!wanted.containsAll(fencesIn(slot.policy()))) {
+        return Optional.of(slot.name() + " has an old fence");
       }
     }
-    FenceFile.Binding binding = file.binding();
-    Set<String> online = new TreeSet<>(binding == null ? Set.of() : binding.ids());
+    Set<String> online = new TreeSet<>();
+    withGpus().forEach(slot -> online.addAll(slot.gpuIds()));
+    online.retainAll(file.offline());
     offline().forEach(online::remove);
     return online.isEmpty()
         ? Optional.empty()
         : Optional.of("OfflineGPUs lacks " + String.join(", ", online));
+  }
+
+  /** The slots in which a job could still get what the file refuses. */
+  List<Slot> open(FenceFile file) {
+    return withGpus()
+        .filter(slot -> !slot.takesNoJob() && !fencesIn(slot.policy()).contains(file.refused()))
+        .filter(
+            slot ->
+                (file.shut() && slot.gpuIds().isEmpty())
+                    || slot.gpuIds().stream()
+                        .filter(id -> file.shut() || file.offline().contains(id))
+                        .anyMatch(id -> !slot.isPartitionable() || !offline().contains(id)))
+        .toList();
+  }
+
+  private static Set<String> fencesIn(String policy) {
+    return REFUSED.matcher(policy).results().map(MatchResult::group).collect(Collectors.toSet());
   }
 }

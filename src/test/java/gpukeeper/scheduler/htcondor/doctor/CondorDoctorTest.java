@@ -14,9 +14,11 @@ import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
 import gpukeeper.testing.Diagnosis;
+import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,6 +47,11 @@ class CondorDoctorTest {
   private static final String JOB =
       "RequestGPUs = 1\nLastRemoteHost = \"slot1_1@node1\"\nRemoteWallClockTime = 900.0\n";
 
+  private static final String ORDER = "LOCAL_CONFIG_DIR = /d\nLOCAL_CONFIG_FILE = /local";
+
+  private final List<ConfigOrder.Source> sources = new ArrayList<>();
+  private String enforced = "none";
+  private boolean evict;
   private final Map<String, CronState> cron = new HashMap<>();
   private String knobs = SET_UP;
   private @Nullable String files;
@@ -55,6 +62,7 @@ class CondorDoctorTest {
       CondorVersion = "$CondorVersion: 23.9.6 2024-08-08 $"
       AssignedGPUs = "GPU-a0223334"
       GpuStatsFormatVersion = 1
+      GpuStatsStale = false
       GpuStatsLastRun = 99995
       """;
   private String collector = "LastHeardFrom = 99990";
@@ -113,6 +121,59 @@ class CondorDoctorTest {
     node().isSound().notes("cron", "STARTD_CRON_GPUKEEPER_PERIOD");
     knobs = STOCK;
     node().breaksAt("cron").broken("cron", "has not read them", "condor_reconfig");
+  }
+
+  @Test
+  void theLinesOfAnEarlierSetUp() {
+    knobs += "STARTD_CRON_GPUKEEPER_MODE = Periodic";
+    node().isSound().notes("cron", "UPDATE_INTERVAL late");
+  }
+
+  @Test
+  void evictionThatIsOffIsNotedWhereFencesAreWanted() {
+    node().isQuiet().ok("evict", "enforce.evict is off");
+    enforced = "htcondor";
+    node().isSound().notes("evict", "glidein");
+    evict = true;
+    node().isQuiet().ok("evict", "is on");
+  }
+
+  @Test
+  void aLineThatWouldReplaceTheFenceIsNamedBeforeThereIsOne() {
+    source("/d/10-site.conf", "START = true");
+    source("/d/zzz.conf", "# START = true\nSTART = \\\n  ($(START)) && x\nSTARTD_DEBUG = 1");
+    node().isQuiet();
+    for (String line :
+        List.of(
+            "start = x",
+            "STARTD.START = x",
+            "SLOT_TYPE_2_START = x",
+            "use POLICY : Always_Run_Jobs",
+            "OFFLINE_MACHINE_RESOURCE_GPUs = x")) {
+      source("/local", line);
+      enforced = "none";
+      node().isSound().notes("fence", "/local is read after the fence");
+      enforced = "htcondor";
+      node().broken("fence", "/local", "include ifexist : /d/zz-gpukeeper-fence.conf");
+      sources.remove(2);
+      source("/local", line + "\ninclude ifexist : /d/zz-gpukeeper-fence.conf");
+      node().isSound();
+      sources.remove(2);
+    }
+  }
+
+  @Test
+  void aLineThatReplacesTheStartClause() {
+    source("/d/50-gpukeeper.conf", SET_UP);
+    source("/d/60-site.conf", "START = true");
+    node().isQuiet();
+    sources.set(
+        0, new ConfigOrder.Source(sources.get(0).file(), SET_UP.replace("#START", "START")));
+    node().breaksAt("fence").broken("fence", "60-site.conf sets START afresh", "$(START)");
+  }
+
+  private void source(String path, String text) {
+    sources.add(new ConfigOrder.Source(new File(path), text));
   }
 
   @Test
@@ -217,7 +278,7 @@ class CondorDoctorTest {
 
   private Diagnosis node() {
     DoctorReport report = new DoctorReport();
-    CondorDoctor.diagnose(facts(), context(), report);
+    new CondorDoctor(new CondorDoctor.Fencing(null, evict)).diagnose(facts(), context(), report);
     return new Diagnosis(report.steps());
   }
 
@@ -239,7 +300,8 @@ class CondorDoctorTest {
         ClassAd.all(slot),
         new Answer(collector, null),
         cron,
-        new Handover(snapshot, snapshotAge, obstacle, null, slotsError, daemonFollows, true));
+        new Handover(snapshot, snapshotAge, obstacle, null, slotsError, daemonFollows, true),
+        new ConfigOrder(sources, new ClassAd(ORDER)));
   }
 
   private DoctorContext context() {
@@ -260,7 +322,7 @@ class CondorDoctorTest {
             List.of(),
             List.of(),
             List.of());
-    return new DoctorContext(node, daemonRuns, HOME, RUN, "7.0", runs, attribute);
+    return new DoctorContext(node, daemonRuns, HOME, RUN, enforced, "7.0", runs, attribute);
   }
 
   private static JobUsage run(String id, @Nullable Instant end) {

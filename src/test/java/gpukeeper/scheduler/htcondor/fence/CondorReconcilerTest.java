@@ -13,14 +13,16 @@ import static org.mockito.Mockito.verify;
 import static org.mockito.Mockito.when;
 
 import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.Health;
+import gpukeeper.health.Remedy;
+import gpukeeper.health.verdict.Finding;
 import gpukeeper.scheduler.htcondor.ClassAd;
-import gpukeeper.scheduler.htcondor.Startd;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -31,8 +33,7 @@ import org.mockito.InOrder;
 /** The order of a pass's steps. {@code CondorFenceIT} shows what they do to a real pool. */
 class CondorReconcilerTest {
   private static final String CARD = "GPU-aaaaaaaa";
-  private static final Path ADDRESS_FILE = Path.of("address");
-  private static final String DETECTED = "Name = \"slot1\"\nDetectedGPUs = \"" + CARD + "\"\n";
+  private static final String DETECTED = "Name = \"slot1\"\nAssignedGPUs = \"" + CARD + "\"\n";
   private static final Slots OPEN = new Slots(7, ClassAd.all(DETECTED));
   private static final Slots SHUT =
       new Slots(
@@ -49,26 +50,25 @@ class CondorReconcilerTest {
   @BeforeEach
   void start(@TempDir Path folder) {
     file = folder.resolve("fence.conf");
-    when(commands.value(Startd.ADDRESS_FILE)).thenReturn(ADDRESS_FILE.toString());
   }
 
   @Test
   void aFenceIsCheckedThenLoadedThenSeenAndOnlyThenRecorded() {
-    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN, SHUT);
+    when(commands.slots()).thenReturn(OPEN, SHUT);
 
     fence(false);
 
     InOrder order = inOrder(commands, journal);
-    order.verify(commands).slots(ADDRESS_FILE);
+    order.verify(commands).slots();
     order.verify(commands).check(any());
     order.verify(commands).reconfigure();
-    order.verify(commands).slots(ADDRESS_FILE);
+    order.verify(commands).slots();
     order.verify(journal).record(eq(CARD), eq("htcondor-fence"), any());
   }
 
   @Test
   void aFenceThatStandsIsNotLoadedAgain() {
-    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN, SHUT);
+    when(commands.slots()).thenReturn(OPEN, SHUT);
 
     fence(false);
     fence(false);
@@ -78,7 +78,7 @@ class CondorReconcilerTest {
 
   @Test
   void aFileThatHtcondorRefusesIsNeverLoaded() {
-    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN);
+    when(commands.slots()).thenReturn(OPEN);
     doThrow(new EnforceException("malformed")).when(commands).check(any());
 
     assertThatThrownBy(() -> fence(false)).hasMessage("malformed");
@@ -89,7 +89,7 @@ class CondorReconcilerTest {
 
   @Test
   void aStartdThatNeverAgreesIsGivenUpAndNothingIsRecorded() {
-    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN);
+    when(commands.slots()).thenReturn(OPEN);
 
     assertThatThrownBy(() -> fence(false)).hasMessageContaining("lacks the fence");
 
@@ -99,7 +99,7 @@ class CondorReconcilerTest {
 
   @Test
   void aHungStartdFindsTheFenceWhenItIsRestarted() {
-    when(commands.slots(ADDRESS_FILE)).thenThrow(new EnforceException("silent"));
+    when(commands.slots()).thenThrow(new EnforceException("silent"));
 
     assertThatThrownBy(() -> fence(false)).hasMessage("silent");
 
@@ -109,19 +109,38 @@ class CondorReconcilerTest {
 
   @Test
   void aDryRunDoesNotWaitForAnEffect() {
-    when(commands.slots(ADDRESS_FILE)).thenReturn(OPEN);
+    when(commands.slots()).thenReturn(OPEN);
 
     fence(true);
 
     assertThat(file).doesNotExist();
-    verify(commands, times(1)).slots(ADDRESS_FILE);
+    verify(commands, times(1)).slots();
+  }
+
+  @Test
+  void aFailedNodeIsShutAlsoWhenNobodyListsAGpuAndAnUnreadableLedgerOpensNothing() {
+    when(commands.slots()).thenReturn(new Slots(7, List.of()));
+
+    pass(node(new Cause("no-driver", Health.FAILED, Remedy.NOTHING, "No driver")), false);
+    assertThat(file).content().contains("gpukeeper-fence-node");
+
+    Cause blind = new Cause(Finding.LEDGER_UNREADABLE, Health.UNKNOWN, Remedy.NOTHING, "Too new");
+    assertThatThrownBy(() -> pass(node(blind), false)).hasMessageContaining("Too new");
+    assertThat(file).content().contains("gpukeeper-fence-node");
+  }
+
+  private static NodeVerdicts node(Cause cause) {
+    return new NodeVerdicts("boot", List.of(cause), List.of());
   }
 
   private void fence(boolean dryRun) {
     GpuRef ref = new GpuRef(CARD, 0, null, null, List.of());
     GpuVerdict failed = new GpuVerdict(ref, Health.FAILED, true, false, List.of());
-    NodeVerdicts verdicts = new NodeVerdicts("boot", List.of(), List.of(failed));
+    pass(new NodeVerdicts("boot", List.of(), List.of(failed)), dryRun);
+  }
+
+  private void pass(NodeVerdicts verdicts, boolean dryRun) {
     Actions actions = new Actions(dryRun, step -> {});
-    new CondorReconciler(verdicts, actions, new FenceHistory(journal), commands, file).run();
+    new CondorReconciler(verdicts, actions, new FenceHistory(journal), commands, file, null).run();
   }
 }

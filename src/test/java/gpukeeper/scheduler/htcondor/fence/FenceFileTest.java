@@ -20,6 +20,11 @@ import net.jqwik.api.constraints.Chars;
 import org.junit.jupiter.api.Test;
 
 class FenceFileTest {
+  private static final String SLOT = "Name = \"slot1\"\nAssignedGPUs = \"C1\"\n";
+  private static final String CLAUSE = "!f(\"gpukeeper-fence,C1\")";
+  private static final FenceFile C1_HELD =
+      new FenceFile(new TreeMap<>(Map.of("GPU-a", new TreeSet<>())), false, binding("C1"));
+
   @Provide
   Arbitrary<NavigableMap<String, NavigableSet<String>>> cards() {
     Arbitrary<String> id =
@@ -29,41 +34,75 @@ class FenceFileTest {
   }
 
   @Property(seed = "1")
-  void theCardsAreReadBack(@ForAll("cards") NavigableMap<String, NavigableSet<String>> cards) {
-    FenceFile file = new FenceFile(cards, binding("CUDA1"));
-    assertThat(FenceFile.cardsIn(file.text(List.of("STARTD.START")))).isEqualTo(cards);
+  void theCardsAndTheNodeAreReadBack(
+      @ForAll("cards") NavigableMap<String, NavigableSet<String>> cards, @ForAll boolean shut) {
+    String text = new FenceFile(cards, shut, binding("CUDA1")).text(List.of("STARTD.START"));
+    assertThat(FenceFile.cardsIn(text)).isEqualTo(cards);
+    assertThat(FenceFile.isShut(text)).isEqualTo(shut);
   }
 
   @Property(seed = "1")
   void anIdIsNeverMoreThanAWord(@ForAll @Chars({'"', '$', '(', '\n', '\\', ',', ' ', '#'}) char c) {
-    assertThatThrownBy(() -> new FenceFile(new TreeMap<>(), binding("CUDA" + c + "1")))
+    assertThatThrownBy(() -> new FenceFile(new TreeMap<>(), false, binding("CUDA" + c + "1")))
         .isInstanceOf(EnforceException.class);
   }
 
   @Test
   void theStartdAgreesOnlyWithBothTheClauseAndTheOfflineList() {
-    FenceFile file = new FenceFile(new TreeMap<>(Map.of("GPU-a", new TreeSet<>())), binding("C1"));
-    String start = "Name = \"slot1\"\nStart = !f(\"gpukeeper-fence,C1\")\n";
+    String start = SLOT + "Start = " + CLAUSE + "\n";
     String offline = "OfflineGPUs = \"C0,C1\"\n";
-    assertThat(slots(start + offline).disagreement(file)).isEmpty();
-    assertThat(slots(start).disagreement(file)).contains("OfflineGPUs lacks C1");
-    assertThat(slots(start + offline + "\nName = \"slot2\"\n").disagreement(file))
-        .contains("START of \"slot2\" lacks the fence");
-    assertThat(slots(start).disagreement(new FenceFile(new TreeMap<>(), null)))
-        .contains("START of \"slot1\" has an old fence");
+    assertThat(slots(start + offline).disagreement(C1_HELD)).isEmpty();
+    assertThat(slots(start).disagreement(C1_HELD)).contains("OfflineGPUs lacks C1");
+    assertThat(slots(SLOT + offline).disagreement(C1_HELD))
+        .contains("START of slot1 lacks the fence");
+    assertThat(slots(start).disagreement(new FenceFile(new TreeMap<>(), false, null)))
+        .contains("slot1 has an old fence");
   }
 
   @Test
   void aStartdThatHasNotReadItsBindingDisagreesEvenIfItListsNoHeldCard() {
-    NavigableMap<String, NavigableSet<String>> cards =
-        new TreeMap<>(Map.of("GPU-a", new TreeSet<>()));
-    Slots slots = slots("Start = !f(\"" + new FenceFile(cards, null).refused() + "\")");
-    assertThat(slots.disagreement(new FenceFile(cards, new FenceFile.Binding(7, new TreeSet<>()))))
+    String unbound = new FenceFile(C1_HELD.cards(), false, null).refused();
+    FenceFile.Binding none = new FenceFile.Binding(7, new TreeSet<>(), "");
+    assertThat(
+            slots(SLOT + "Start = !f(\"" + unbound + "\")")
+                .disagreement(new FenceFile(C1_HELD.cards(), false, none)))
         .isPresent();
   }
 
+  @Test
+  void aSlotIsOpenUnlessSomethingInItsRequirementsRefusesTheGpu() {
+    String draining = SLOT + "OfflineGPUs = \"C1\"\nStart = true\nWithinResourceLimits = " + CLAUSE;
+    assertThat(slots(draining + "\nRequirements = START").open(C1_HELD)).hasSize(1);
+    for (String closed :
+        List.of(
+            "Requirements = START && (WithinResourceLimits)",
+            "Requirements = false",
+            "PartitionableSlot = true",
+            "AssignedGPUs = \"C0\"")) {
+      assertThat(slots(draining + "\n" + closed).open(C1_HELD)).as(closed).isEmpty();
+    }
+    assertThat(slots("TotalSlotGPUs = 2").open(new FenceFile(new TreeMap<>(), true, null)))
+        .hasSize(1);
+  }
+
+  @Property(seed = "1")
+  void theSlotsLimitsAreCopiedWithoutTheFenceAndNeverAsAMacro(
+      @ForAll @Chars({'a', '(', ')', '&', '"', '$', '\\'}) String rest) {
+    String own = "x" + rest;
+    String fenced = "(%s) && (PartitionableSlot =?= true || " + CLAUSE + ")";
+    String twice = fenced.formatted(fenced.formatted(own));
+    assertThat(slots("WithinResourceLimits = " + twice).limits())
+        .isEqualTo(rest.contains("$") || rest.contains("\\") ? "" : own);
+  }
+
+  @Test
+  void limitsThatNeedNotSuitEverySlotAreNotCopied() {
+    assertThat(slots("WithinResourceLimits = a\n\nWithinResourceLimits = b").limits()).isEmpty();
+    assertThat(slots("WithinResourceLimits = MY.ConsumptionCpus > 0").limits()).isEmpty();
+  }
+
   private static FenceFile.Binding binding(String id) {
-    return new FenceFile.Binding(7, new TreeSet<>(List.of(id)));
+    return new FenceFile.Binding(7, new TreeSet<>(List.of(id)), "MY.Cpus > 0");
   }
 
   private static Slots slots(String ads) {

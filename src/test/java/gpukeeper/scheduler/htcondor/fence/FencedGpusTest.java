@@ -11,6 +11,7 @@ import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Slot;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -98,6 +99,34 @@ class FencedGpusTest {
     assertThat(held(first.cards(), ads, gpu(A, UNKNOWN), gpu(B, HEALTHY)).allIds())
         .containsExactly("GPU-aaaaaaaa");
     assertThat(held(first.cards(), ads, gpu(A, HEALTHY), gpu(B, HEALTHY)).cards()).isEmpty();
+  }
+
+  @Test
+  void theNodeIsShutWhileAHeldCardCannotBeToldFromTheOthers() {
+    String byHand = "DetectedGPUs = \"GPU-aaaaaaaa\"\nAssignedGPUs = \"CUDA0\"";
+    for (String ads : List.of(byHand, "TotalSlotGPUs = 2", MIGS)) {
+      assertThat(held(Map.of(), ads, gpu(A, FAILED), gpu(B, UNKNOWN)).fileFor(null, false).shut())
+          .as(ads)
+          .isTrue();
+      assertThat(held(Map.of(), ads, gpu(A, HEALTHY)).fileFor(null, true).shut()).isFalse();
+    }
+  }
+
+  @Test
+  void aShutNodeOpensOnlyWithAVerdictOnEveryCard() {
+    assertThat(held(Map.of(), "").fileFor(null, true).shut()).isTrue();
+    assertThat(held(Map.of(), "", gpu(A, UNKNOWN)).fileFor(null, true).shut()).isTrue();
+    assertThat(held(Map.of(), "", gpu(A, UNKNOWN)).fileFor(null, false).shut()).isFalse();
+    assertThat(held(Map.of(), "", gpu(A, FAILED)).fileFor(null, true).shut()).isFalse();
+  }
+
+  @Test
+  void anInstanceCountsAsFailedOnlyIfItCanBeNoOtherCards() {
+    Slot slot = new Slot(new ClassAd("AssignedGPUs = \"MIG-a1\""));
+    assertThat(held(Map.of(), MIGS, gpu(A, FAILED), gpu(B, HEALTHY, "MIG-b1")).failedCardsOf(slot))
+        .containsExactly(A);
+    Map<String, NavigableSet<String>> silent = Map.of(B, new TreeSet<>());
+    assertThat(held(silent, MIGS, gpu(A, FAILED), gpu(B, UNKNOWN)).failedCardsOf(slot)).isEmpty();
   }
 
   @Test

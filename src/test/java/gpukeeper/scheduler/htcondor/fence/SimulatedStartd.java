@@ -15,7 +15,7 @@ public final class SimulatedStartd {
   private final boolean numbersGpus;
   private final Map<String, String> idsByUuid = new LinkedHashMap<>();
   private final StringBuilder properties = new StringBuilder();
-  private FenceFile file = new FenceFile(new TreeMap<>(), null);
+  private FenceFile file = new FenceFile(new TreeMap<>(), false, null);
   private long pid;
 
   /** With {@code numbersGpus} its ids are CUDA0 and on, and else short UUIDs. */
@@ -42,8 +42,8 @@ public final class SimulatedStartd {
     FencedGpus held =
         new FencedGpus(
             verdicts, FenceFile.cardsIn(file.text(List.of())), slots.ads(), history::forgotten);
-    file = held.fileFor(slots);
-    history.record(held, verdicts);
+    file = held.fileFor(slots, file.shut());
+    history.record(held, file.shut(), verdicts);
   }
 
   private String ads() {
@@ -56,11 +56,11 @@ public final class SimulatedStartd {
 
   /** What the file's clauses come to. {@code CondorFenceIT} shows that on real pools. */
   public boolean givesOut(String uuid) {
-    if (!lists(uuid) || file.cards().isEmpty()) {
-      return lists(uuid);
+    if (!lists(uuid) || file.shut() || file.isEmpty()) {
+      return lists(uuid) && !file.shut();
     }
     boolean bound = file.binding() != null && file.binding().pid() == pid;
-    FenceFile inForce = bound ? file : new FenceFile(file.cards(), null);
+    FenceFile inForce = bound ? file : new FenceFile(file.cards(), false, null);
     return (bound || !numbersGpus)
         && !List.of(inForce.refused().split(",", -1)).contains(idsByUuid.get(uuid));
   }

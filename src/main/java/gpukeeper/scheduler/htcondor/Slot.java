@@ -1,0 +1,57 @@
+package gpukeeper.scheduler.htcondor;
+
+import java.util.List;
+
+/** What a slot's ad says of its GPUs, its job, and which jobs it takes. */
+public record Slot(ClassAd ad) {
+  /** With {@code START}, what a slot's {@code Requirements} are made of. No drain replaces it. */
+  public static final String LIMITS = "WithinResourceLimits";
+
+  /** Begins a string in each clause of the fence, to say whose clause it is. */
+  public static final String FENCE_MARK = "gpukeeper-fence";
+
+  /** Is in the clause that refuses every GPU job. */
+  public static final String SHUT_MARK = FENCE_MARK + "-node";
+
+  public String name() {
+    return ad.string("Name");
+  }
+
+  /** Those of a partitionable slot include what it has handed out. */
+  public List<String> gpuIds() {
+    return ad.ids("AssignedGPUs");
+  }
+
+  /** A site can give a number of GPUs and no ids. */
+  public boolean hasGpus() {
+    return !gpuIds().isEmpty() || ad.number("TotalSlotGPUs") > 0;
+  }
+
+  public boolean isPartitionable() {
+    return ad.raw("PartitionableSlot").equals("true");
+  }
+
+  public boolean isDraining() {
+    return ad.raw("Draining").equals("true");
+  }
+
+  /** As while it evicts a job or drains. It need not show the configuration's START then. */
+  public boolean takesNoJob() {
+    return ad.raw("Requirements").equals("false") || ad.raw("Start").equals("false");
+  }
+
+  /** False for a static slot of HTCondor 23, which has only its START. */
+  public boolean isLimited() {
+    return ad.raw("Requirements").contains(LIMITS);
+  }
+
+  /** All that a job must satisfy. */
+  public String policy() {
+    return ad.raw("Start") + (isLimited() ? " " + ad.raw(LIMITS) : "");
+  }
+
+  /** Such as {@code 12.0}. Empty if no job runs here. */
+  public String job() {
+    return ad.string("Activity").equals("Idle") ? "" : ad.string("JobId");
+  }
+}

@@ -1,0 +1,115 @@
+package gpukeeper.system.htcondor;
+
+import static gpukeeper.system.htcondor.FencedPool.id;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.system.rig.CondorPool;
+import gpukeeper.system.rig.DebianRoot;
+import gpukeeper.testing.StandIn;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** {@code enforce.evict} on real pools. */
+@Execution(ExecutionMode.CONCURRENT)
+class CondorEvictionIT {
+  /** One claim that starts payload after payload on its GPU, and ends on SIGTERM. */
+  private static final String PILOT =
+      "trap 'touch warned; exit' TERM; while :; do echo $gpu >>payloads; sleep 0.3; done";
+
+  private static final String HUNG = "trap '' TERM; while :; do sleep 1; done";
+
+  private static final String JOB =
+      """
+      executable = /job-%s
+      should_transfer_files = no
+      request_gpus = 1
+      %s
+      queue
+      """;
+
+  @ParameterizedTest
+  @EnumSource
+  void onlyTheJobsOnFailedCardsThatCanRunAgainAreRequeued(DebianRoot root, @TempDir Path dir) {
+    StandIn nvml = FencedPool.cards(dir, 6);
+    nvml.mesh(4, nvml.gpu(5), nvml.gpu(4));
+    String site = "MAXJOBRETIREMENTTIME = 1000 * (TARGET.Patient ?: 0)";
+    try (FencedPool node = new FencedPool(root, dir, nvml, site)) {
+      CondorPool pool = node.pool;
+      node.daemon.start();
+      // Each gets the next GPU.
+      String pilot = start(node, PILOT, "periodic_remove = NumJobStarts > 10");
+      String onPeer = start(node, HUNG, "");
+      String onQuarantined = start(node, "exec sleep 999", "");
+      String hung = start(node, HUNG, "MY.Patient = 1");
+      String removed = start(node, HUNG, "periodic_remove = JobStatus == 1 && NumJobStarts > 0");
+      String once = start(node, HUNG, "requirements = NumJobStarts == 0");
+      assertThat(node.started()).containsExactly(id(0), id(1), id(2), id(3), id(4), id(5));
+      node.gpukeeper("quarantine", id(2), "--reason", "noisy fan").text();
+      List.of(0, 3, 4, 5).forEach(node::lose);
+
+      assertThat(node.enforce()).contains("pool as " + id(1)).doesNotContain("condor_vacate");
+      node.doctor().broken("evict", "Job " + pilot, "Set enforce.evict");
+
+      node.settings("enforce: {evict: true}");
+      assertThat(node.gpukeeper("enforce", "--scheduler", "htcondor", "--dry-run").text())
+          .contains("would run: condor_vacate", "slot1_1@node1.test would be evicted");
+      assertThat(pool.run("test", "-e", "/home/alice/warned").status()).isEqualTo(1);
+
+      assertThat(node.enforce())
+          .containsPattern("Job " + removed + " .* It stays")
+          .containsPattern("Job " + once + " .* It stays");
+      long fed = payloadsOnFirstGpu(pool);
+      assertThat(pool.run("test", "-e", "/home/alice/warned").status()).isZero();
+      pool.await(
+          "both to wait in the queue",
+          FencedPool.PATIENCE,
+          () -> pool.run("condor_q", pilot, hung, "-af", "JobStatus").text().equals("1\n1"));
+      assertThat(payloadsOnFirstGpu(pool)).isPositive().isEqualTo(fed);
+      assertThat(
+              pool.run(
+                      "condor_q",
+                      onPeer,
+                      onQuarantined,
+                      removed,
+                      once,
+                      "-af",
+                      "JobStatus",
+                      "JobRunCount")
+                  .lines())
+          .containsExactly("2 1", "2 1", "2 1", "2 1");
+
+      assertThat(node.enforce()).doesNotContain("condor_vacate");
+      assertThat(node.daemon.cli("history", "--json", id(0)).out())
+          .containsOnlyOnce("htcondor-evict")
+          .contains("Job " + pilot);
+      assertThat(node.daemon.cli("history", "--json", id(3)).out()).contains("Job " + hung);
+
+      pool.run("condor_rm", onQuarantined).text();
+      node.gpukeeper("release", id(2)).text();
+      node.enforce();
+      // A schedd can overlook a vacated job until its queue changes.
+      pool.run("condor_prio", "-p", "1", pilot).text();
+      pool.run("condor_reschedule").text();
+      assertThat(node.awaitStarted(7).get(6)).isEqualTo(id(2));
+    }
+  }
+
+  private static String start(FencedPool node, String script, String lines) {
+    int before = node.started().size();
+    node.pool.writeProgram(
+        "/job-" + before,
+        "#!/bin/sh\ngpu=$_CONDOR_AssignedGPUs\necho $gpu >>started\n" + script + "\n");
+    String job = node.pool.submit(JOB.formatted(before, lines));
+    node.awaitStarted(before + 1);
+    return job;
+  }
+
+  private static long payloadsOnFirstGpu(CondorPool pool) {
+    return pool.run("cat", "/home/alice/payloads").lines().stream().filter(id(0)::equals).count();
+  }
+}
