@@ -25,7 +25,7 @@ public final class StateChecks {
   public static void examine(Report node, Path folder, DoctorReport report) {
     for (Finding finding : node.findings()) {
       if (BREAKS.contains(finding.code())) {
-        report.broken(LINK, finding.sentence(), "Do as it says. The daemon needs no restart.");
+        report.broken(LINK, finding.sentence(), "Mend that. The daemon then recovers by itself.");
       } else if (NOTES.contains(finding.code())) {
         report.note(LINK, finding.sentence(), null);
       }

@@ -68,6 +68,10 @@ public final class JobFiles {
     return folder;
   }
 
+  boolean areMissing() {
+    return !Files.exists(open) && !Files.exists(log);
+  }
+
   void writeOpen(Open accounts) throws IOException {
     SafeFiles.replace(open, Json.compact(accounts) + "\n");
   }

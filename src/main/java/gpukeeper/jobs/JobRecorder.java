@@ -6,6 +6,7 @@ import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -60,6 +61,13 @@ public final class JobRecorder {
 
   /** The finished jobs go first, so that a crash in between loses none. */
   private void save(Open open) throws IOException {
+    if (!failing && files.areMissing()) {
+      // The folder may have been deleted. The latest jobs are still in memory.
+      unsaved.clear();
+      accountant.state().jobs().stream().filter(job -> job.end() != null).forEach(unsaved::add);
+      Collections.reverse(unsaved);
+      saved = Open.of(boot, List.of(), List.of());
+    }
     try {
       if (!unsaved.isEmpty()) {
         files.append(unsaved);

@@ -78,12 +78,14 @@ final class HostCheck {
     return card.seenIn(boot) && card.lastSeen().filter(seen -> seen.by() != null).isPresent();
   }
 
-  /** Marks the folder as this host's, once that is known. */
-  void save() throws IOException {
-    if (decided && !here.equals(stored)) {
+  /** Marks the folder as this host's, once that is known. Returns whether it wrote. */
+  boolean save() throws IOException {
+    boolean due = decided && !here.equals(stored);
+    if (due) {
       SafeFiles.replace(file, Json.compact(new Stored(VERSION, here)) + "\n");
       stored = here;
     }
+    return due;
   }
 
   /** For when the folder has lost its files. */

@@ -163,7 +163,9 @@ final class StateStore {
         savedCursor = null;
         restoring = false;
       }
-      host.save();
+      if (host.save()) {
+        otherTrouble = null;
+      }
       if (!cursor.equals(savedCursor)) {
         cursor.write(folder);
         savedCursor = cursor;

@@ -2,6 +2,8 @@ package gpukeeper.campaign;
 
 import static gpukeeper.testing.Unchecked.io;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import gpukeeper.testing.Folders;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,6 +12,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
 import java.util.stream.LongStream;
+import org.slf4j.LoggerFactory;
 
 /** Plays many histories. {@code src/test/campaign/run} starts it. */
 public final class Campaign {
@@ -50,6 +53,11 @@ public final class Campaign {
     return failures.entrySet().stream()
         .map(it -> "Seed " + it.getKey() + ": " + it.getValue().toString().replaceAll("\\s+", " "))
         .toList();
+  }
+
+  static {
+    // Every full disk of every history would be logged.
+    ((Logger) LoggerFactory.getLogger("gpukeeper.node")).setLevel(Level.ERROR);
   }
 
   private void play(long seed, Consumer<History> afterwards) {

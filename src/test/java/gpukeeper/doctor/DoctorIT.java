@@ -34,7 +34,7 @@ class DoctorIT {
       Files.writeString(memory.resolve("ledger.jsonl"), "junk\n");
       doctor(Daemon.on(StandIn.withGpus(dir, 1)).flag("--state-dir", memory))
           .notes("state", "is on tmpfs. A reboot loses its quarantines")
-          .broken("state", "not one record is left", "Restore it");
+          .broken("state", "not one record is left. Restore it", "recovers");
     } finally {
       Folders.delete(memory);
     }

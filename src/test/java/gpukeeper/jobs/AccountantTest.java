@@ -9,6 +9,7 @@ import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
+import gpukeeper.testing.Folders;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
@@ -27,6 +28,23 @@ class AccountantTest {
   @BeforeEach
   void start() {
     node = new SimulatedNode(folder);
+  }
+
+  @Test
+  void deletedRecordsAreWrittenAgainFromMemory() {
+    for (String id : List.of("1.0", "2.0")) {
+      node.start(id, "A");
+      node.pass(3);
+      node.end(id);
+      node.pass(10);
+    }
+    node.start("3.0", "B");
+    node.pass(5);
+    Folders.delete(folder);
+    node.pass(3);
+    assertThat(new JobFiles(folder).read(10, warning -> {}).jobs())
+        .extracting(JobUsage::id)
+        .containsExactly("3.0", "2.0", "1.0");
   }
 
   @ParameterizedTest

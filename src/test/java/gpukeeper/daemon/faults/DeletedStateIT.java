@@ -57,14 +57,4 @@ class DeletedStateIT {
       eventually(() -> assertThat(budget).hasContent(HealRecord.EMPTY.text()));
     }
   }
-
-  @Test
-  void runningJobsAreWrittenAgain() {
-    try (Daemon daemon = Daemon.demo(dir).start()) {
-      Path running = daemon.stateDir().resolve("demo/jobs-running.json");
-      eventually(() -> assertThat(running).exists());
-      Folders.delete(daemon.stateDir());
-      eventually(() -> assertThat(running).content().contains("owner"));
-    }
-  }
 }

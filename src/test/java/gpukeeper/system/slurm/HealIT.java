@@ -1,9 +1,12 @@
 package gpukeeper.system.slurm;
 
 import static gpukeeper.system.slurm.TenGpuNode.THE_OTHER_EIGHT;
+import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
+import gpukeeper.testing.Folders;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.parallel.Execution;
@@ -17,11 +20,15 @@ class HealIT implements AlikeOnBothVersions {
       "slurm: {heal: true, reboots-per-day: 3, power-cycle-command: [touch, /tmp/power cycled]}";
 
   @Override
-  public void play(DebianRoot root, Path dir) {
+  public void play(DebianRoot root, Path unused) {
+    // Healing wants a state folder on a disk, which /tmp need not be.
+    Path dir = io(() -> Files.createTempDirectory(Path.of("/var/tmp"), "gpukeeper-heal"));
     try (TenGpuNode node = new TenGpuNode(root, dir)) {
       node.configure(HEAL);
       aRebootBringsItBack(node);
       itNeverReturns(node);
+    } finally {
+      Folders.delete(dir);
     }
   }
 
