@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +34,8 @@ public final class Ledger {
 
   private final LedgerFile file;
   private final @Nullable Backup backup;
+  private final SetAside damaged;
+  private final SetAside ofOtherHosts;
 
   /** What the file holds, or should. Only a ledger with a backup keeps these. */
   private List<LedgerRecord> saved = List.of();
@@ -51,8 +54,6 @@ public final class Ledger {
   private int damagedLines;
   private boolean lacksRecords;
   private boolean unsynced;
-  private List<Path> setAside = List.of();
-  private List<Path> otherHosts = List.of();
 
   public Ledger(Path folder) {
     this(folder, null);
@@ -62,6 +63,8 @@ public final class Ledger {
   public Ledger(Path folder, @Nullable Backup backup) {
     this.file = new LedgerFile(folder);
     this.backup = backup;
+    this.damaged = SetAside.damaged(file);
+    this.ofOtherHosts = SetAside.ofOtherHosts(file);
   }
 
   public static boolean existsIn(Path folder) {
@@ -125,8 +128,8 @@ public final class Ledger {
   }
 
   private void listSetAside() {
-    setAside = file.setAsideEarlier(LedgerFile.DAMAGED);
-    otherHosts = file.setAsideEarlier(LedgerFile.OTHER_HOST);
+    damaged.list();
+    ofOtherHosts.list();
   }
 
   /**
@@ -194,14 +197,19 @@ public final class Ledger {
     sync();
   }
 
-  /** Writes what is queued, so that it outlives the process. Mends a damaged or full file. */
+  /**
+   * Writes what is queued, so that it outlives the process. Mends a damaged or full file.
+   *
+   * @return whether it put back records that the file had lost
+   */
   @SuppressWarnings("try") // The lock is only held.
-  public void save(LedgerRecord.Stamp now, Duration patience) throws IOException {
+  public boolean save(LedgerRecord.Stamp now, Duration patience) throws IOException {
     if (unsaved.isEmpty() && !needsMending()) {
-      return;
+      return false;
     }
     try (FolderLock lock = file.lock(patience)) {
       refresh();
+      boolean restores = lacksRecords;
       if (needsMending()
           || wholeBytes == 0
           || wholeBytes > Math.max(FULL_BYTES, 2 * compactedBytes)) {
@@ -212,7 +220,10 @@ public final class Ledger {
         remember(withUnsaved(saved));
       }
       unsaved = new ArrayList<>();
-      fingerprint = file.fingerprint();
+      // Whoever has deleted or emptied it since took no lock, and must not go unnoticed.
+      fingerprint = new HashMap<>(file.fingerprint());
+      fingerprint.put("size", wholeBytes);
+      return restores;
     }
   }
 
@@ -223,14 +234,11 @@ public final class Ledger {
   private void rewrite(LedgerRecord.Stamp now) throws IOException {
     List<LedgerRecord> all = load();
     if (damagedLines > 0) {
-      String text =
-          damagedLines
-              + " unreadable line(s); the file as it was is "
-              + file.setAside(LedgerFile.DAMAGED);
+      String text = damagedLines + " unreadable line(s); the file as it was is " + damaged.add();
       all.add(action(now, "ledger-set-aside", text));
     }
     if (!disowned.isEmpty()) {
-      String text = "Another host's; the file as it was is " + file.setAside(LedgerFile.OTHER_HOST);
+      String text = "Another host's; the file as it was is " + ofOtherHosts.add();
       all.add(action(now, "ledger-set-aside", text));
     }
     if (lacksRecords) {
@@ -262,15 +270,12 @@ public final class Ledger {
   /** Says so while the file is damaged, or a damaged one lies beside it. */
   public Optional<String> damage() {
     if (damagedLines > 0) {
-      String damaged =
+      String text =
           "The ledger %s is damaged: %s line(s) cannot be read. The other records still count, and"
               + " the next write sets the file aside.";
-      return Optional.of(damaged.formatted(path(), damagedLines));
+      return Optional.of(text.formatted(path(), damagedLines));
     }
-    String setAsideAs =
-        "A damaged ledger was set aside as %s. Its readable records still count. Look it over, then"
-            + " remove it.";
-    return setAside.stream().filter(Files::exists).findFirst().map(setAsideAs::formatted);
+    return damaged.notice();
   }
 
   /** Says so while the file is another host's, or such a one lies beside it. */
@@ -280,10 +285,7 @@ public final class Ledger {
           "The ledger %s is another host's, so it does not count. The daemon sets it aside.";
       return Optional.of(ignored.formatted(path()));
     }
-    String setAsideAs =
-        "Another host's ledger was set aside as %s. Remove it, and keep the state folder out of"
-            + " system images.";
-    return otherHosts.stream().filter(Files::exists).findFirst().map(setAsideAs::formatted);
+    return ofOtherHosts.notice();
   }
 
   /** The cause and the remedy, for an exception from this class. */

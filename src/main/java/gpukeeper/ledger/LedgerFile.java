@@ -24,9 +24,6 @@ record LedgerFile(Path folder, Path file) {
   /** Compaction keeps a ledger far below this, and the records must fit the daemon's heap. */
   private static final long LARGEST = 8 << 20;
 
-  static final String DAMAGED = "damaged";
-  static final String OTHER_HOST = "other-host";
-
   private static final String RESTORE = "Restore it from a backup";
 
   LedgerFile(Path folder) {
@@ -106,35 +103,5 @@ record LedgerFile(Path folder, Path file) {
   long rewrite(List<LedgerRecord> entries) throws IOException {
     SafeFiles.replaceDurably(file, LedgerFormat.HEADER + LedgerFormat.lines(entries));
     return Files.size(file);
-  }
-
-  /** Keeps the file as it is under a name that was free. A second link needs no disk space. */
-  Path setAside(String why) throws IOException {
-    for (int number = 1; ; number++) {
-      Path aside = folder.resolve("ledger.jsonl." + why + "-" + number);
-      if (!Files.exists(aside, NOFOLLOW_LINKS)) {
-        try {
-          return Files.createLink(aside, file);
-        } catch (IOException noLinksHere) {
-          return Files.copy(file, aside);
-        }
-      }
-      if (Files.isSameFile(aside, file)) {
-        return aside;
-      }
-    }
-  }
-
-  /** The ledgers that were set aside and that nobody has removed yet. */
-  List<Path> setAsideEarlier(String why) {
-    try (var files = Files.list(folder)) {
-      return files
-          .filter(
-              path -> String.valueOf(path.getFileName()).startsWith("ledger.jsonl." + why + "-"))
-          .sorted()
-          .toList();
-    } catch (IOException noFolder) {
-      return List.of();
-    }
   }
 }

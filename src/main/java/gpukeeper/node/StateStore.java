@@ -124,11 +124,9 @@ final class StateStore {
 
   private void save(LedgerRecord.Stamp now) {
     budget.refresh();
-    boolean lacked = ledger.lacksRecords();
-    restoring |= lacked;
     try {
-      ledger.save(now, LOCK_PATIENCE);
-      if (lacked) {
+      if (ledger.save(now, LOCK_PATIENCE)) {
+        restoring = true;
         LOG.warn("The ledger {} had lost records, and was written again.", ledger.path());
       }
     } catch (IOException e) {
