@@ -79,6 +79,27 @@ class StartdCronTest {
     }
   }
 
+  @Test
+  void anAdOfAnEarlierBootOrFromTheFutureDoesNotPassForNew() throws IOException {
+    String boot = Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+    String uptime = Files.readString(Path.of("/proc/uptime")).replaceFirst("(?s) .*", "");
+    String ad = "GpuStatsHealthy = true\nGpuStatsLastRun = %d\n";
+    Path file = Files.writeString(dir.resolve("machine.ad"), ad.formatted(9_000_000_000L));
+    Path beat = dir.resolve("daemon.alive");
+
+    Files.writeString(beat, "an-earlier-boot 500.00\n");
+    assertThat(cron(file).out()).isEqualTo("GpuStatsHealthy = false\n- gpukeeper\n");
+    for (String line : List.of(boot + " " + uptime + "\n", "", boot + " 1+1.00")) {
+      Files.writeString(beat, line);
+      assertThat(cron(file).out()).contains("GpuStatsLastRun");
+    }
+    // The daemon last reported a second into the boot.
+    Files.writeString(beat, boot + " 1.00\n");
+    assertThat(cron(file)).isEqualTo(new Cli(0, "GpuStatsHealthy = true\n- gpukeeper\n", ""));
+    Files.writeString(file, ad.formatted(1000));
+    assertThat(cron(file).out()).contains("GpuStatsLastRun = 1000");
+  }
+
   private static String endOfAdWith(String line, BufferedReader out) {
     return out.lines()
         .dropWhile(each -> !each.equals(line))
