@@ -73,11 +73,20 @@ class FailedGpuJobsIT {
       site.startDaemon("bob");
       String hung = submit(gates.command("hung"), 1, true);
       String unwatched = submit(gates.command("unwatched"), 1, false);
-      String removed = submit(gates.command("removed"), 1, true);
-      List.of(hung, unwatched, removed).forEach(job -> site.watchFor(job, 3));
+      String vacated = submit(gates.command("vacated"), 1, true, ONCE_UNTIL_TOLD);
+      List.of(hung, unwatched, vacated).forEach(job -> site.watchFor(job, 3));
 
-      pool.run("condor_rm", removed).text();
-      assertThat(outcome(removed)).isEqualTo("0 0");
+      pool.run("condor_vacate_job", "-fast", vacated).text();
+      site.await("the eviction", () -> queued(vacated, "JobStatus").equals("1"));
+      pool.writeProgram(
+          "/usr/local/bin/twice", "#!/bin/sh\n[ ! -e saved ] || exit 0\nsleep 2 >saved\nexit 85\n");
+      assertThat(outcome(submit("/usr/local/bin/twice", 1, true, "checkpoint_exit_code = 85")))
+          .isEqualTo("0 1");
+
+      String cancelled = submit(gates.command("cancelled"), 1, true);
+      site.watchFor(cancelled, 1);
+      pool.run("condor_rm", cancelled).text();
+      assertThat(outcome(cancelled)).isEqualTo("0 0");
 
       card = gates.awaitStart("hung");
       gpu(card).everyCall().hangs();

@@ -74,7 +74,8 @@ class SetupAndDoctorIT {
     }
     node.slurm.write("/etc/slurm/gres.conf", lines.toString());
     node.slurm.edit("slurm.conf", text -> text.replace("rtx8000:10", "rtx8000:8"));
-    node.slurm.edit("gpukeeper.conf", text -> text.replaceAll("(?m)^(HealthCheck|Prolog|Epilog)", "#off $1"));
+    node.slurm.edit(
+        "gpukeeper.conf", text -> text.replaceAll("(?m)^(HealthCheck|Prolog|Epilog)", "#off $1"));
     node.slurm.stopDaemon("slurmd");
     node.sh("slurmctld -c; slurmd");
     node.await("an idle node", () -> node.slurm.nodeState().equals("idle"));
