@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.LedgerRecord.Type;
 import gpukeeper.testing.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -33,13 +32,14 @@ class BackupTest {
     return ledger;
   }
 
-  private LedgerRecord next(Type type, String card) {
+  private LedgerRecord next(LedgerRecord.Type type, String card) {
     var now = new LedgerRecord.Stamp(Instant.ofEpochSecond(seconds++), "boot");
     return LedgerRecord.about(now, type, card, null, null, "", "ann");
   }
 
   private List<LedgerRecord> onDisk() throws IOException {
-    return new Ledger(folder()).load().stream().filter(it -> it.type() != Type.ACTION).toList();
+    return new Ledger(folder())
+        .load().stream().filter(it -> it.type() != LedgerRecord.Type.ACTION).toList();
   }
 
   private static void round(Ledger daemon) throws IOException {
@@ -53,7 +53,7 @@ class BackupTest {
     Ledger daemon = opened(true);
     List<LedgerRecord> written = new ArrayList<>();
     for (int step = 0; step < 60; step++) {
-      written.add(next(Type.QUARANTINE, "GPU-" + step));
+      written.add(next(LedgerRecord.Type.QUARANTINE, "GPU-" + step));
       daemon.commit(written.get(written.size() - 1));
       byte[] bytes = Files.readAllBytes(daemon.path());
       switch (random.nextInt(4)) {
@@ -63,7 +63,7 @@ class BackupTest {
         default -> Files.write(daemon.path(), Arrays.copyOf(bytes, bytes.length / 2 + 25));
       }
       if (random.nextBoolean()) {
-        written.add(next(Type.RELEASE, "GPU-" + step));
+        written.add(next(LedgerRecord.Type.RELEASE, "GPU-" + step));
         opened(false).commit(written.get(written.size() - 1));
       }
       round(daemon);
@@ -74,8 +74,10 @@ class BackupTest {
   @Test
   void aCommandsCompactionIsNoLoss() throws IOException {
     Ledger daemon = opened(true);
-    daemon.commit(next(Type.QUARANTINE, "GPU-1"));
-    List<LedgerRecord> later = List.of(next(Type.RELEASE, "GPU-1"), next(Type.QUARANTINE, "GPU-1"));
+    daemon.commit(next(LedgerRecord.Type.QUARANTINE, "GPU-1"));
+    List<LedgerRecord> later =
+        List.of(
+            next(LedgerRecord.Type.RELEASE, "GPU-1"), next(LedgerRecord.Type.QUARANTINE, "GPU-1"));
     Files.write(daemon.path(), LedgerFormatTest.fileOf(later));
     round(daemon);
     assertThat(daemon.load()).isEqualTo(later);
@@ -85,9 +87,9 @@ class BackupTest {
   void recordsThatCannotBeSavedOutliveTheProcessAndAreWrittenOnce() throws IOException {
     List<LedgerRecord> written =
         List.of(
-            next(Type.QUARANTINE, "GPU-1"),
-            next(Type.QUARANTINE, "GPU-2"),
-            next(Type.RELEASE, "GPU-2"));
+            next(LedgerRecord.Type.QUARANTINE, "GPU-1"),
+            next(LedgerRecord.Type.QUARANTINE, "GPU-2"),
+            next(LedgerRecord.Type.RELEASE, "GPU-2"));
     Ledger daemon = opened(true);
     daemon.commit(written.get(0));
     Folders.delete(folder());
