@@ -10,12 +10,16 @@ import gpukeeper.scheduler.slurm.fence.Guard;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
 import java.io.PrintWriter;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 
 @Command(
     name = "slurm-fenced-gpus",
     hidden = true,
     description = "Internal: tell Slurm's prolog and epilog which GPUs no job may get.")
 final class SlurmFencedGpusCommand extends Subcommand {
+  @Option(names = "--evicted", description = "Only those whose jobs are to be requeued.")
+  boolean evicted;
+
   @Override
   boolean survivesMistakes() {
     return true;
@@ -27,7 +31,10 @@ final class SlurmFencedGpusCommand extends Subcommand {
     if (Guard.isOn(setup, installation.now().boot())
         || installation.settings.needed(Schedulers.ENFORCED).filter("slurm"::equals).isPresent()) {
       Report report = OneShotScan.unlessDaemonRuns(installation, false, false);
-      out.println("nvml".equals(report.source()) ? Guard.gpus(setup, NodeVerdicts.of(report)) : "");
+      out.println(
+          "nvml".equals(report.source())
+              ? Guard.gpus(setup, NodeVerdicts.of(report), evicted)
+              : "");
     }
     return 0;
   }

@@ -3,6 +3,7 @@ package gpukeeper.enforce;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.FenceSummary;
 import gpukeeper.api.Report;
+import gpukeeper.health.verdict.Finding;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.util.FolderLock;
@@ -86,6 +87,7 @@ public final class Enforcer {
       Optional<Report> latest =
           new DaemonClient(installation.runFolder).ifRunning().filter(Report::ready);
       if (actions.dryRun() || latest.isEmpty() || sameVerdicts(report, latest.get())) {
+        requireTheLedger(verdicts);
         return;
       }
       if (round == MOST_ROUNDS) {
@@ -93,6 +95,16 @@ public final class Enforcer {
             "The verdicts keep changing. See `gpukeeper history`, and run enforce again.");
       }
       report = latest.get();
+    }
+  }
+
+  /** Only the ledger knows of quarantines. */
+  private static void requireTheLedger(NodeVerdicts verdicts) {
+    for (Cause cause : verdicts.causes()) {
+      if (cause.code().equals(Finding.LEDGER_UNREADABLE)) {
+        throw new EnforceException(
+            "The fences that stand were kept, but others may be missing.", cause.meaning());
+      }
     }
   }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Outcome;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,6 +32,7 @@ class GuardIT {
       anInteractiveJobIsTold(node);
       theJobThatHasItIsRequeued(node);
       onlyJobsOnTheFailedCardAreEvicted(node);
+      aJobThatDiesOfItRunsAgain(node);
     }
   }
 
@@ -103,6 +105,27 @@ class GuardIT {
     assertThat(node.placeholders()).contains("2");
     assertThat(node.gpukeeper("history").text()).contains("Requeued job " + jobs.get(1));
     node.finish(jobs.get(0), jobs.get(2));
+  }
+
+  /** All fail at the fault: the one on the sound peer of its own doing. No pass comes between. */
+  private static void aJobThatDiesOfItRunsAgain(TenGpuNode node) {
+    node.sh("scancel --user=alice");
+    node.mendGpu2();
+    node.enforce();
+    node.awaitNoJobs();
+    List<String> jobs = new ArrayList<>();
+    for (int gpus : List.of(2, 1, 2)) {
+      String job =
+          node.slurm.submit(
+              "until [ -e /tmp/die ]; do sleep 0.1; done; exit 1", "--gres=gpu:" + gpus);
+      node.await("job " + job + " to run", () -> node.slurm.jobState(job).equals("RUNNING"));
+      jobs.add(job);
+    }
+    node.loseGpu2();
+    node.sh("touch /tmp/die");
+    node.awaitFence();
+    node.awaitCalm();
+    assertThat(jobs).map(node.slurm::jobState).containsExactly("FAILED", "PENDING", "FAILED");
   }
 
   /** Returns the jobs on GPUs 0 and 1, on 2, and on 3 and 4. */

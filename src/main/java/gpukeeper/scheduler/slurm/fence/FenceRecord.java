@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
  * @param idle whether the pass ended with nothing of ours in Slurm
  */
 public record FenceRecord(
-    String boot, String verdicts, String gpus, boolean scriptless, boolean idle) {
+    String boot, String verdicts, String gpus, boolean evict, boolean scriptless, boolean idle) {
   static final String ALL = "all";
   static final String UNMATCHED = "-";
 
@@ -53,13 +53,14 @@ public record FenceRecord(
             values.getOrDefault("boot", ""),
             values.getOrDefault("verdicts", UNMATCHED),
             values.getOrDefault("gpus", ""),
+            "true".equals(values.get("evict")),
             "true".equals(values.get("scriptless")),
             "true".equals(values.get("idle"))));
   }
 
   String text() {
-    return "version=%s\nboot=%s\nverdicts=%s\ngpus=%s\nscriptless=%s\nidle=%s\n"
-        .formatted(VERSION, boot, verdicts, gpus, scriptless, idle);
+    return "version=%s\nboot=%s\nverdicts=%s\ngpus=%s\nevict=%s\nscriptless=%s\nidle=%s\n"
+        .formatted(VERSION, boot, verdicts, gpus, evict, scriptless, idle);
   }
 
   Set<Integer> indices() {

@@ -26,11 +26,19 @@ public final class Guard {
         || FenceRecord.read(setup.runFolder(), boot).filter(it -> !it.gpus().isEmpty()).isPresent();
   }
 
-  /** For verdicts that no pass has seen yet. */
-  public static String gpus(SlurmFence.Setup setup, NodeVerdicts verdicts) {
+  /** For verdicts that no pass has seen yet, or the GPUs whose jobs are {@code evicted}. */
+  public static String gpus(SlurmFence.Setup setup, NodeVerdicts verdicts, boolean evicted) {
     Controller controller = new Controller(new Actions(true, step -> {}), setup.environment());
     Target target = Target.read(setup, controller, controller.nodeName(), verdicts);
-    return gpus(target, standing(setup, verdicts));
+    if (!evicted) {
+      return gpus(target, standing(setup, verdicts));
+    }
+    return Placeholder.list(
+        target.fenced().stream()
+            .filter(gpu -> setup.policy().evict() && gpu.failed())
+            .flatMap(gpu -> target.cards().of(gpu).stream())
+            .toList(),
+        ",");
   }
 
   static Set<Integer> standing(SlurmFence.Setup setup, NodeVerdicts verdicts) {

@@ -176,7 +176,8 @@ public final class Observer {
             && heal != null
             && heal.attempts().isEmpty();
     String published = Guard.published(setup.runFolder(), verdicts);
-    new FenceRecord(verdicts.boot(), published, gpus, scriptless, idle).write(setup.runFolder());
+    new FenceRecord(verdicts.boot(), published, gpus, policy.evict(), scriptless, idle)
+        .write(setup.runFolder());
   }
 
   private @Nullable HealRecord healRecord() {

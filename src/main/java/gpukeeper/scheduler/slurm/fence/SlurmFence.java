@@ -44,7 +44,8 @@ public final class SlurmFence implements SchedulerFence {
         && !controller.mayBearOurTag(name)) {
       if (!actions.dryRun()) {
         String published = Guard.published(setup.runFolder(), verdicts);
-        new FenceRecord(verdicts.boot(), published, "", false, true).write(setup.runFolder());
+        new FenceRecord(verdicts.boot(), published, "", setup.policy().evict(), false, true)
+            .write(setup.runFolder());
       }
       actions.note(Planner.nothingFenced(name, verdicts));
       return;

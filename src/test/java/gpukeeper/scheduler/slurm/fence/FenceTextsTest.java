@@ -44,7 +44,7 @@ class FenceTextsTest {
       @ForAll boolean idle) {
     FenceRecord record =
         new FenceRecord(
-            "b", Text.oneLine(verdicts, 400), Placeholder.list(gpus, ","), scriptless, idle);
+            "b", Text.oneLine(verdicts, 400), Placeholder.list(gpus, ","), !idle, scriptless, idle);
     assertThat(FenceRecord.parse(record.text())).contains(record);
     assertThat(record.indices()).isEqualTo(gpus);
     assertThat(FenceRecord.parse(record.text().replace("version=1", "version=2"))).isEmpty();
@@ -53,7 +53,7 @@ class FenceTextsTest {
   @Test
   void versionOneOfTheFenceRecordOpens() throws IOException {
     assertThat(FenceRecord.parse(Files.readString(Path.of("src/test/resources/slurm/fence-v1"))))
-        .contains(new FenceRecord("boot-1", "-", "2,4", true, false));
+        .contains(new FenceRecord("boot-1", "-", "2,4", false, true, false));
   }
 
   @Property(seed = "1", tries = 30)
