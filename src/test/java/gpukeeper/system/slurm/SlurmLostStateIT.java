@@ -28,7 +28,7 @@ class SlurmLostStateIT implements AlikeOnBothVersions {
       Path ledger = node.daemon.stateDir().resolve("ledger.jsonl");
       io(() -> Files.writeString(ledger, "junk\n"));
       assertThat(node.daemon.start().cli("check").status()).isEqualTo(3);
-      node.gpukeeper("enforce", "--scheduler=slurm");
+      assertThat(node.gpukeeper("enforce", "--scheduler=slurm").status()).isEqualTo(1);
       node.assertFenceStands();
     }
   }

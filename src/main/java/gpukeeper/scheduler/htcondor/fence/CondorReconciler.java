@@ -1,13 +1,11 @@
 package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.Actions;
-import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.verdict.Finding;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.Slot;
 import gpukeeper.util.SafeFiles;
@@ -172,12 +170,6 @@ record CondorReconciler(
       // A ledger that is full must not keep a job on a failed card.
       if (slots != null && eviction != null) {
         eviction.run(held, slots);
-      }
-    }
-    for (Cause cause : verdicts.causes()) {
-      if (cause.code().equals(Finding.LEDGER_UNREADABLE)) {
-        throw new EnforceException(
-            "The fences that stand were kept, but others may be missing.", cause.meaning());
       }
     }
     if (held.doubt().isPresent()) {

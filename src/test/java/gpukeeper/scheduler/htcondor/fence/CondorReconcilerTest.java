@@ -125,7 +125,7 @@ class CondorReconcilerTest {
     assertThat(file).content().contains("gpukeeper-fence-node");
 
     Cause blind = new Cause(Finding.LEDGER_UNREADABLE, Health.UNKNOWN, Remedy.NOTHING, "Too new");
-    assertThatThrownBy(() -> pass(node(blind), false)).hasMessageContaining("Too new");
+    pass(node(blind), false);
     assertThat(file).content().contains("gpukeeper-fence-node");
   }
 
