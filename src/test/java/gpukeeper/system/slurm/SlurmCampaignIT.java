@@ -77,7 +77,7 @@ class SlurmCampaignIT {
 
   static Stream<Arguments> seeds() {
     return IntStream.rangeClosed(3, 10)
-        .mapToObj(seed -> Arguments.of(DebianRoot.values()[seed % 2], seed));
+        .mapToObj(seed -> Arguments.of(seed % 2 == 0 ? DebianRoot.TRIXIE : DebianRoot.FORKY, seed));
   }
 
   private void play(DebianRoot root, int seed, int faults, Path dir) throws IOException {
@@ -96,15 +96,16 @@ class SlurmCampaignIT {
       node = started;
       boolean evict = random.nextBoolean();
       node.configure("enforce: {scheduler: slurm, evict: " + evict + "}");
-      boolean reserved = random.nextBoolean();
+      boolean reserved = random.nextInt(3) > 0;
       if (reserved) {
         node.reserveIn90Days();
       }
       node.slurm.writeProgram("/tmp/feed", "#!/bin/bash\n" + FEEDER);
       String types = rules.contains(SiteRule.TWO_TYPES) ? "rtx8000 a40" : "rtx8000";
       node.slurm.runAs("alice", "sh", "-c", "setsid -f /tmp/feed " + types + " >&- 2>&-").text();
+      List<Mishap> mishaps = List.of(Mishap.values());
       for (int fault = 0; fault < faults; fault++) {
-        Mishap mishap = Mishap.values()[(seed + fault) % Mishap.values().length];
+        Mishap mishap = mishaps.get((2 * seed + fault) % mishaps.size());
         String figures = fault(random, mishap);
         System.out.printf(
             "%s seed %d %s evict=%s reserved=%s, %s: %s%n",
