@@ -6,7 +6,6 @@ import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -63,9 +62,9 @@ public final class JobRecorder {
   private void save(Open open) throws IOException {
     if (!failing && files.areMissing()) {
       // The folder may have been deleted. The latest jobs are still in memory.
-      unsaved.clear();
-      accountant.state().jobs().stream().filter(job -> job.end() != null).forEach(unsaved::add);
-      Collections.reverse(unsaved);
+      accountant.state().jobs().stream()
+          .filter(job -> job.end() != null && !unsaved.contains(job))
+          .forEach(job -> unsaved.add(0, job));
       saved = Open.of(boot, List.of(), List.of());
     }
     try {
