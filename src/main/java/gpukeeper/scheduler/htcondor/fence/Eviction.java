@@ -73,27 +73,29 @@ record Eviction(
       commands.vacate(constraint(slots), fast);
     } catch (EnforceException e) {
       // The command also fails if the jobs have just ended.
-      if (!running(slots).isEmpty()) {
+      if (!claimed(slots).isEmpty()) {
         throw e;
       }
     }
   }
 
-  /** Returns those whose jobs still run after the grace. */
+  /** Returns those that are still claimed after the grace. */
   private List<Slot> awaitEnd(List<Slot> slots, BooleanSupplier hurry) {
     long deadline = System.nanoTime() + grace.toNanos();
-    List<Slot> left = running(slots);
+    List<Slot> left = claimed(slots);
     while (!left.isEmpty() && System.nanoTime() - deadline < 0 && !hurry.getAsBoolean()) {
       Threads.pause(POLL);
-      left = running(left);
+      left = claimed(left);
     }
     return left;
   }
 
-  private List<Slot> running(List<Slot> slots) {
+  /** Also with no job: on 25.14 one that ends as it retires leaves a claim that keeps the GPU. */
+  private List<Slot> claimed(List<Slot> slots) {
     List<String> names =
         commands.slotsWhere(constraint(slots)).stream()
-            .filter(slot -> !slot.job().isEmpty() && !isKilled(slot))
+            .filter(slot -> slot.ad().string("State").matches("Claimed|Preempting"))
+            .filter(slot -> !isKilled(slot))
             .map(Slot::name)
             .toList();
     return slots.stream().filter(slot -> names.contains(slot.name())).toList();

@@ -35,7 +35,8 @@ class EvictionTest {
   private static final String CARD = "GPU-aaaaaaaa";
   private static final String BUSY =
       "Name = \"slot1\"\nAssignedGPUs = \"" + CARD + "\"\nJobId = \"1.0\"\nActivity = \"Busy\"\n";
-  private static final List<Slot> STILL_THERE = List.of(new Slot(new ClassAd(BUSY)));
+  private static final String CLAIMED = "State = \"Claimed\"\n";
+  private static final List<Slot> STILL_THERE = List.of(new Slot(new ClassAd(BUSY + CLAIMED)));
 
   private final FenceCommands commands = mock();
   private final Journal journal = mock();
@@ -48,6 +49,16 @@ class EvictionTest {
 
     verify(commands).vacate(any(), eq(true));
     verify(journal).record(CARD, "htcondor-evict", "Job 1.0 in slot1 was evicted");
+  }
+
+  @Test
+  void aClaimThatOutlivesItsJobIsEndedToo() {
+    Slot idle = new Slot(new ClassAd(BUSY + CLAIMED + "Activity = \"Idle\""));
+    when(commands.slotsWhere(any())).thenReturn(List.of(idle)).thenReturn(List.of());
+
+    evict(BUSY, Duration.ZERO);
+
+    verify(commands).vacate(any(), eq(true));
   }
 
   @Test
