@@ -24,8 +24,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.parallel.Execution;
-import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -35,7 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * Seeded faults, each with something else going wrong, under a queue that never runs dry. The times
  * are always printed. They are held to their limits only with {@code -Dtimed}, on a quiet machine.
  */
-@Execution(ExecutionMode.CONCURRENT)
+@Isolated("Its busy queue would starve the other tests")
 class CondorCampaignIT {
   private enum Fault {
     LOST,
@@ -85,7 +84,8 @@ class CondorCampaignIT {
       """;
 
   /** Keeps a drain from coming to its end. */
-  private static final String LONG_JOB = "executable = /bin/sleep\narguments = 3600\nrequirements = SlotID == 1\nqueue";
+  private static final String LONG_JOB =
+      "executable = /bin/sleep\narguments = 3600\nrequirements = SlotID == 1\nqueue";
 
   @TempDir Path dir;
   private FencedPool node;
@@ -95,7 +95,7 @@ class CondorCampaignIT {
   @ParameterizedTest
   @EnumSource
   void aShortRun(DebianRoot root) throws IOException {
-    run(root, 1 + root.ordinal(), 3);
+    run(root, root == DebianRoot.TRIXIE ? 1 : 2, 3);
   }
 
   @Tag("long")
@@ -106,7 +106,8 @@ class CondorCampaignIT {
   }
 
   static Stream<Arguments> seeds() {
-    return Stream.of(System.getProperty("seeds", "3,4,5").split(",", -1)).map(Integer::valueOf)
+    return Stream.of(System.getProperty("seeds", "3,4,5").split(",", -1))
+        .map(Integer::valueOf)
         .flatMap(seed -> Stream.of(DebianRoot.values()).map(root -> Arguments.of(root, seed)));
   }
 
@@ -171,7 +172,8 @@ class CondorCampaignIT {
         .as("%s with %s", fault, trouble)
         .doesNotHaveDuplicates();
     // A new startd lists every GPU until its pass, and refuses the job only in the dynamic slot.
-    node.pool.await("no offer of " + bad, PATIENCE, () -> Collections.disjoint(node.offered(), bad));
+    node.pool.await(
+        "no offer of " + bad, PATIENCE, () -> Collections.disjoint(node.offered(), bad));
     long lastOnBad = onBad.stream().mapToLong(Start::time).max().orElseThrow() - verdict;
 
     undo(trouble, ledger);
