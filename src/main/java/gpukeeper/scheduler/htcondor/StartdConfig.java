@@ -81,6 +81,10 @@ public final class StartdConfig {
           STARTER_DEFAULT_JOB_HOOK_KEYWORD = GPUKEEPER
         endif
         GPUKEEPER_KEYWORD = $(STARTER_JOB_HOOK_KEYWORD:$(STARTER_DEFAULT_JOB_HOOK_KEYWORD))
+        # Turns back a job whose GPU was fenced while its input was on its way.
+        if ! defined $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB
+          $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-guard
+        endif
         GPUKEEPER_EXIT_HOOK_hook = true
         if $(GPUKEEPER_EXIT_HOOK_$(GPUKEEPER_UPDATE_AD):false)
           if ! defined $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT

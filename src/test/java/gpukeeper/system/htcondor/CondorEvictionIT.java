@@ -99,6 +99,49 @@ class CondorEvictionIT {
     }
   }
 
+  @ParameterizedTest
+  @EnumSource
+  void aJobThatIsStillFetchingItsInputGoesToAnotherGpu(DebianRoot root, @TempDir Path dir) {
+    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 2), "")) {
+      CondorPool pool = node.pool;
+      node.daemon.start();
+      // Stands for a slow transfer.
+      pool.writeProgram("/usr/local/bin/slow", "#!/bin/sh\nuntil [ -e /go ]; do sleep 0.2; done\n");
+      pool.configure(
+          "40-site.conf",
+          """
+          STARTER_DEFAULT_JOB_HOOK_KEYWORD = SITE
+          SITE_HOOK_PREPARE_JOB_BEFORE_TRANSFER = /usr/local/bin/slow
+          """);
+      node.setUp();
+      String job =
+          pool.submit(
+              """
+              executable = /bin/sh
+              transfer_executable = false
+              arguments = "-c 'echo $_CONDOR_AssignedGPUs >>/home/alice/started'"
+              should_transfer_files = yes
+              request_gpus = 1
+              log = job.log
+              queue
+              """);
+      pool.await(
+          "the transfer", FencedPool.PATIENCE, () -> pool.run("pgrep", "-x", "slow").status() == 0);
+      node.lose(0);
+      node.enforce();
+
+      node.letJobsEnd();
+      pool.await(
+          "its second start",
+          FencedPool.PATIENCE,
+          () -> pool.run("condor_reschedule").status() == 0 && !node.started().isEmpty());
+      assertThat(node.started()).as("job " + job).containsExactly(id(1));
+      assertThat(pool.run("cat", "/home/alice/job.log").text())
+          .contains("fenced before the job began")
+          .doesNotContain("was held");
+    }
+  }
+
   private static String start(FencedPool node, String script, String lines) {
     int before = node.started().size();
     node.pool.writeProgram(

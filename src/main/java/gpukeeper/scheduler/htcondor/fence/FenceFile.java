@@ -71,6 +71,13 @@ record FenceFile(
       GPUKEEPER_START = (PartitionableSlot =?= true || !isString(AssignedGPUs)) && (TARGET.RequestGPUs > 0) =!= true && isString("%s")
       """;
 
+  private static final String GUARD =
+      """
+
+      # For gpukeeper-job-guard, which stops a job that has its slot and has not begun.
+      GPUKEEPER_REFUSED = %s
+      """;
+
   private static final String LIMITS =
       """
 
@@ -171,7 +178,7 @@ record FenceFile(
     if (binding != null && !binding.limits().isEmpty()) {
       text.append(LIMITS.formatted(binding.pid(), binding.limits(), Slot.LIMITS));
     }
-    return text.toString();
+    return text.append(GUARD.formatted(refused())).toString();
   }
 
   private static String extended(String knob) {

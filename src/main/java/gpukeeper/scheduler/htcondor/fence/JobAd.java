@@ -21,7 +21,7 @@ record JobAd(ClassAd ad) {
   /** True for a job that no slot can match. Without a slot it says something only if it changes. */
   static final String UNMATCHABLE = "Requirements =?= false";
 
-  /** Empty if there is none, as while the input is still on its way. */
+  /** Empty if there is none. */
   static Optional<JobAd> of(long startd, Slot slot) {
     ProcessTable processes = new ProcessTable(Path.of("/"));
     String name = slot.name().split("@", 2)[0];
