@@ -10,6 +10,7 @@ import gpukeeper.health.verdict.Finding;
 import gpukeeper.util.Text;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,10 @@ import org.jspecify.annotations.Nullable;
 public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpus) {
   /** What a GPU's id, UUID or MIG UUID may look like. */
   public static final Pattern ID = Pattern.compile("[A-Za-z][A-Za-z0-9:./-]{0,95}");
+
+  /** The node's faults that stop work which is under way on any card. */
+  public static final Set<String> OF_EVERY_CARD =
+      Set.of("driver-silent", "node-reboot-required", "nvswitch-fatal", "fabric-failed");
 
   private static final Pattern WORD = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
   private static final Pattern DEVICE_FILE = Pattern.compile("/dev/nvidia\\d{1,4}");
@@ -80,6 +85,12 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
   /** Why the whole node must be kept from work. */
   public Optional<String> failure() {
     return causes.stream().filter(Cause::isFailure).map(Cause::meaning).findFirst();
+  }
+
+  /** Whether a job that holds this GPU is past saving, and may be evicted. */
+  public boolean ruinsJobsOn(GpuVerdict gpu) {
+    return gpu.failed()
+        || causes.stream().anyMatch(it -> it.isFailure() && OF_EVERY_CARD.contains(it.code()));
   }
 
   /** False for a GPU that is fenced, whose health is unknown, or that is not listed. */
