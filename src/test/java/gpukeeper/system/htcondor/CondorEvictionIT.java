@@ -132,10 +132,13 @@ class CondorEvictionIT {
 
       node.letJobsEnd();
       pool.await(
-          "its second start",
+          "its return to the queue",
           FencedPool.PATIENCE,
-          () -> pool.run("condor_reschedule").status() == 0 && !node.started().isEmpty());
-      assertThat(node.started()).as("job " + job).containsExactly(id(1));
+          () -> !pool.run("condor_q", job, "-af", "JobStatus").text().equals("2"));
+      // A schedd can overlook such a job until its queue changes.
+      pool.run("condor_prio", "-p", "1", job);
+      pool.run("condor_reschedule").text();
+      assertThat(node.awaitStarted(1)).containsExactly(id(1));
       assertThat(pool.run("cat", "/home/alice/job.log").text())
           .contains("fenced before the job began")
           .doesNotContain("was held");
