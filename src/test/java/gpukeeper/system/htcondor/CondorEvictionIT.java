@@ -131,14 +131,15 @@ class CondorEvictionIT {
       node.enforce();
 
       node.letJobsEnd();
+      // 25.14 lets it cool down for 20 s, and then overlooks it until the queue changes.
       pool.await(
-          "its return to the queue",
+          "its second start",
           FencedPool.PATIENCE,
-          () -> !pool.run("condor_q", job, "-af", "JobStatus").text().equals("2"));
-      // A schedd can overlook such a job until its queue changes.
-      pool.run("condor_prio", "-p", "1", job);
-      pool.run("condor_reschedule").text();
-      assertThat(node.awaitStarted(1)).containsExactly(id(1));
+          () -> {
+            pool.run("sh", "-c", "condor_prio +1 " + job + "; condor_reschedule; sleep 2");
+            return !node.started().isEmpty();
+          });
+      assertThat(node.started()).containsExactly(id(1));
       assertThat(pool.run("cat", "/home/alice/job.log").text())
           .contains("fenced before the job began")
           .doesNotContain("was held");
