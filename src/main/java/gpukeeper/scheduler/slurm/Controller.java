@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -23,7 +24,10 @@ public final class Controller {
   private static final Duration DEADLINE = Duration.ofSeconds(30);
   private static final String CHECK = "Check the controller with `scontrol ping`.";
   private static final String ON_THE_NODE = "RUNNING,SUSPENDED,CONFIGURING,STOPPED";
-  private static final Pattern JOB_ROW = Pattern.compile("(?m)^(\\d{1,18}),(\\w+),(\\d+_\\d+$)?");
+  private static final Pattern JOB_ROW =
+      Pattern.compile("(?m)^(\\d{1,18}),(\\w+),(\\d+[_+]\\d+$)?");
+
+  private static final Pattern END_ROW = Pattern.compile("(?m)^(\\d{1,18}),(\\d{1,12})$");
 
   private static final String TAGGED_FIELDS = "Comment:|,StateComplete:|,Reason:|";
 
@@ -37,8 +41,9 @@ public final class Controller {
    * A job on the node.
    *
    * @param name names that job alone, where one task's own id is also that of its whole array
+   * @param whole names it for a requeue, which one part of a heterogeneous job cannot have alone
    */
-  public record Presence(String name, boolean completing) {}
+  public record Presence(String name, String whole, boolean completing) {}
 
   private final Actions actions;
   private final Map<String, String> environment;
@@ -107,9 +112,10 @@ public final class Controller {
     return jobs(node, "--user=root", "--name=" + jobName, "--states=PENDING," + ON_THE_NODE);
   }
 
-  /** When those of them ended that the controller still remembers. */
-  public List<Instant> endsOfRootJobs(String jobName) {
-    return ask(
+  /** When those of them ended badly that the controller still remembers. */
+  public Map<Long, Instant> badEndsOfRootJobs(String jobName) {
+    String rows =
+        ask(
             "env",
             "SLURM_TIME_FORMAT=%s",
             "squeue",
@@ -117,12 +123,23 @@ public final class Controller {
             "--noheader",
             "--user=root",
             "--name=" + jobName,
-            "--states=CANCELLED,FAILED,COMPLETING",
-            "--format=%e")
+            "--states=CANCELLED,FAILED",
+            "--format=%A,%e");
+    Map<Long, Instant> ends = new HashMap<>();
+    for (MatchResult row : END_ROW.matcher(rows).results().toList()) {
+      ends.put(Long.valueOf(row.group(1)), Instant.ofEpochSecond(Long.parseLong(row.group(2))));
+    }
+    return ends;
+  }
+
+  /** The job's name, if Slurm holds it because its prolog failed. */
+  public Optional<String> heldAtLaunch(long job) {
+    return attempt(List.of("squeue", "--all", "--noheader", "--jobs=" + job, "--format=%A %i %r"))
+        .output()
         .lines()
-        .filter(line -> line.matches("\\d{1,12}"))
-        .map(line -> Instant.ofEpochSecond(Long.parseLong(line)))
-        .toList();
+        .filter(row -> row.matches(job + " [\\d_+]+ \\(?launch.failed.*"))
+        .map(row -> row.split("[ +]", -1)[1])
+        .findFirst();
   }
 
   /** Of these partitions. It is empty if the queue is too long to read. */
@@ -159,8 +176,13 @@ public final class Controller {
             "--format=%A,%T,%i");
     Map<Long, Presence> jobs = new LinkedHashMap<>();
     for (MatchResult row : JOB_ROW.matcher(rows).results().toList()) {
-      String name = row.group(3) == null ? row.group(1) : row.group(3);
-      jobs.put(Long.valueOf(row.group(1)), new Presence(name, row.group(2).equals("COMPLETING")));
+      String shown = row.group(3) == null ? row.group(1) : row.group(3);
+      jobs.put(
+          Long.valueOf(row.group(1)),
+          new Presence(
+              shown.contains("+") ? row.group(1) : shown,
+              shown.replaceFirst("\\+.*", ""),
+              row.group(2).equals("COMPLETING")));
     }
     return jobs;
   }

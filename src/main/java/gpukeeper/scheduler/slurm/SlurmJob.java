@@ -29,5 +29,6 @@ public record SlurmJob(
    * @param gpuType empty if it named none
    * @param limited whether it has a time limit
    */
-  public record Terms(String gpuType, boolean batch, boolean requeueable, boolean limited) {}
+  public record Terms(
+      String gpuType, boolean batch, boolean requeueable, boolean limited, int restarts) {}
 }

@@ -48,6 +48,7 @@ final class SlurmJson {
       Limit timeLimit,
       Boolean batchFlag,
       Boolean requeue,
+      Integer restartCnt,
       String tresPerNode,
       List<String> gresDetail,
       @Nullable Resources jobResources) {}
@@ -123,7 +124,8 @@ final class SlurmJson {
             GresText.askedType(job.tresPerNode()),
             job.batchFlag(),
             job.batchFlag() && job.requeue(),
-            !job.timeLimit().infinite()));
+            !job.timeLimit().infinite(),
+            job.restartCnt()));
   }
 
   private static int cores(Place place) {

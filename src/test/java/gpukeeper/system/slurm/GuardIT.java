@@ -30,6 +30,7 @@ class GuardIT {
       node.configure(ON);
       aBatchJobIsTurnedBack(node);
       anInteractiveJobIsTold(node);
+      theControllerIsDownAtThatMoment(node);
       theJobThatHasItIsRequeued(node);
       onlyJobsOnTheFailedCardAreEvicted(node);
       aJobThatDiesOfItRunsAgain(node);
@@ -64,6 +65,16 @@ class GuardIT {
     node.mendGpu2();
     node.enforce();
     node.awaitCalm();
+    node.sh("salloc --no-shell --job-name=old --gres=gpu:3; sleep 3");
+    node.loseGpu2();
+    assertThat(
+            node.sh("srun --jobid=$(squeue -h -n old -o %A) --gres=gpu:3 printenv SLURM_STEP_GPUS"))
+        .as("an allocation from before the fence")
+        .isEqualTo("0,1,2");
+    node.mendGpu2();
+    node.sh("scancel --name=old");
+    node.awaitNoJobs();
+
     node.loseGpu2();
     Outcome job = node.slurm.runAs("alice", "srun", "--gres=gpu:3", "echo", "it ran");
     assertThat(job.out()).isEmpty();
@@ -74,6 +85,21 @@ class GuardIT {
     node.queue(20, 0);
     assertThat(node.landings(20)).as("after an scancel").isSubsetOf(THE_OTHER_EIGHT);
     node.awaitFence();
+  }
+
+  /** The guard's commands fail as they would then. */
+  private static void theControllerIsDownAtThatMoment(TenGpuNode node) {
+    node.mendGpu2();
+    node.enforce();
+    node.awaitNoJobs();
+    node.loseGpu2();
+    node.sh("for p in scontrol sinfo; do mv /usr/bin/$p /usr/bin/$p.off; done");
+    String job = node.slurm.submit("true", "--gres=gpu:3");
+    node.await("the hold", () -> node.sh("squeue -h -o %r -j " + job).contains("launch failed"));
+    node.sh("for p in scontrol sinfo; do mv /usr/bin/$p.off /usr/bin/$p; done");
+    node.passUntil("the fence", node::fenceStands);
+    assertThat(node.sh("squeue -h -o %r -j " + job)).doesNotContain("held");
+    node.sh("scancel " + job);
   }
 
   private static void theJobThatHasItIsRequeued(TenGpuNode node) {

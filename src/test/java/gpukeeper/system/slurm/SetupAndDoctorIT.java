@@ -40,9 +40,13 @@ class SetupAndDoctorIT {
       node.slurm.write(
           "/etc/slurm/gpukeeper.conf", printed.replace("#HealthCheck", "HealthCheck") + "\n");
       node.slurm.edit("slurm.conf", text -> text + "Include gpukeeper.conf\n");
+      assertThat(broken(node)).last().asString().contains("has not loaded them");
       restart(node);
       node.await("the health check's fence", () -> node.placeholders().equals(List.of("2", "4")));
       assertThat(broken(node)).isEmpty();
+      node.slurm.edit("gpukeeper.conf", text -> text.replace("#gpukeeper-run-dir", "#off"));
+      assertThat(broken(node)).singleElement().asString().contains("look in /run/gpukeeper");
+      node.slurm.edit("gpukeeper.conf", text -> text.replace("#off", "#gpukeeper-run-dir"));
 
       anUnsafePartitionAndAWrongCount(node);
       theCommentedOutGresConf(node);
@@ -99,7 +103,7 @@ class SetupAndDoctorIT {
         text ->
             text.replace("GresTypes=gpu", slurmConf.get(0))
                 .replace("Gres=gpu:rtx8000:8", slurmConf.get(1).replace("NodeName=node1 ", "")));
-    assertThat(broken(node)).singleElement().asString().contains("nothing denies them");
+    assertThat(broken(node)).first().asString().contains("nothing denies them");
 
     node.slurm.edit("slurm.conf", text -> text + slurmConf.get(2) + "\n");
     node.slurm.write(

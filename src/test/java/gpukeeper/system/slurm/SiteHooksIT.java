@@ -4,6 +4,7 @@ import static gpukeeper.system.slurm.TenGpuNode.THE_OTHER_EIGHT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.parallel.Execution;
@@ -19,6 +20,7 @@ class SiteHooksIT implements AlikeOnBothVersions {
         TenGpuNode.setUp(root, dir, SiteRule.PROLOG, SiteRule.EPILOG, SiteRule.HEALTH_CHECK)) {
       thePrologFailsOnTheDeadCard(node);
       itEvenRunsForBareAllocations(node);
+      anInteractiveJobIsTurnedBackOnce(node);
       node.configure("slurm: {fence: drain}");
       theEpilogFailsBehindOurDrain(node);
       thatCannotBeKnown(node);
@@ -33,6 +35,32 @@ class SiteHooksIT implements AlikeOnBothVersions {
     assertThat(node.landings(20)).isSubsetOf(THE_OTHER_EIGHT);
     assertThat(node.enforce()).doesNotContain("run: ");
     node.assertFenceStands();
+    itFailsForAUsersJob(node);
+    node.mendGpu2();
+    node.enforce();
+  }
+
+  private static void itFailsForAUsersJob(TenGpuNode node) {
+    node.awaitNoJobs();
+    node.sh("echo 0 >>/tmp/dead");
+    node.queue(1, 0);
+    node.await("Slurm's own drain", () -> node.reason().equals("Prolog error"));
+    assertThat(node.enforce()).contains("not ours");
+    assertThat(node.enforce()).contains("not ours");
+    node.sh("echo 2 >/tmp/dead; scancel --user=alice");
+    node.awaitNoJobs();
+    node.sh("scontrol update node=node1 state=resume");
+  }
+
+  /** Under Alloc, slurmd would report a failed prolog again and again for a cancelled job. */
+  private static void anInteractiveJobIsTurnedBackOnce(TenGpuNode node) {
+    node.sh("rm /tmp/dead");
+    node.configure("enforce: {scheduler: slurm}");
+    node.awaitCalm();
+    node.loseGpu2();
+    assertThat(node.slurm.runAs("alice", "srun", "--gres=gpu:3", "true").status()).isNotZero();
+    node.awaitFence();
+    assertThat(node.slurm.log("slurmd.log")).doesNotContain("Retrying prolog");
     node.mendGpu2();
     node.enforce();
   }
@@ -89,6 +117,11 @@ class SiteHooksIT implements AlikeOnBothVersions {
   /** Then the cause of the drain ends, and a pass follows. */
   private static String aJobEndsBehindOurDrain(TenGpuNode node, boolean epilogFails) {
     String job = node.hold();
+    if (epilogFails) {
+      // As for a job that began before the hooks were there.
+      Path mark = node.daemon.runDir().resolve("slurm/" + job + ".begun");
+      node.await("the prolog", () -> Files.deleteIfExists(mark));
+    }
     node.gpukeeper("quarantine", "9", "--reason=hums").text();
     node.enforce();
     node.assertDrainedFor("GPU 9");

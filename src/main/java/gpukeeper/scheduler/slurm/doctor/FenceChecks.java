@@ -97,8 +97,13 @@ final class FenceChecks {
     }
   }
 
-  void examineEnforcement(boolean hasRun) {
-    if (!hasRun) {
+  void examineEnforcement(boolean on, boolean hasRun) {
+    if (!on) {
+      report.note(
+          FENCE,
+          "Enforcement is off: a GPU that fails is not fenced, and no job is evicted.",
+          ENFORCE);
+    } else if (!hasRun) {
       report.note(FENCE, "No pass of enforce has run since the boot.", ENFORCE);
     }
     if (!policy.evict()) {

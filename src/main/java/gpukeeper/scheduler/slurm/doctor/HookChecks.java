@@ -2,12 +2,16 @@ package gpukeeper.scheduler.slurm.doctor;
 
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
+import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** Whether Slurm tells the daemon of its jobs. This node's file counts, as slurmd runs them. */
 final class HookChecks {
@@ -21,7 +25,7 @@ final class HookChecks {
     this.report = report;
   }
 
-  void examine(Path slurmConf) {
+  void examine(Path slurmConf, Controller controller) {
     try {
       Hooks hooks = Hooks.read(slurmConf);
       boolean prolog =
@@ -31,7 +35,7 @@ final class HookChecks {
               hooks.epilogs(),
               "epilog",
               "no usage reaches sacct, and a busy GPU is not fenced live");
-      if (prolog && epilog) {
+      if (prolog && epilog && areLoaded(controller) && findTheDaemon(slurmConf, controller)) {
         report.ok(LINK, "slurm.conf names gpukeeper's prolog and epilog.");
         examineOrder(hooks);
       }
@@ -56,6 +60,43 @@ final class HookChecks {
           "Replace the line with that of `gpukeeper setup slurm`.");
     }
     return ours != null && Files.isExecutable(ours);
+  }
+
+  private boolean areLoaded(Controller controller) {
+    Set<String> loaded = controller.config().keySet();
+    boolean both =
+        Stream.of("Prolog", "Epilog")
+            .allMatch(kind -> loaded.stream().anyMatch(key -> key.matches(kind + "(\\[\\d+])?")));
+    if (!both) {
+      report.broken(
+          LINK,
+          "slurm.conf names gpukeeper's prolog and epilog, but Slurm has not loaded them.",
+          "Copy the file to the controller, and run `scontrol reconfigure`.");
+    }
+    return both;
+  }
+
+  /** By the hooks' own reading of the comments. */
+  private boolean findTheDaemon(Path slurmConf, Controller controller) {
+    String script = ". \"$0\" && SLURM_CONF=$1 read_our_comments && echo \"$run_dir\"";
+    Path library = context.home().resolve("libexec/gpukeeper-slurm-conf.bash");
+    String theirs =
+        controller
+            .attempt(List.of("bash", "-c", script, "" + library, "" + slurmConf))
+            .output()
+            .strip();
+    Path ours = context.runFolder().path();
+    boolean same = Path.of(theirs).normalize().equals(ours.toAbsolutePath().normalize());
+    if (!same) {
+      report.broken(
+          LINK,
+          "The prolog and epilog look in %s, so they neither guard nor record a job."
+              .formatted(Text.oneLine(theirs, 200)),
+          "Add `#gpukeeper-run-dir "
+              + ours
+              + "` and the other comments of `gpukeeper setup slurm`.");
+    }
+    return same;
   }
 
   private void examineOrder(Hooks hooks) {

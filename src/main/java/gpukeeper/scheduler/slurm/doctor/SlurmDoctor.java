@@ -9,6 +9,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.Detection;
 import gpukeeper.scheduler.slurm.GresConf;
+import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.scheduler.slurm.fence.FenceRecord;
 import gpukeeper.scheduler.slurm.fence.Observer;
@@ -60,7 +61,8 @@ public final class SlurmDoctor implements SchedulerDoctor {
       fence.examinePreconditions(controller, node);
     }
     fence.examineEnforcement(
+        context.enforced().equals("slurm") || Hooks.readOrNone(conf).ourHealthCheck(),
         FenceRecord.read(context.runFolder(), context.node().boot()).isPresent());
-    new HookChecks(context, report).examine(conf);
+    new HookChecks(context, report).examine(conf, controller);
   }
 }

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -21,15 +22,23 @@ import java.util.stream.Collectors;
  * @param verdicts the daemon's {@code fences} file that it holds for, or {@link #UNMATCHED}
  * @param gpus the indices that no job may get, with commas, or {@link #ALL}
  * @param scriptless whether the site's prolog has failed for a placeholder of this fence
+ * @param cancelled the placeholders that passes cancelled last
  * @param idle whether the pass ended with nothing of ours in Slurm
  */
 public record FenceRecord(
-    String boot, String verdicts, String gpus, boolean evict, boolean scriptless, boolean idle) {
+    String boot,
+    String verdicts,
+    String gpus,
+    boolean evict,
+    boolean scriptless,
+    List<Long> cancelled,
+    boolean idle) {
   static final String ALL = "all";
   static final String UNMATCHED = "-";
 
   private static final String VERSION = "1";
   private static final Pattern LINE = Pattern.compile("(?md)^([a-z]+)=(.*)\\n");
+  private static final Pattern JOB = Pattern.compile("\\d{1,18}");
   private static final Pattern INDEX = Pattern.compile("\\b\\d{1,4}\\b");
 
   /** Empty unless a pass has run in this boot. */
@@ -55,12 +64,24 @@ public record FenceRecord(
             values.getOrDefault("gpus", ""),
             "true".equals(values.get("evict")),
             "true".equals(values.get("scriptless")),
+            JOB.matcher(values.getOrDefault("cancelled", ""))
+                .results()
+                .map(id -> Long.valueOf(id.group()))
+                .toList(),
             "true".equals(values.get("idle"))));
   }
 
   String text() {
-    return "version=%s\nboot=%s\nverdicts=%s\ngpus=%s\nevict=%s\nscriptless=%s\nidle=%s\n"
-        .formatted(VERSION, boot, verdicts, gpus, evict, scriptless, idle);
+    return "version=%s\nboot=%s\nverdicts=%s\ngpus=%s\nevict=%s\nscriptless=%s\ncancelled=%s\nidle=%s\n"
+        .formatted(
+            VERSION,
+            boot,
+            verdicts,
+            gpus,
+            evict,
+            scriptless,
+            Placeholder.list(cancelled, ","),
+            idle);
   }
 
   Set<Integer> indices() {

@@ -33,12 +33,7 @@ public final class Guard {
     if (!evicted) {
       return gpus(target, standing(setup, verdicts));
     }
-    return Placeholder.list(
-        target.fenced().stream()
-            .filter(gpu -> setup.policy().evict() && gpu.failed())
-            .flatMap(gpu -> target.cards().of(gpu).stream())
-            .toList(),
-        ",");
+    return setup.policy().evict() ? Placeholder.list(target.ruined().keySet(), ",") : "";
   }
 
   static Set<Integer> standing(SlurmFence.Setup setup, NodeVerdicts verdicts) {

@@ -69,15 +69,22 @@ final class LiveCluster implements Cluster {
       controller.change(submit.placeholder().salloc(policy, name, submit));
       pause(SALLOC_TAKES);
     } else if (step instanceof Step.Submit submit) {
-      controller.change(submit.placeholder().sbatch(policy, name, submit, observer::jobName));
+      controller.change(
+          submit.placeholder().sbatch(policy, name, submit, job -> observer.presence(job).name()));
     } else if (step instanceof Step.Prolong prolong) {
       controller.change(
           List.of("scontrol", "update", "jobid=" + prolong.job(), "timelimit=UNLIMITED"));
     } else if (step instanceof Step.Requeue requeue) {
       // Without Incomplete, a job that has just ended well would run again.
       controller.change(
-          List.of("scontrol", "requeue", "Incomplete", observer.jobName(requeue.job())));
+          List.of("scontrol", "requeue", "Incomplete", observer.presence(requeue.job()).whole()));
+    } else if (step instanceof Step.Release release) {
+      controller
+          .heldAtLaunch(release.job())
+          .ifPresent(job -> controller.change(List.of("scontrol", "release", job)));
+      observer.released(release.job());
     } else if (step instanceof Step.Cancel cancel) {
+      observer.willCancel(cancel.jobs());
       // A spare may have left by itself, which --quiet does not hold against us.
       List<String> words = new ArrayList<>(List.of("scancel", "--quiet"));
       cancel.jobs().forEach(job -> words.add(job.toString()));
@@ -108,7 +115,7 @@ final class LiveCluster implements Cluster {
   /** Seconds of other commands may lie between the look and a step that cannot be taken back. */
   private SlurmNode checkOnceMore() {
     SlurmNode node = controller.node(name);
-    if (node.outOfService() && !node.drainedByUs() && !observer.isTripped(node)) {
+    if (node.outOfService() && !node.drainedByUs() && !observer.isOurDoing(node)) {
       throw new EnforceException(
           "Someone else took "
               + name

@@ -9,23 +9,28 @@ import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.scheduler.slurm.WaitingJob;
+import gpukeeper.scheduler.slurm.fence.JobMarks.Mark;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Takes the snapshots of the real Slurm, and keeps the {@link FenceRecord} up with them. */
 public final class Observer {
-  private static final String PROLOG_ERROR = "Prolog error";
+  static final String PROLOG_ERROR = "Prolog error";
   private static final Duration SAME_MOMENT = Duration.ofSeconds(2);
+
+  private static final int CANCELLED_KEPT = 100;
 
   public final Target target;
 
@@ -35,11 +40,13 @@ public final class Observer {
   private final Controller controller;
   private final String name;
   private final Hooks hooks;
-  private final BegunJobs begun;
+  private final JobMarks marks;
 
   private @Nullable Preconditions preconditions;
+  private @Nullable Snapshot latest;
   private boolean warned;
-  private boolean tripped;
+  private boolean adopts;
+  private final List<Long> cancelled = new ArrayList<>();
   private boolean scriptless;
   private Map<Long, Controller.Presence> jobs = Map.of();
 
@@ -55,12 +62,11 @@ public final class Observer {
     this.controller = controller;
     this.name = name;
     hooks = Hooks.readOrNone(GresConf.find(setup.environment()));
-    begun = new BegunJobs(setup.runFolder());
+    marks = new JobMarks(setup.runFolder());
     target = Target.read(setup, controller, name, verdicts);
-    scriptless =
-        FenceRecord.read(setup.runFolder(), verdicts.boot())
-            .filter(FenceRecord::scriptless)
-            .isPresent();
+    Optional<FenceRecord> last = FenceRecord.read(setup.runFolder(), verdicts.boot());
+    scriptless = last.filter(FenceRecord::scriptless).isPresent();
+    last.ifPresent(record -> cancelled.addAll(record.cancelled()));
   }
 
   /** The node comes first, so that a job that starts meanwhile is seen in the queue. */
@@ -73,16 +79,26 @@ public final class Observer {
       preconditions = Preconditions.read(controller, policy, node);
     }
     Preconditions allowed = preconditions == null ? Preconditions.UNASKED : preconditions;
-    boolean askQueue = concerned || node.drainedByUs();
+    Set<Long> stranded = new HashSet<>(marks.read(Mark.STRANDED));
+    Set<Integer> ruined = policy.evict() ? target.ruined().keySet() : Set.of();
+    boolean askQueue = concerned || node.drainedByUs() || !stranded.isEmpty() || !ruined.isEmpty();
+    Set<Long> known = marks.read(Mark.BEGUN, Mark.SEEN);
     Set<Long> skipped = askQueue ? skippedEpilogs() : Set.of();
     List<Long> others = new ArrayList<>(askQueue ? jobs.keySet() : Set.of());
     others.removeIf(job -> Objects.requireNonNull(jobs.get(job)).completing());
     others.removeAll(ours.stream().map(SlurmJob::id).toList());
+    if (node.drainedByUs() && watchesEpilogs() && !actions.dryRun()) {
+      others.stream().filter(job -> !known.contains(job)).forEach(job -> marks.add(job, Mark.SEEN));
+    }
     Set<Integer> taken = new HashSet<>(wanted);
+    taken.addAll(ruined);
     taken.retainAll(node.used());
     ours.forEach(job -> taken.removeAll(job.gpus()));
-    boolean askJobs = !taken.isEmpty() || (concerned && node.sharded() > 0);
-    tripped = !wanted.isEmpty() && prologFailedForAPlaceholder(node);
+    boolean askJobs = !taken.isEmpty() || ((concerned || !ruined.isEmpty()) && node.sharded() > 0);
+    // For bare allocations no prolog runs, so there it has failed for someone else.
+    boolean tripped = !wanted.isEmpty() && !scriptless && prologFailedForAPlaceholder(node);
+    adopts = tripped || !stranded.isEmpty();
+    stranded.removeAll(jobs.keySet());
     scriptless = concerned && (scriptless || tripped) && !allowed.prologAtAllocation();
     Snapshot look =
         new Snapshot(
@@ -93,14 +109,18 @@ public final class Observer {
             wanted.isEmpty() || !others.isEmpty() ? List.of() : waitingJobs(node),
             new HookState(
                 hooks,
-                hooks.guard() ? begun.read() : Set.of(),
+                hooks.guard() ? marks.read(Mark.BEGUN) : Set.of(),
                 watchesEpilogs() ? skipped : Set.of(),
+                askQueue && !Collections.disjoint(marks.read(Mark.BACK), jobs.keySet()),
+                stranded,
+                isOurDoing(node),
                 tripped,
                 scriptless),
             allowed,
             policy.heal().enabled() ? healRecord() : HealRecord.EMPTY,
             booted(),
             Instant.now());
+    latest = look;
     record(look);
     return look;
   }
@@ -109,15 +129,27 @@ public final class Observer {
     return scriptless;
   }
 
-  /** Whether Slurm's drain is the one that the last look traced to a placeholder. */
-  boolean isTripped(SlurmNode node) {
-    return tripped && node.reason().equals(PROLOG_ERROR);
+  /** Whether Slurm's drain is one that the last look traced to a placeholder or to the guard. */
+  boolean isOurDoing(SlurmNode node) {
+    return adopts && node.outOfService() && node.reason().equals(PROLOG_ERROR);
   }
 
-  /** How a command names a job of the last look. */
-  String jobName(long job) {
-    Controller.Presence presence = jobs.get(job);
-    return presence == null ? Long.toString(job) : presence.name();
+  /** A job of the last look. */
+  Controller.Presence presence(long job) {
+    return jobs.getOrDefault(job, new Controller.Presence("" + job, "" + job, false));
+  }
+
+  /** Before it is done, so that no look takes their end for a prolog's failure. */
+  void willCancel(List<Long> placeholders) {
+    cancelled.addAll(placeholders);
+    cancelled.subList(0, Math.max(0, cancelled.size() - CANCELLED_KEPT)).clear();
+    Optional.ofNullable(latest).ifPresent(this::record);
+  }
+
+  void released(long job) {
+    if (!actions.dryRun()) {
+      marks.remove(List.of(job), Mark.STRANDED);
+    }
   }
 
   boolean anEpilogHasFailed() {
@@ -126,8 +158,8 @@ public final class Observer {
 
   /** Before a drain. An epilog that failed while the node was in service has had its own. */
   void forgetFailedEpilogs() {
-    if (!actions.dryRun() && !begun.read().isEmpty()) {
-      begun.forget(skippedEpilogs());
+    if (!actions.dryRun() && !marks.read(Mark.BEGUN, Mark.SEEN).isEmpty()) {
+      marks.remove(skippedEpilogs(), Mark.BEGUN, Mark.SEEN);
     }
   }
 
@@ -143,10 +175,10 @@ public final class Observer {
 
   /** Renews {@link #jobs}, and returns the jobs that have left without our epilog. */
   private Set<Long> skippedEpilogs() {
-    Set<Long> skipped = new HashSet<>(begun.read());
+    Set<Long> skipped = new HashSet<>(marks.read(Mark.BEGUN, Mark.SEEN));
     jobs = controller.jobsOn(name);
     skipped.removeAll(jobs.keySet());
-    skipped.retainAll(begun.read());
+    skipped.retainAll(marks.read(Mark.BEGUN, Mark.SEEN));
     return skipped;
   }
 
@@ -154,9 +186,10 @@ public final class Observer {
   private boolean prologFailedForAPlaceholder(SlurmNode node) {
     return node.outOfService()
         && node.reason().equals(PROLOG_ERROR)
-        && controller.endsOfRootJobs(Placeholder.jobName(name)).stream()
-            .anyMatch(
-                end -> Duration.between(end, node.reasonTime()).abs().compareTo(SAME_MOMENT) <= 0);
+        && controller.badEndsOfRootJobs(Placeholder.jobName(name)).entrySet().stream()
+            .filter(end -> !cancelled.contains(end.getKey()))
+            .map(end -> Duration.between(end.getValue(), node.reasonTime()).abs())
+            .anyMatch(apart -> apart.compareTo(SAME_MOMENT) <= 0);
   }
 
   /** Before each change, so that the guard is never behind the placeholders. */
@@ -173,10 +206,18 @@ public final class Observer {
         gpus.isEmpty()
             && look.ours().isEmpty()
             && !look.node().drainedByUs()
+            && marks.read(Mark.STRANDED).isEmpty()
             && heal != null
             && heal.attempts().isEmpty();
     String published = Guard.published(setup.runFolder(), verdicts);
-    new FenceRecord(verdicts.boot(), published, gpus, policy.evict(), scriptless, idle)
+    new FenceRecord(
+            verdicts.boot(),
+            published,
+            gpus,
+            policy.evict(),
+            scriptless,
+            cancelled.stream().sorted().toList(),
+            idle)
         .write(setup.runFolder());
   }
 

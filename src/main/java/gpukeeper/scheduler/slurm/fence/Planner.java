@@ -7,11 +7,10 @@ import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.util.Text;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Planner {
   private static final int LONGEST_PART = 400;
+
+  /** A job that breaks each card it gets must not go round the cluster. The guard has it too. */
+  private static final int MOST_RESTARTS = 5;
 
   /**
    * What went wrong earlier in this pass.
@@ -81,8 +83,9 @@ public final class Planner {
       String jobs = Placeholder.list(hooks.failedEpilogs(), ",");
       return handOver(clean("Epilog error behind gpukeeper's drain, for job " + jobs));
     }
-    boolean theirs = node.outOfService() && !node.drainedByUs() && !hooks.tripped();
-    String reason = theirs ? null : drainReason().orElse(null);
+    boolean theirs = node.outOfService() && !node.drainedByUs() && !hooks.adopted();
+    String adoption = hooks.adopted() ? SlurmNode.TAG + "a job was turned back" : null;
+    String reason = theirs ? null : drainReason().orElse(adoption);
     boolean staysOut = theirs || reason != null || (node.drainedByUs() && !mayResume());
     // Slurm adds its own words to the reason, and a reboot in hand is best left alone.
     if (reason != null
@@ -110,10 +113,14 @@ public final class Planner {
     if (steps.isEmpty()) {
       // Only now that a look has shown the GPUs to be safe, since a requeue frees them.
       evict();
+      hooks.stranded().forEach(job -> steps.add(new Step.Release(job)));
       comment(staysOut, placing);
     }
     boolean aboutToGoOn =
-        node.completing() && node.drainedByUs() && (reason == null || due != null);
+        (node.completing() || hooks.turningBack())
+            && (node.drainedByUs()
+                ? reason == null || due != null
+                : theirs && node.reason().equals(Observer.PROLOG_ERROR));
     return new Plan(
         List.copyOf(steps),
         placing || aboutToGoOn,
@@ -164,7 +171,8 @@ public final class Planner {
     return target.verdicts().allKnown()
         && node.registered()
         && !node.rebooting()
-        && !node.completing();
+        && !node.completing()
+        && !look.hooks().turningBack();
   }
 
   private List<Step> placeholders(boolean staysOut) {
@@ -178,14 +186,13 @@ public final class Planner {
   }
 
   private void evict() {
-    for (SlurmJob job : policy.evict() ? look.others() : List.<SlurmJob>of()) {
-      Set<Integer> has = new HashSet<>(job.gpus());
-      has.addAll(job.shards());
-      target.fenced().stream()
-          .filter(gpu -> gpu.failed() && job.terms().requeueable())
-          .filter(gpu -> !Collections.disjoint(has, target.cards().of(gpu)))
+    Map<Integer, String> ruined = policy.evict() ? target.ruined() : Map.of();
+    for (SlurmJob job : look.others()) {
+      Stream.concat(job.gpus().stream(), job.shards().stream())
+          .filter(index -> job.terms().requeueable() && job.terms().restarts() < MOST_RESTARTS)
+          .flatMap(index -> Stream.ofNullable(ruined.get(index)))
           .findFirst()
-          .ifPresent(gpu -> steps.add(new Step.Requeue(job.id(), gpu.id())));
+          .ifPresent(card -> steps.add(new Step.Requeue(job.id(), card)));
     }
   }
 

@@ -7,6 +7,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.scheduler.slurm.Controller;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -41,10 +42,12 @@ public final class SlurmFence implements SchedulerFence {
     if (last.filter(FenceRecord::idle).isPresent()
         && verdicts.failure().isEmpty()
         && verdicts.fenced().isEmpty()
+        && new JobMarks(setup.runFolder()).read(JobMarks.Mark.STRANDED).isEmpty()
         && !controller.mayBearOurTag(name)) {
       if (!actions.dryRun()) {
         String published = Guard.published(setup.runFolder(), verdicts);
-        new FenceRecord(verdicts.boot(), published, "", setup.policy().evict(), false, true)
+        new FenceRecord(
+                verdicts.boot(), published, "", setup.policy().evict(), false, List.of(), true)
             .write(setup.runFolder());
       }
       actions.note(Planner.nothingFenced(name, verdicts));

@@ -12,7 +12,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +36,7 @@ final class SlurmReconciler {
   private final Journal journal;
   private final List<Runnable> entries = new ArrayList<>();
   private @Nullable Setback setback;
+  private final Map<Step, EnforceException> refusals = new LinkedHashMap<>();
   private int resumes;
 
   SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
@@ -65,7 +68,8 @@ final class SlurmReconciler {
       deadline = changed ? look.now().plus(policy.patience()) : deadline;
       // A clock that is set back must not make the wait endless.
       boolean late = look.now().isAfter(deadline) || look.now().isBefore(start);
-      changed = !plan.steps().isEmpty();
+      List<Step> steps = plan.steps().stream().filter(it -> !refusals.containsKey(it)).toList();
+      changed = !steps.isEmpty();
       boolean submitted = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
       String stuck = plan.ifItStays();
       if (submitted && ++submissions > MOST_SUBMISSIONS) {
@@ -74,15 +78,20 @@ final class SlurmReconciler {
         setback =
             new Setback("jobs get it ahead of the placeholders" + Retry.WHEN_RESUMED.ending, false);
         changes++;
-      } else if (!plan.steps().isEmpty()) {
+      } else if (changed) {
         changes++;
-        take(plan.steps(), look);
+        take(steps, look);
       } else if (late && stuck != null) {
         setback = new Setback(stuck, false);
       } else if (plan.waiting() && !late) {
         cluster.pause(POLL);
       } else {
         enterFences(Target.kept(first.ours()), Target.kept(look.ours()));
+        if (!refusals.isEmpty()) {
+          EnforceException refusal = refusals.values().iterator().next();
+          throw new EnforceException(
+              "The fence stands, but " + refusal.problem, "Requeue or cancel that job by hand.");
+        }
         return plan.notes();
       }
     }
@@ -105,6 +114,10 @@ final class SlurmReconciler {
           return;
         }
       } catch (EnforceException e) {
+        if (step instanceof Step.Requeue) {
+          refusals.put(step, e);
+          continue;
+        }
         if (step instanceof Step.CheckHealth) {
           String reason = "The HealthCheckProgram failed as gpukeeper was to end its drain";
           enter(LedgerRecord.NODE, "slurm-health-check-failed", e.problem);

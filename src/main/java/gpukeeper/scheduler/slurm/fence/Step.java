@@ -27,6 +27,9 @@ public sealed interface Step {
   /** Lifts a placeholder's time limit. */
   record Prolong(long job) implements Step {}
 
+  /** Undoes the hold that Slurm put on a job which the guard turned back. */
+  record Release(long job) implements Step {}
+
   /** Evicts a job from a failed card. */
   record Requeue(long job, String card) implements Step {}
 

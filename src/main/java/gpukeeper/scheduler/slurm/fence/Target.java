@@ -9,9 +9,11 @@ import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 
@@ -24,6 +26,15 @@ public record Target(NodeVerdicts verdicts, CardIndices cards) {
     Path conf = GresConf.find(setup.environment());
     Detection detection = Detection.of(conf, setup.runFolder().path(), controller);
     return new Target(verdicts, CardIndices.read(conf, node, verdicts.gpus(), detection));
+  }
+
+  /** The id of the card at each index whose jobs are past saving. */
+  Map<Integer, String> ruined() {
+    Map<Integer, String> ruined = new TreeMap<>();
+    verdicts.gpus().stream()
+        .filter(verdicts::ruinsJobsOn)
+        .forEach(gpu -> cards.of(gpu).forEach(index -> ruined.put(index, gpu.id())));
+    return ruined;
   }
 
   /** Why a fenced GPU has no index that could be held. */

@@ -44,7 +44,13 @@ class FenceTextsTest {
       @ForAll boolean idle) {
     FenceRecord record =
         new FenceRecord(
-            "b", Text.oneLine(verdicts, 400), Placeholder.list(gpus, ","), !idle, scriptless, idle);
+            "b",
+            Text.oneLine(verdicts, 400),
+            Placeholder.list(gpus, ","),
+            !idle,
+            scriptless,
+            List.of(3L, 1L << 32),
+            idle);
     assertThat(FenceRecord.parse(record.text())).contains(record);
     assertThat(record.indices()).isEqualTo(gpus);
     assertThat(FenceRecord.parse(record.text().replace("version=1", "version=2"))).isEmpty();
@@ -53,7 +59,7 @@ class FenceTextsTest {
   @Test
   void versionOneOfTheFenceRecordOpens() throws IOException {
     assertThat(FenceRecord.parse(Files.readString(Path.of("src/test/resources/slurm/fence-v1"))))
-        .contains(new FenceRecord("boot-1", "-", "2,4", false, true, false));
+        .contains(new FenceRecord("boot-1", "-", "2,4", false, true, List.of(7L, 8L), false));
   }
 
   @Property(seed = "1", tries = 30)

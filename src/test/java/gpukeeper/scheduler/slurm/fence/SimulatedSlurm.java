@@ -29,7 +29,7 @@ import java.util.stream.IntStream;
  * schedules after every change, and fails the test at any harm.
  */
 final class SimulatedSlurm implements Cluster {
-  static final SlurmJob.Terms BATCH = new SlurmJob.Terms("", true, true, false);
+  static final SlurmJob.Terms BATCH = new SlurmJob.Terms("", true, true, false, 0);
   static final Path OURS = Path.of("/gpukeeper-slurm-hook");
 
   private static final int CORES = 32;
@@ -63,6 +63,7 @@ final class SimulatedSlurm implements Cluster {
   List<WaitingJob> waiting = List.of();
   String comment = "";
   boolean healthCheckFails;
+  long unmovable;
   HealRecord heal = HealRecord.EMPTY;
   boolean restartDue;
 
@@ -97,6 +98,9 @@ final class SimulatedSlurm implements Cluster {
                 .map(SlurmJob::id)
                 .collect(Collectors.toSet()),
             failedEpilogs,
+            false,
+            Set.of(),
+            false,
             false,
             false),
         preconditions,
@@ -145,6 +149,9 @@ final class SimulatedSlurm implements Cluster {
     } else if (step instanceof Step.Comment change) {
       comment = change.text();
     } else if (step instanceof Step.Requeue requeue) {
+      if (requeue.job() == unmovable) {
+        throw new EnforceException("it is refused.");
+      }
       assertThat(users.removeIf(job -> job.id() == requeue.job())).isTrue();
     } else if (step instanceof Step.CheckHealth) {
       if (healthCheckFails) {

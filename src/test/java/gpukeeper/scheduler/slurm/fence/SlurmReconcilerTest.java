@@ -317,6 +317,23 @@ class SlurmReconcilerTest {
   }
 
   @Test
+  void aHungDriverEvictsEveryJobButOneThatKeepsComingBackAndARefusalStopsNoOther() {
+    evict = true;
+    SlurmJob.Terms often = new SlurmJob.Terms("", true, true, false, 5);
+    slurm.users.add(
+        new SlurmJob(99, false, "None", "", Instant.EPOCH, Set.of(0), Set.of(), 1, false, often));
+    occupyEveryGpu();
+    nodeCauses = List.of(Cards.cause("driver-mismatch"));
+    pass();
+    assertThat(slurm.users).hasSize(10);
+
+    nodeCauses = List.of(Cards.cause("driver-silent"));
+    slurm.unmovable = 2;
+    assertThatThrownBy(this::pass).hasMessageContaining("it is refused");
+    assertThat(slurm.users).map(SlurmJob::id).containsExactly(99L, 2L);
+  }
+
+  @Test
   void evictionLetsAHealGoOn() {
     evict = true;
     heal = true;
