@@ -33,6 +33,10 @@ public final class Backup {
     return spare.folder();
   }
 
+  boolean hasMemory() {
+    return memory != null;
+  }
+
   /** The stored records, or more if the file has lost one that counts. */
   List<LedgerRecord> completing(List<LedgerRecord> stored) {
     List<LedgerRecord> all = merged(memory != null ? memory : readSpare(), stored);
@@ -64,7 +68,7 @@ public final class Backup {
 
   private List<LedgerRecord> readSpare() {
     try {
-      spared = spare.read().entries();
+      spared = spare.read(false).entries();
       return spared;
     } catch (IOException useless) {
       return List.of();

@@ -4,7 +4,6 @@ import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import gpukeeper.ledger.LedgerFormat.Contents;
 import gpukeeper.util.FolderLock;
-import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +17,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,14 +32,13 @@ public final class Ledger {
 
   private final LedgerFile file;
   private final @Nullable Backup backup;
-  private final SetAside damaged;
-  private final SetAside ofOtherHosts;
+  private final Damage damage;
+  private final ForeignRecords foreign;
 
   /** What the file holds, or should. Only a ledger with a backup keeps these. */
   private List<LedgerRecord> saved = List.of();
 
   private List<LedgerRecord> unsaved = new ArrayList<>();
-  private Set<LedgerRecord> disowned = Set.of();
   private List<Instant> latestCommands = List.of();
   private LedgerState state = new LedgerState();
   private @Nullable Map<String, Object> fingerprint;
@@ -51,7 +48,6 @@ public final class Ledger {
 
   private long wholeBytes;
   private long compactedBytes;
-  private int damagedLines;
   private boolean lacksRecords;
   private boolean unsynced;
 
@@ -63,8 +59,8 @@ public final class Ledger {
   public Ledger(Path folder, @Nullable Backup backup) {
     this.file = new LedgerFile(folder);
     this.backup = backup;
-    this.damaged = SetAside.damaged(file);
-    this.ofOtherHosts = SetAside.ofOtherHosts(file);
+    this.damage = new Damage(file);
+    this.foreign = new ForeignRecords(file);
   }
 
   public static boolean existsIn(Path folder) {
@@ -96,19 +92,17 @@ public final class Ledger {
     Map<String, Object> before = file.fingerprint();
     boolean wasNeverRead = neverRead;
     neverRead = fingerprint == null;
-    Contents contents = file.read();
+    boolean remembers = backup != null && backup.hasMemory();
+    Contents contents = file.read(remembers);
     neverRead = false;
     if (wasNeverRead) {
       unsaved = BlindRecords.following(contents.entries(), unsaved);
     }
     fingerprint = before;
     wholeBytes = contents.wholeBytes();
-    damagedLines = contents.damagedLines();
-    listSetAside();
-    List<LedgerRecord> stored = withoutDisowned(contents.entries());
-    if (stored.size() == contents.entries().size()) {
-      disowned = Set.of();
-    }
+    damage.note(contents, remembers);
+    foreign.note(contents.entries());
+    List<LedgerRecord> stored = foreign.leftOutOf(contents.entries());
     List<LedgerRecord> whole = stored;
     if (backup != null) {
       whole = backup.completing(stored);
@@ -127,30 +121,16 @@ public final class Ledger {
     return all;
   }
 
-  private void listSetAside() {
-    damaged.list();
-    ofOtherHosts.list();
-  }
-
   /**
    * Takes the records for another host's, except those about {@code ownCards}. They stop counting
    * now, and the next {@link #save} sets the file aside. Only a ledger with a backup can do this.
    */
   public void disown(Set<String> ownCards) {
-    disowned =
-        withUnsaved(saved).stream()
-            .filter(entry -> !ownCards.contains(entry.card()))
-            .collect(Collectors.toSet());
-    unsaved.removeAll(disowned);
-    remember(withoutDisowned(saved));
+    foreign.findIn(withUnsaved(saved), ownCards);
+    unsaved = new ArrayList<>(foreign.leftOutOf(unsaved));
+    remember(foreign.leftOutOf(saved));
     state = new LedgerState();
     withUnsaved(saved).forEach(state::apply);
-  }
-
-  private List<LedgerRecord> withoutDisowned(List<LedgerRecord> entries) {
-    return disowned.isEmpty()
-        ? entries
-        : entries.stream().filter(entry -> !disowned.contains(entry)).toList();
   }
 
   private List<LedgerRecord> withUnsaved(List<LedgerRecord> entries) {
@@ -228,18 +208,16 @@ public final class Ledger {
   }
 
   private boolean needsMending() {
-    return damagedLines > 0 || lacksRecords || !disowned.isEmpty();
+    return damage.isInFile() || lacksRecords || foreign.areInFile();
   }
 
   private void rewrite(LedgerRecord.Stamp now) throws IOException {
     List<LedgerRecord> all = load();
-    if (damagedLines > 0) {
-      String text = damagedLines + " unreadable line(s); the file as it was is " + damaged.add();
-      all.add(action(now, "ledger-set-aside", text));
+    if (damage.isInFile()) {
+      all.add(action(now, "ledger-set-aside", damage.setAside()));
     }
-    if (!disowned.isEmpty()) {
-      String text = "Another host's; the file as it was is " + ofOtherHosts.add();
-      all.add(action(now, "ledger-set-aside", text));
+    if (foreign.areInFile()) {
+      all.add(action(now, "ledger-set-aside", foreign.setAside()));
     }
     if (lacksRecords) {
       all.add(action(now, "ledger-restored", "The file had lost records"));
@@ -248,10 +226,9 @@ public final class Ledger {
     wholeBytes = file.rewrite(kept);
     remember(kept);
     compactedBytes = wholeBytes;
-    damagedLines = 0;
     lacksRecords = false;
-    disowned = Set.of();
-    listSetAside();
+    damage.rewritten();
+    foreign.rewritten();
   }
 
   private static LedgerRecord action(LedgerRecord.Stamp now, String code, String text) {
@@ -269,33 +246,21 @@ public final class Ledger {
 
   /** Says so while the file is damaged, or a damaged one lies beside it. */
   public Optional<String> damage() {
-    if (damagedLines > 0) {
-      String text =
-          "The ledger %s is damaged: %s line(s) cannot be read. The other records still count, and"
-              + " the next write sets the file aside.";
-      return Optional.of(text.formatted(path(), damagedLines));
-    }
-    return damaged.notice();
+    return damage.notice();
+  }
+
+  /** Says so, and how to end it, while damage may have hidden a record. */
+  public Optional<String> doubt() {
+    return damage.doubt();
   }
 
   /** Says so while the file is another host's, or such a one lies beside it. */
   public Optional<String> otherHost() {
-    if (!disowned.isEmpty()) {
-      String ignored =
-          "The ledger %s is another host's, so it does not count. The daemon sets it aside.";
-      return Optional.of(ignored.formatted(path()));
-    }
-    return ofOtherHosts.notice();
+    return foreign.notice();
   }
 
   /** The cause and the remedy, for an exception from this class. */
   public String explain(IOException e) {
-    return "Cannot use the ledger "
-        + path()
-        + ": "
-        + SafeFiles.explain(e)
-        + (e instanceof LedgerFile.Unreadable
-            ? "."
-            : ". Free space or grant access there, or choose another --state-dir.");
+    return file.explain(e);
   }
 }

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The ledger on disk. Anyone may read it at any time; a writer holds the lock. */
@@ -46,12 +47,17 @@ record LedgerFile(Path folder, Path file) {
     }
   }
 
-  Contents read() throws Unreadable {
+  /** Only a reader that {@code remembers} the records may go on without a file that had them. */
+  Contents read(boolean remembers) throws Unreadable {
     Contents contents;
     try (InputStream in = SafeFiles.open(file)) {
       contents = Files.size(file) > LARGEST ? null : LedgerFormat.read(in);
     } catch (IOException e) {
       if (e instanceof NoSuchFileException || hasAFileForAFolder()) {
+        Optional<Path> link = folders().filter(LedgerFile::leadsNowhere).findFirst();
+        if (link.isPresent() && !remembers) {
+          throw new Unreadable("the link " + link.get() + " leads nowhere", "Mount its disk");
+        }
         return Contents.EMPTY;
       }
       throw new Unreadable(SafeFiles.explain(e), "Make it a file that this user can read");
@@ -66,11 +72,29 @@ record LedgerFile(Path folder, Path file) {
     if (contents.entries().isEmpty() && contents.damagedLines() > 0) {
       throw new Unreadable("it is damaged, and not one record is left", RESTORE);
     }
+    // A first write takes the ledger's name only when it is whole and on the disk.
+    if (contents.equals(Contents.EMPTY) && !remembers) {
+      throw new Unreadable("it has been emptied", RESTORE);
+    }
     return contents;
   }
 
   private boolean hasAFileForAFolder() {
-    return Stream.iterate(folder, Objects::nonNull, Path::getParent).anyMatch(Files::isRegularFile);
+    return folders().anyMatch(Files::isRegularFile);
+  }
+
+  private Stream<Path> folders() {
+    return Stream.iterate(folder, Objects::nonNull, Path::getParent);
+  }
+
+  private static boolean leadsNowhere(Path folder) {
+    return Files.isSymbolicLink(folder) && !Files.exists(folder);
+  }
+
+  String explain(IOException e) {
+    String remedy = ". Free space or grant access there, or choose another --state-dir.";
+    return "Cannot use the ledger %s: %s%s"
+        .formatted(file, SafeFiles.explain(e), e instanceof Unreadable ? "." : remedy);
   }
 
   FolderLock lock(Duration patience) throws IOException {

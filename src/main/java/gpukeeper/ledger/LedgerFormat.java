@@ -41,10 +41,16 @@ final class LedgerFormat {
    * What could be read of a ledger.
    *
    * @param damagedLines whole lines that make no sense, a missing header among them
+   * @param mayHideRecords whether the damage is more than a last line without its newline
    * @param wholeBytes the length without a torn last line, which was never acknowledged
    */
-  record Contents(int version, List<LedgerRecord> entries, int damagedLines, long wholeBytes) {
-    static final Contents EMPTY = new Contents(VERSION, List.of(), 0, 0);
+  record Contents(
+      int version,
+      List<LedgerRecord> entries,
+      int damagedLines,
+      boolean mayHideRecords,
+      long wholeBytes) {
+    static final Contents EMPTY = new Contents(VERSION, List.of(), 0, false, 0);
   }
 
   private LedgerFormat() {}
@@ -85,7 +91,7 @@ final class LedgerFormat {
       if (wholeBytes == 0) {
         int version = version(text);
         if (version > VERSION) {
-          return new Contents(version, List.of(), 0, 0);
+          return new Contents(version, List.of(), 0, false, 0);
         }
         damaged += version == VERSION ? 0 : 1;
       } else if (entry.isEmpty() && !text.isEmpty()) {
@@ -98,7 +104,9 @@ final class LedgerFormat {
     entries.addAll(salvage(tail));
     // The header is written whole, and a torn record starts as a record does or is zeros.
     boolean torn = wholeBytes > 0 && isStartOfRecord(tail);
-    return new Contents(VERSION, entries, damaged + (tail.isEmpty() || torn ? 0 : 1), wholeBytes);
+    int inTail = tail.isEmpty() || torn ? 0 : 1;
+    boolean hides = damaged > 0 || (inTail > 0 && entry(tail).isEmpty());
+    return new Contents(VERSION, entries, damaged + inTail, hides, wholeBytes);
   }
 
   private static boolean isStartOfRecord(String tail) {

@@ -25,8 +25,15 @@ final class SetAside {
     return new SetAside(
         ledger,
         "damaged",
-        "A damaged ledger was set aside as %s. Its readable records still count. Look it over, then"
-            + " remove it.");
+        "A damaged ledger was set aside as %s. Its readable records still count.");
+  }
+
+  static SetAside mended(LedgerFile ledger) {
+    return new SetAside(
+        ledger,
+        "mended",
+        "A damaged ledger was set aside as %s. No record was lost. Check the disk, then remove"
+            + " it.");
   }
 
   static SetAside ofOtherHosts(LedgerFile ledger) {
@@ -66,7 +73,11 @@ final class SetAside {
   }
 
   /** Until someone has removed every one that was listed. */
+  Optional<Path> first() {
+    return files.stream().filter(Files::exists).findFirst();
+  }
+
   Optional<String> notice() {
-    return files.stream().filter(Files::exists).findFirst().map(notice::formatted);
+    return first().map(notice::formatted);
   }
 }

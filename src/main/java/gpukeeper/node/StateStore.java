@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -89,13 +90,18 @@ final class StateStore {
 
   /** No verdict but a failure holds while the stored fences and faults cannot be read. */
   Verdict ofNode(Verdict verdict) {
-    return unreadable == null ? verdict : verdict.and(unknown(unreadable));
+    return doubt().map(why -> verdict.and(unknown(why))).orElse(verdict);
   }
 
   Verdict ofGpu(Verdict verdict) {
-    return unreadable == null || verdict.health() == Health.FAILED
+    return doubt().isEmpty() || verdict.health() == Health.FAILED
         ? verdict
-        : verdict.and(unknown("Its faults and fences are in the ledger, which cannot be read"));
+        : verdict.and(
+            unknown("Its faults and fences are in the ledger, which cannot be read whole"));
+  }
+
+  private Optional<String> doubt() {
+    return Optional.ofNullable(unreadable).or(ledger::doubt);
   }
 
   private static Finding unknown(String why) {

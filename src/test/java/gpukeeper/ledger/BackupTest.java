@@ -56,19 +56,50 @@ class BackupTest {
       written.add(next(LedgerRecord.Type.QUARANTINE, "GPU-" + step));
       daemon.commit(written.get(written.size() - 1));
       byte[] bytes = Files.readAllBytes(daemon.path());
-      switch (random.nextInt(4)) {
+      int mishap = random.nextInt(4);
+      switch (mishap) {
         case 0 -> Folders.delete(folder());
         case 1 -> Files.delete(daemon.path());
         case 2 -> Files.write(daemon.path(), new byte[0]);
         default -> Files.write(daemon.path(), Arrays.copyOf(bytes, bytes.length / 2 + 25));
       }
-      if (random.nextBoolean()) {
+      // A command refuses an emptied file.
+      if (random.nextBoolean() && mishap != 2) {
         written.add(next(LedgerRecord.Type.RELEASE, "GPU-" + step));
         opened(false).commit(written.get(written.size() - 1));
       }
       round(daemon);
       assertThat(onDisk()).isEqualTo(written);
     }
+  }
+
+  @Test
+  void damageCastsDoubtUntilItsCopyIsRemovedUnlessTheDaemonKnewTheRecords() throws IOException {
+    Ledger daemon = opened(true);
+    daemon.commit(next(LedgerRecord.Type.QUARANTINE, "GPU-1"));
+    daemon.commit(next(LedgerRecord.Type.QUARANTINE, "GPU-2"));
+    damageFirstQuarantine(daemon.path());
+    round(daemon);
+    assertThat(daemon.doubt()).isEmpty();
+    assertThat(opened(true).doubt()).isEmpty();
+    assertThat(opened(true).state().of("GPU-1").quarantine()).isPresent();
+    assertThat(opened(true).damage().orElseThrow()).contains("ledger.jsonl.mended-1");
+
+    damageFirstQuarantine(daemon.path());
+    Ledger restarted = opened(true);
+    assertThat(restarted.doubt()).isPresent();
+    round(restarted);
+    Path copy = folder().resolve("ledger.jsonl.damaged-1");
+    assertThat(restarted.doubt().orElseThrow()).contains(copy.toString(), "remove");
+    assertThat(opened(true).doubt()).isPresent();
+    Files.delete(copy);
+    assertThat(restarted.doubt()).isEmpty();
+  }
+
+  private static void damageFirstQuarantine(Path file) throws IOException {
+    String damaged = Files.readString(file).replace("GPU-1", "GPU-?");
+    Files.delete(file);
+    Files.writeString(file, damaged);
   }
 
   @Test

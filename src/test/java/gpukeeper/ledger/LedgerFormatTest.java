@@ -50,7 +50,7 @@ class LedgerFormatTest {
     LedgerRecord entry =
         LedgerRecord.about(NOW, LedgerRecord.Type.ACTION, card, null, by, text, by);
     byte[] file = fileOf(List.of(entry));
-    assertThat(read(file)).isEqualTo(new Contents(1, List.of(entry), 0, file.length));
+    assertThat(read(file)).isEqualTo(new Contents(1, List.of(entry), 0, false, file.length));
     assertThat(new String(file, UTF_8).lines()).hasSize(2);
   }
 

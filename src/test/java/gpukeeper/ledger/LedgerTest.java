@@ -58,6 +58,41 @@ class LedgerTest {
   }
 
   @Test
+  void noCutThroughTheLastLineCastsDoubt() throws IOException {
+    byte[] whole = LedgerFormatTest.fileOf(List.of(FIRST, SECOND));
+    for (int end = LedgerFormatTest.fileOf(List.of(FIRST)).length; end < whole.length; end++) {
+      Files.write(file(), Arrays.copyOf(whole, end));
+      assertThat(opened().doubt()).isEmpty();
+    }
+    opened().commit(THIRD);
+    assertThat(opened().load()).contains(FIRST, SECOND, THIRD);
+    assertThat(opened().doubt()).isEmpty();
+  }
+
+  @Test
+  void anEmptiedFileIsUnreadableButAFirstWriteThatWasCutIsNot() throws IOException {
+    Files.createFile(folder.resolve("ledger.jsonl.new"));
+    assertThat(opened().load()).isEmpty();
+    opened().commit(FIRST);
+    Files.write(file(), new byte[0]);
+    assertThatThrownBy(() -> new Ledger(folder).commit(SECOND)).hasMessageContaining("emptied");
+    assertThat(file()).isEmptyFile();
+  }
+
+  @Test
+  void aFolderBehindALinkToNowhereIsUnreadableUntilItsDiskIsThere() throws IOException {
+    Path link = Files.createSymbolicLink(folder.resolve("link"), folder.resolve("disk"));
+    List<Ledger> ledgers = List.of(new Ledger(link), new Ledger(link.resolve("below")));
+    for (Ledger ledger : ledgers) {
+      assertThatThrownBy(ledger::refresh).hasMessageContainingAll(link.toString(), "Mount");
+    }
+    Files.createDirectory(folder.resolve("disk"));
+    for (Ledger ledger : ledgers) {
+      assertThat(ledger.load()).isEmpty();
+    }
+  }
+
+  @Test
   void everyDamagedFileIsKeptByteForByteAndItsReadableRecordsCount() throws IOException {
     Random random = new Random(1);
     for (int round = 1; round <= 40; round++) {

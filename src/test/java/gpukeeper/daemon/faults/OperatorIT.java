@@ -126,6 +126,11 @@ class OperatorIT {
       assertThat(daemon.json("/api/v1/gpus").get("notices").toString())
           .contains("ledger.jsonl.damaged-1");
       assertThat(daemon.cli("history").err()).contains("set aside");
+
+      assertThat(daemon.cli("check").status()).isEqualTo(3);
+      assertThat(daemon.gpu(nvml.gpu(0).uuid()).toString()).contains("ledger-unreadable");
+      Files.delete(daemon.stateDir().resolve("ledger.jsonl.damaged-1"));
+      daemon.awaitOk("/health");
     }
   }
 }
