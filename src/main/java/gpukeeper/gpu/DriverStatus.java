@@ -20,8 +20,12 @@ public record DriverStatus(
 
   /** What keeps the driver from being used. */
   public enum Cause {
-    /** It is not installed, is not loaded, fails or hangs. */
+    /** It is not loaded, fails or hangs. */
     UNAVAILABLE,
+    /** The library is missing or cannot be loaded. Running jobs have theirs already. */
+    NO_LIBRARY,
+    /** The same of a file that the settings name, so the mistake may be only there. */
+    NO_NAMED_LIBRARY,
     /** The library and the kernel module have different versions. */
     MISMATCH,
     /** The library crashes, and no one card is the cause. */

@@ -85,6 +85,8 @@ class NoDriverIT {
       assertThat(failure(daemon)).contains("The node's GPUs have no working driver");
       nvml.init().returns(18);
       assertThat(failure(daemon)).contains("New jobs cannot use the driver");
+      daemon.flag("--nvml-library", dir.resolve("mistyped.so"));
+      assertThat(failure(daemon)).isEmpty();
     }
   }
 

@@ -53,9 +53,17 @@ final class DriverDownRules {
       return CheckResult.ABSENT;
     }
     Duration uptime = node.host().uptime();
-    return driver.cause() == Cause.UNAVAILABLE
+    boolean jobsLackIt =
+        driver.cause() == Cause.UNAVAILABLE
+            || driver.cause() == Cause.NO_LIBRARY
+            || (driver.cause() == Cause.NO_NAMED_LIBRARY && !kernelHoldsCards(node));
+    return jobsLackIt
         ? afterGrace(node, driver).unless(uptime != null && uptime.compareTo(LOADING) < 0)
         : CheckResult.CANNOT_TELL;
+  }
+
+  private static boolean kernelHoldsCards(NodeContext node) {
+    return node.evidence().bus().stream().anyMatch(device -> "nvidia".equals(device.driver()));
   }
 
   /** One look cannot wait, and a job that started at that moment would fail too. */

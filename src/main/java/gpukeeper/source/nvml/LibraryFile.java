@@ -4,6 +4,7 @@ import com.sun.jna.Memory;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import gpukeeper.gpu.DriverException;
+import gpukeeper.gpu.DriverStatus.Cause;
 import gpukeeper.util.Text;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,7 +17,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Finds NVML's file, and notices when a driver upgrade replaces it. */
-record LibraryFile(NativeLibrary library, Path path, String stamp) {
+record LibraryFile(NativeLibrary library, Path path, String stamp, Cause ifUseless) {
   // The name without ".1" may be the CUDA toolkit's stub, which does nothing.
   private static final String NAME = "libnvidia-ml.so.1";
 
@@ -32,14 +33,14 @@ record LibraryFile(NativeLibrary library, Path path, String stamp) {
 
   private static final Pattern VERSIONED = Pattern.compile(".*\\.so\\.(\\d{3}(?:\\.\\d+){1,2})");
 
-  private LibraryFile(NativeLibrary library, Path path) {
-    this(library, path, stampOf(path));
+  private LibraryFile(NativeLibrary library, Path path, Cause ifUseless) {
+    this(library, path, stampOf(path), ifUseless);
   }
 
   /** Loads {@code configured}, or else the library that {@code nvidia-smi} would use. */
   static LibraryFile load(@Nullable Path configured) throws DriverException {
     if (configured != null) {
-      return loadFrom(configured.toAbsolutePath());
+      return loadFrom(configured.toAbsolutePath(), Cause.NO_NAMED_LIBRARY);
     }
     NativeLibrary found;
     try {
@@ -47,30 +48,34 @@ record LibraryFile(NativeLibrary library, Path path, String stamp) {
     } catch (UnsatisfiedLinkError notOnTheLinkersPath) {
       for (String folder : OTHER_FOLDERS) {
         if (Files.exists(Path.of(folder, NAME))) {
-          return loadFrom(Path.of(folder, NAME));
+          return loadFrom(Path.of(folder, NAME), Cause.NO_LIBRARY);
         }
       }
       throw new DriverException(
+          Cause.NO_LIBRARY,
           "The NVML library "
               + NAME
               + " was not found. Install the NVIDIA driver, or name the file with --nvml-library.");
     }
-    return new LibraryFile(found, pathOf(found));
+    return new LibraryFile(found, pathOf(found), Cause.NO_LIBRARY);
   }
 
-  private static LibraryFile loadFrom(Path path) throws DriverException {
+  private static LibraryFile loadFrom(Path path, Cause ifUseless) throws DriverException {
     if (!Files.isRegularFile(path)) {
       throw new DriverException(
+          ifUseless,
           "The NVML library "
               + path
               + " was not found. Install the NVIDIA driver, or correct --nvml-library.");
     }
     try {
       // By its real name: the linker hands back what it has for a name, even if the link has moved.
-      return new LibraryFile(NativeLibrary.getInstance(path.toRealPath().toString()), path);
+      return new LibraryFile(
+          NativeLibrary.getInstance(path.toRealPath().toString()), path, ifUseless);
     } catch (IOException | UnsatisfiedLinkError e) {
       String cause = String.valueOf(e.getMessage()).lines().limit(2).reduce("", (a, b) -> b);
       throw new DriverException(
+          ifUseless,
           "The NVML library "
               + path
               + " cannot be loaded ("

@@ -41,6 +41,7 @@ class Nvml {
     for (Call call : Call.REQUIRED) {
       if (!has(call)) {
         throw new DriverException(
+            file.ifUseless(),
             file.path()
                 + " has no "
                 + call.symbol()

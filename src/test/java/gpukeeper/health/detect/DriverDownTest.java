@@ -65,6 +65,7 @@ class DriverDownTest {
     "UNAVAILABLE, 59, UNKNOWN",
     "UNAVAILABLE, 60, FAILED",
     "MISMATCH, 5, FAILED",
+    "NO_LIBRARY, 60, FAILED",
     "NO_ACCESS, 600, UNKNOWN"
   })
   void oneLookGoesByTheAgeOfTheBoot(Cause cause, int uptime, Health expected) {
@@ -77,6 +78,14 @@ class DriverDownTest {
   @CsvSource({"vfio-pci, UNKNOWN", "nouveau, FAILED"})
   void cardsThatAreGivenToGuestsNeedNoDriver(String bound, Health expected) {
     Scenario node = bootWithoutDriver();
+    node.gpus.forEach(gpu -> gpu.kernelDriver = bound);
+    assertThat(node.seconds(60).verdict(LedgerRecord.NODE).health()).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"nvidia, UNKNOWN", "nouveau, FAILED"})
+  void aMistypedLibraryFailsNoNodeWhoseKernelHoldsTheCards(String bound, Health expected) {
+    Scenario node = down(bootWithoutDriver(), Cause.NO_NAMED_LIBRARY);
     node.gpus.forEach(gpu -> gpu.kernelDriver = bound);
     assertThat(node.seconds(60).verdict(LedgerRecord.NODE).health()).isEqualTo(expected);
   }
