@@ -8,6 +8,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 
 /** How the daemon and the commands meet, so that file permissions are the access control. */
@@ -17,6 +20,7 @@ public final class RunFolder {
 
   private final Path folder;
   private final Heartbeat heartbeat;
+  private final ReadWriteLock showing = new ReentrantReadWriteLock();
   private @Nullable FenceSummary announced;
 
   public RunFolder(Path folder) {
@@ -43,12 +47,37 @@ public final class RunFolder {
 
   /** For the daemon. The status comes first, so that a live daemon never shows a dead one's. */
   public void publish(Report report) throws IOException {
-    SafeFiles.replace(status(), Json.compact(report) + "\n");
+    show(status(), Json.compact(report) + "\n");
     heartbeat.beat();
+    // The schedulers' hooks go by the fences, which must stay those of the real cards.
+    if (!"nvml".equals(report.source())) {
+      return;
+    }
     if (report.ready()) {
       announce(FenceSummary.of(report));
     } else if (fencesAreOfAnotherBoot(report.boot())) {
       Files.deleteIfExists(fences());
+    }
+  }
+
+  /** For the daemon: replaces {@link #machineAd} or {@link #status}. */
+  public void show(Path file, String text) throws IOException {
+    showing.readLock().lock();
+    try {
+      SafeFiles.replace(file, text);
+    } finally {
+      showing.readLock().unlock();
+    }
+  }
+
+  /** For a demo or a replay that ends. It keeps the lock, so that nothing is shown again. */
+  public void withdraw() {
+    try {
+      boolean unused = showing.writeLock().tryLock(1, TimeUnit.SECONDS);
+      Files.deleteIfExists(machineAd());
+      Files.deleteIfExists(status());
+    } catch (IOException | InterruptedException asIfKilled) {
+      // Their readers see that no daemon renews them.
     }
   }
 

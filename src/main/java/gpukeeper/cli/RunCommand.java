@@ -52,7 +52,11 @@ final class RunCommand extends Subcommand {
         .addShutdownHook(
             new Thread(
                 () -> {
-                  installation.runFolder.markStopped();
+                  if (installation.demoWanted()) {
+                    installation.runFolder.withdraw();
+                  } else {
+                    installation.runFolder.markStopped();
+                  }
                   exit(0);
                 }));
     greet(installation, url, out);

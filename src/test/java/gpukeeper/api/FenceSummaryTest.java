@@ -13,7 +13,8 @@ import org.junit.jupiter.api.io.TempDir;
 class FenceSummaryTest {
   private static final String STATUS =
       """
-      {"version": 1, "time": "2026-01-01T00:00:00Z", "boot": "b", "ready": %s, "health": "healthy",
+      {"version": 1, "source": "nvml",
+       "time": "2026-01-01T00:00:00Z", "boot": "b", "ready": %s, "health": "healthy",
        "reasons": [], "notices": [], "findings": [], "driver": {"state": "up"},
        "gpus": [{"id": "GPU-1", "health": "%s", "fenced": %s, "findings": [], "mig_instances": []}]}
       """;

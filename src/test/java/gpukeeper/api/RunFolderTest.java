@@ -21,7 +21,8 @@ class RunFolderTest {
   private static Report report(Instant time, String boot, boolean ready) throws IOException {
     String json =
         """
-        {"version": 1, "time": "%s", "boot": "%s", "ready": %s, "health": "healthy",
+        {"version": 1, "source": "nvml",
+         "time": "%s", "boot": "%s", "ready": %s, "health": "healthy",
          "reasons": [], "notices": [], "findings": [], "driver": {"state": "up"}, "gpus": []}
         """;
     return Json.parse(json.formatted(time, boot, ready), Report.class);

@@ -3,7 +3,6 @@ package gpukeeper.export.classad;
 import gpukeeper.api.RunFolder;
 import gpukeeper.export.Exporter;
 import gpukeeper.node.NodeState;
-import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.time.Duration;
 
@@ -17,7 +16,7 @@ public record MachineAdFile(RunFolder folder) implements Exporter {
   @Override
   public Duration export(NodeState state) throws IOException {
     try {
-      SafeFiles.replace(folder.machineAd(), MachineAd.of(state));
+      folder.show(folder.machineAd(), MachineAd.of(state));
       return RunFolder.PERIOD;
     } catch (IOException e) {
       throw folder.unwritable(folder.machineAd(), "HTCondor gets", e);

@@ -11,6 +11,7 @@ import gpukeeper.testing.StandIn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -49,6 +50,11 @@ class FindingTheStateIT {
     try (Daemon demo = Daemon.demo(dir).start()) {
       assertThat(demo.cli("quarantine", "7", "--reason", "play").err()).contains("SIMULATED");
       assertThat(fenced(demo)).hasSize(2);
+      assertThat(demo.machineAd().get("GpuStatsSource")).contains("simulator");
+      demo.terminate();
+      for (String name : List.of("machine.ad", "status.json", "fences", "enforce-due")) {
+        assertThat(demo.runDir().resolve(name)).doesNotExist();
+      }
     }
     try (Daemon daemon = Daemon.on(nvml)) {
       succeeds(daemon.cliWithSources("quarantine", "1", "--reason", "hot"));

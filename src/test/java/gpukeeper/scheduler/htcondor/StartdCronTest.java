@@ -100,6 +100,19 @@ class StartdCronTest {
     assertThat(cron(file).out()).contains("GpuStatsLastRun = 1000");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"simulator", "replay"})
+  void aDemosAdCountsOnlyWhileItReports(String source) throws IOException {
+    String boot = Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+    String uptime = Files.readString(Path.of("/proc/uptime")).replaceFirst("(?s) .*", "");
+    String ad = "GpuStatsSource = \"" + source + "\"\nGpuStatsHealthy = true\n";
+    Path file = Files.writeString(dir.resolve("machine.ad"), ad);
+    Files.writeString(dir.resolve("daemon.alive"), boot + " " + uptime + "\n");
+    assertThat(cron(file).out()).startsWith(ad);
+    Files.writeString(dir.resolve("daemon.alive"), boot + " 1.00\n");
+    assertThat(cron(file).out()).isEqualTo("GpuStatsHealthy = false\n- gpukeeper\n");
+  }
+
   private static String endOfAdWith(String line, BufferedReader out) {
     return out.lines()
         .dropWhile(each -> !each.equals(line))
