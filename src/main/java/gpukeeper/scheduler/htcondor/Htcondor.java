@@ -78,7 +78,9 @@ public final class Htcondor implements Scheduler {
         installation ->
             new CondorFence(
                 installation.settings.needed(FENCE_FILE).orElse(null),
-                installation.settings.get(EnforceSettings.EVICT),
+                // A mistake may hide the rule by which the site lets that card work.
+                installation.settings.get(EnforceSettings.EVICT)
+                    && installation.settings.mistakes().isEmpty(),
                 installation.runFolder.fences()));
   }
 

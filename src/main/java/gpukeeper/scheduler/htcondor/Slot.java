@@ -1,6 +1,8 @@
 package gpukeeper.scheduler.htcondor;
 
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** What a slot's ad says of its GPUs, its job, and which jobs it takes. */
 public record Slot(ClassAd ad) {
@@ -12,6 +14,19 @@ public record Slot(ClassAd ad) {
 
   /** Is in the clause that refuses every GPU job. */
   public static final String SHUT_MARK = FENCE_MARK + "-node";
+
+  private static final Pattern FENCE_CLAUSE =
+      Pattern.compile(
+          "PartitionableSlot=\\?=true\\|\\|!isString\\(AssignedGPUs\\)\\|\\|\\(+"
+              + "!stringListsIntersect\\(AssignedGPUs,\"%s.*|isString\\(\"%s\"\\)"
+                  .formatted(FENCE_MARK, SHUT_MARK));
+
+  /** The fence's clauses that no job gets around, as it would in {@code ($(START)) || X}. */
+  public static String fenceIn(String expression) {
+    return Conjunction.terms(expression).stream()
+        .filter(term -> FENCE_CLAUSE.matcher(term.replaceAll("\\s", "")).matches())
+        .collect(Collectors.joining(" "));
+  }
 
   public String name() {
     return ad.string("Name");
@@ -48,6 +63,11 @@ public record Slot(ClassAd ad) {
   /** All that a job must satisfy. */
   public String policy() {
     return ad.raw("Start") + (isLimited() ? " " + ad.raw(LIMITS) : "");
+  }
+
+  /** The part of the {@link #policy} that is a fence in force. */
+  public String fence() {
+    return fenceIn(ad.raw("Start")) + (isLimited() ? " " + fenceIn(ad.raw(LIMITS)) : "");
   }
 
   /** Such as {@code 12.0}. Empty if no job runs here. */

@@ -55,6 +55,9 @@ class CondorEvictionIT {
       assertThat(node.enforce()).contains("pool as " + id(1)).doesNotContain("condor_vacate");
       node.doctor().broken("evict", "Job " + pilot, "Set enforce.evict");
 
+      node.settings("enforce: {evict: true}\nrule: {xid-79: degraded}");
+      assertThat(node.enforce()).doesNotContain("condor_vacate");
+
       node.settings("enforce: {evict: true}");
       assertThat(node.gpukeeper("enforce", "--scheduler", "htcondor", "--dry-run").text())
           .contains("would run: condor_vacate", "slot1_1@node1.test would be evicted");
@@ -92,17 +95,25 @@ class CondorEvictionIT {
       pool.run("condor_rm", onQuarantined).text();
       node.gpukeeper("release", id(2)).text();
       node.enforce();
-      // A schedd can overlook a vacated job until its queue changes.
-      pool.run("condor_prio", "-p", "1", pilot).text();
-      pool.run("condor_reschedule").text();
-      assertThat(node.awaitStarted(7).get(6)).isEqualTo(id(2));
+      pool.await(
+          "a second start",
+          FencedPool.PATIENCE,
+          () -> {
+            wakeSchedd(pool);
+            return node.started().size() > 6;
+          });
+      assertThat(node.started().get(6)).isEqualTo(id(2));
+
+      node.failSwitch();
+      node.doctor().broken("evict", "Job " + onPeer, "evicts it");
+      assertThat(node.enforce()).containsPattern("Job " + onPeer + " .* was evicted");
     }
   }
 
   @ParameterizedTest
   @EnumSource
   void aJobThatIsStillFetchingItsInputGoesBackToItsQueue(DebianRoot root, @TempDir Path dir) {
-    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 2), "")) {
+    try (FencedPool node = new FencedPool(root, dir, FencedPool.cards(dir, 4), "")) {
       CondorPool pool = node.pool;
       node.daemon.start();
       // Stands for a slow transfer.
@@ -141,14 +152,54 @@ class CondorEvictionIT {
       assertThat(pool.run("cat", "/home/alice/job.log").text())
           .contains("fenced before the job began")
           .doesNotContain("was held");
+
+      pool.run("condor_rm", job);
+      node.awaitEnds();
+      jobsThatWouldOnlyLoseByAnEvictionStay(node);
     }
+  }
+
+  private static void jobsThatWouldOnlyLoseByAnEvictionStay(FencedPool node) {
+    CondorPool pool = node.pool;
+    String breaker = start(node, HUNG, "MY.NumJobStarts = 4");
+    String once = start(node, HUNG, "periodic_remove = NumJobStarts > 1");
+    String done =
+        start(
+            node,
+            "until [ -e /end ]; do sleep 0.2; done",
+            "should_transfer_files = yes\ntransfer_executable = false");
+    // Its output cannot leave while its shadow is stopped.
+    String shadow = pool.run("pgrep", "-f", "^condor_shadow.* " + done + " ").text();
+    pool.run("kill", "-STOP", shadow).text();
+    String program = "/job-" + (node.started().size() - 1);
+    pool.write("/end", "");
+    pool.await(
+        "its end", FencedPool.PATIENCE, () -> pool.run("pgrep", "-f", program).status() == 1);
+    List.of(1, 2, 3).forEach(node::lose);
+    node.settings("enforce: {evict: true}");
+
+    assertThat(node.enforce())
+        .containsPattern("Job " + breaker + " .* has had 5 starts")
+        .containsPattern("Job " + once + " .* a second time")
+        .containsPattern("Job " + done + " .* has ended")
+        .doesNotContain("condor_vacate");
+    pool.run("kill", "-CONT", shadow).text();
+    assertThat(pool.awaitHistory(done, FencedPool.PATIENCE))
+        .containsEntry("ExitCode", "0")
+        .containsEntry("NumJobStarts", "1");
+  }
+
+  /** 25.14 can overlook a vacated job until another is submitted, in spite of a reschedule. */
+  private static void wakeSchedd(CondorPool pool) {
+    pool.runJob("executable = /bin/true\nqueue");
+    pool.run("condor_reschedule").text();
   }
 
   private static String start(FencedPool node, String script, String lines) {
     int before = node.started().size();
     node.pool.writeProgram(
         "/job-" + before,
-        "#!/bin/sh\ngpu=$_CONDOR_AssignedGPUs\necho $gpu >>started\n" + script + "\n");
+        "#!/bin/sh\ngpu=$_CONDOR_AssignedGPUs\necho $gpu >>/home/alice/started\n" + script + "\n");
     String job = node.pool.submit(JOB.formatted(before, lines));
     node.awaitStarted(before + 1);
     return job;

@@ -244,6 +244,20 @@ class CondorFenceIT {
       assertThat(node.awaitEnds()).hasSize(9).containsOnly("0 1");
       assertThat(node.started().subList(3, 9)).containsOnly("CUDA0", "CUDA1");
 
+      String exception =
+          "SLOT_TYPE_1_START = ($(SLOT_TYPE_1_START)) || TARGET.Owner == \"alice\"\n";
+      pool.write(LAST_FILE, exception);
+      pool.reconfigure();
+      pool.reconfigure();
+      Outcome loosened = node.pass();
+      assertThat(loosened.status()).isEqualTo(1);
+      assertThat(loosened.err()).contains("lets a job past the fence", "include ifexist : " + FILE);
+      node.doctor()
+          .broken("fence", "slot3@node1.test still gives it", "gpukeeper enforce")
+          .broken("fence", "lets a job past", "include ifexist : " + FILE);
+      pool.write(LAST_FILE, exception + "include ifexist : " + FILE + "\n");
+      node.enforce();
+
       // The first card does not come back from the reboot, so the third becomes CUDA1.
       pool.run("condor_off", "-fast", "-daemon", "startd").text();
       pool.await("no startd", PATIENCE, () -> pool.run("pgrep", "condor_startd").status() != 0);

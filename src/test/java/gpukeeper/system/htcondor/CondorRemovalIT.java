@@ -84,7 +84,10 @@ class CondorRemovalIT {
       removal.install(node.pool);
       node.gpukeeper("quarantine", id(0), "--reason=noisy").text();
       node.enforce();
-      removal.remove(node.pool, "libexec/gpukeeper-startd-cron");
+      // To HTCondor the mark of a failed node is only a comment.
+      node.pool.run("sed", "-i", "1a # node: shut", FILE).text();
+      assertThat(removal.remove(node.pool, "libexec/gpukeeper-startd-cron"))
+          .contains("the whole node, which takes no GPU job");
 
       node.pool.restartStartd();
       node.pool.await("the slots", PATIENCE, () -> node.pool.status("Name").size() == slots);

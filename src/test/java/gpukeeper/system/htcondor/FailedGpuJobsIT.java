@@ -39,7 +39,7 @@ class FailedGpuJobsIT {
   void aJobIsToldAndRetriedOnlyForItsOwnGpusFailure(DebianRoot root, @TempDir Path shared)
       throws IOException {
     gates = new GatedJobs(shared, "$_CONDOR_AssignedGPUs");
-    try (AccountedPool started = new AccountedPool(root, shared, 2, "")) {
+    try (AccountedPool started = new AccountedPool(root, shared, 2, "PERIODIC_EXPR_INTERVAL = 1")) {
       site = started;
       pool = site.pool;
       site.setUp();
@@ -47,7 +47,11 @@ class FailedGpuJobsIT {
 
       String victim = aJobThatDiesBeforeTheVerdictIsTold();
       String evicted = anEvictedJobIsToldInItsLog();
+      String stubborn = submit("/bin/false", 0, true, FOR_A_JOB, "max_retries = 1");
+      aJobThatIsHeldForItsMissingOutputIsReleased(FOR_A_JOB);
+      assertThat(outcome(stubborn)).isEqualTo("undefined 2");
       pool.configure("60-retry.conf", FOR_THE_SCHEDD);
+      aJobThatIsHeldForItsMissingOutputIsReleased("");
       theScheddRetriesABoundedNumberOfTimes();
       noOtherPostCmdIsLetThrough();
 
@@ -140,6 +144,19 @@ class FailedGpuJobsIT {
     assertThat(file("log", job)).containsPattern(sentence());
     assertThat(queued(job, "GPUsFaultUsage")).isEqualTo("1");
     return job;
+  }
+
+  /** It begins with two holds to its name, so that the bound comes after one release. */
+  private void aJobThatIsHeldForItsMissingOutputIsReleased(String lines) {
+    String job =
+        submit(
+            "/bin/false", 2, true, "transfer_output_files = result.dat", lines, "MY.NumHolds = 2");
+    site.await(
+        "its last hold",
+        () -> pool.run("condor_reschedule").status() == 0 && queued(job, "NumHolds").equals("4"));
+    assertThat(queued(job, "GPUsFaultUsage")).isEqualTo("1");
+    assertThat(queued(job, "PeriodicRelease")).isEqualTo("false");
+    pool.run("condor_rm", job).text();
   }
 
   /** These get the failed card, and are over too soon to be seen running. */

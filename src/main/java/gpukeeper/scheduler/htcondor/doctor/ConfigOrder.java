@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.htcondor.doctor;
 
 import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Conjunction;
 import gpukeeper.scheduler.htcondor.fence.CondorFence;
 import java.io.File;
 import java.util.ArrayList;
@@ -22,8 +23,16 @@ import org.jspecify.annotations.Nullable;
 record ConfigOrder(List<Source> sources, ClassAd knobs) {
   record Source(File file, String text) {}
 
-  /** A line that sets a knob afresh. */
-  record Reset(File file, String knob) {}
+  /**
+   * A line after which a knob's earlier value no longer binds.
+   *
+   * @param loosens whether it keeps that value, as {@code ($(START)) || X} does
+   */
+  record Reset(File file, String knob, boolean loosens) {
+    String deed() {
+      return loosens ? "lets a job past the earlier " + knob : "sets " + knob + " afresh";
+    }
+  }
 
   private static final Pattern ASSIGNMENT =
       Pattern.compile(
@@ -80,7 +89,7 @@ record ConfigOrder(List<Source> sources, ClassAd knobs) {
           seen = true;
           reset = Optional.empty();
         } else if (seen && reset.isEmpty() && isInOrder(source.file())) {
-          reset = knobResetBy(line).map(knob -> new Reset(source.file(), knob));
+          reset = resetBy(line, source.file());
         }
       }
     }
@@ -92,13 +101,22 @@ record ConfigOrder(List<Source> sources, ClassAd knobs) {
     return folders().contains(file.getParentFile()) || files("LOCAL_CONFIG_FILE").contains(file);
   }
 
-  private static Optional<String> knobResetBy(String line) {
+  private static Optional<Reset> resetBy(String line, File file) {
     Matcher set = ASSIGNMENT.matcher(line);
     if (!set.matches()) {
-      return POLICY.matcher(line).matches() ? Optional.of("START") : Optional.empty();
+      return POLICY.matcher(line).matches()
+          ? Optional.of(new Reset(file, "START", false))
+          : Optional.empty();
     }
-    boolean extended = set.group(3).matches("(?i).*\\$\\([\\w.]*" + set.group(2) + "[):].*");
-    return extended ? Optional.empty() : Optional.of(set.group(1).toUpperCase(Locale.ROOT));
+    Pattern earlier = Pattern.compile("(?i)\\$\\([\\w.]*" + set.group(2) + "(:[^|]*)?\\)");
+    boolean kept = earlier.matcher(set.group(3)).find();
+    boolean binds =
+        set.group(2).equalsIgnoreCase("START")
+            ? Conjunction.terms(set.group(3)).stream().anyMatch(earlier.asMatchPredicate())
+            : kept;
+    return binds
+        ? Optional.empty()
+        : Optional.of(new Reset(file, set.group(1).toUpperCase(Locale.ROOT), kept));
   }
 
   private List<File> folders() {

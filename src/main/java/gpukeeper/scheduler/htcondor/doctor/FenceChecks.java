@@ -3,6 +3,7 @@ package gpukeeper.scheduler.htcondor.doctor;
 import gpukeeper.api.GpuReport;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
+import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.Health;
 import gpukeeper.scheduler.htcondor.ClassAd;
@@ -59,8 +60,7 @@ record FenceChecks(
         .ifPresent(
             reset ->
                 warn(
-                    "%s is read after the fence, and sets %s afresh."
-                        .formatted(reset.file(), reset.knob()),
+                    "%s is read after the fence, and %s.".formatted(reset.file(), reset.deed()),
                     "End that file with `include ifexist : %s`, then %s"
                         .formatted(fence.get(), Advice.RECONFIG)));
     order
@@ -69,9 +69,9 @@ record FenceChecks(
             reset ->
                 report.broken(
                     FENCE,
-                    "%s sets %s afresh, so jobs start in spite of PowerOrCoolingFault."
-                        .formatted(reset.file(), reset.knob()),
-                    "Begin that value with `($(START)) &&`, then " + Advice.RECONFIG));
+                    "%s %s, so jobs start in spite of PowerOrCoolingFault."
+                        .formatted(reset.file(), reset.deed()),
+                    "Give that value the form `($(START)) && (...)`, then " + Advice.RECONFIG));
   }
 
   private void examineDrain() {
@@ -98,7 +98,7 @@ record FenceChecks(
   }
 
   private void examineEviction() {
-    for (GpuReport gpu : fenced().stream().filter(it -> it.health() == Health.FAILED).toList()) {
+    for (GpuReport gpu : ruinous()) {
       List<String> own = idsOf(gpu);
       slots().stream()
           .filter(slot -> !slot.job().isEmpty() && slot.gpuIds().stream().anyMatch(own::contains))
@@ -135,13 +135,13 @@ record FenceChecks(
   }
 
   private boolean offersAny(Slot slot) {
-    return !slot.policy().contains(Slot.SHUT_MARK)
+    return !slot.fence().contains(Slot.SHUT_MARK)
         && !slot.takesNoJob()
         && (slot.gpuIds().isEmpty() || slot.gpuIds().stream().anyMatch(id -> !isOffline(slot, id)));
   }
 
   private boolean offers(Slot slot, String id, GpuReport gpu) {
-    List<String> policy = ClassAd.items(slot.policy());
+    List<String> policy = ClassAd.items(slot.fence());
     return slot.gpuIds().contains(id)
         && offersAny(slot)
         && !isOffline(slot, id)
@@ -165,6 +165,17 @@ record FenceChecks(
 
   private List<GpuReport> fenced() {
     return context.node().gpus().stream().filter(GpuReport::fenced).toList();
+  }
+
+  /** The cards whose jobs eviction is for. */
+  private List<GpuReport> ruinous() {
+    if (!context.node().ready() || (!nodeFailed() && fenced().isEmpty())) {
+      return List.of();
+    }
+    NodeVerdicts verdicts = NodeVerdicts.of(context.node());
+    return context.node().gpus().stream()
+        .filter(gpu -> verdicts.gpu(gpu.id()).filter(verdicts::ruinsJobsOn).isPresent())
+        .toList();
   }
 
   private List<String> idsOf(GpuReport gpu) {

@@ -5,6 +5,7 @@ import gpukeeper.doctor.DoctorReport;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.StartdConfig;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
+import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Hook;
 import gpukeeper.util.Text;
 import java.nio.file.Path;
 
@@ -12,6 +13,7 @@ import java.nio.file.Path;
 record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport report) {
   static final String SNAPSHOT = "snapshot";
   private static final String HOOK = "hook";
+  private static final String POST_CMD = "STARTER_ALLOW_JOB_PRE_AND_POST_CMD";
 
   void examineSnapshot() {
     Handover files = facts.handover();
@@ -55,7 +57,7 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
   }
 
   void examineHook() {
-    String knob = StartdFacts.exitHookKnob(facts.starterKnobs());
+    String knob = StartdFacts.hookKnob(Hook.JOB_EXIT, facts.starterKnobs());
     String hook = facts.starterKnobs().raw(knob);
     String late = " A job's figures are then as old as its slot's last update of the collector.";
     if (facts.majorVersion() >= 25 && facts.route().equals("hook")) {
@@ -70,7 +72,7 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
           "Move gpukeeper's file behind that line, then "
               + Advice.RECONFIG
               + Advice.where("STARTER_JOB_HOOK_KEYWORD STARTER_DEFAULT_JOB_HOOK_KEYWORD"));
-    } else if (facts.route().equals("hook") && !facts.handover().exitHookIsOurs()) {
+    } else if (facts.route().equals("hook") && !isOurs(Hook.JOB_EXIT)) {
       report.broken(
           HOOK,
           knob + " = " + hook + " displaces gpukeeper's exit hook." + late,
@@ -83,11 +85,51 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
           "Set `STARTER_NESTED_SCRATCH = true`, then " + Advice.RECONFIG);
     } else if (facts.route().matches("hook|sandbox")) {
       report.ok(HOOK, "A job's last figures take the " + facts.route() + " route.");
+      examinePrepareHooks();
     } else {
       report.note(
           HOOK,
           "GPUKEEPER_UPDATE_AD is off." + late,
           "For exact figures, try `gpukeeper setup htcondor --update-ad on` on one node.");
     }
+  }
+
+  private void examinePrepareHooks() {
+    if (!isOurs(Hook.PREPARE_JOB)) {
+      noteMissing(
+          Hook.PREPARE_JOB,
+          "guard",
+          "a job whose GPU is fenced while its input is on its way starts on that GPU.");
+    }
+    if (!facts.route().equals("sandbox")) {
+      return;
+    }
+    String untold = "a job is neither told of its GPU's failure nor retried for it.";
+    if (!isOurs(Hook.PREPARE_JOB_BEFORE_TRANSFER)) {
+      noteMissing(Hook.PREPARE_JOB_BEFORE_TRANSFER, "prepare", untold);
+    }
+    if (!facts.starterKnobs().raw(POST_CMD).matches("(?is)true|.*gpukeeper-job-final.*")) {
+      report.note(
+          HOOK,
+          POST_CMD + " does not allow gpukeeper's PostCmd, so " + untold,
+          "Give it the value that `gpukeeper setup htcondor` prints, then "
+              + Advice.RECONFIG
+              + Advice.where(POST_CMD));
+    }
+  }
+
+  private void noteMissing(Hook hook, String program, String effect) {
+    String knob = StartdFacts.hookKnob(hook, facts.starterKnobs());
+    String ours = Advice.word(context.home().resolve("libexec/gpukeeper-job-" + program));
+    report.note(
+        HOOK,
+        knob + " does not run gpukeeper's hook, so " + effect,
+        facts.starterKnobs().raw(knob).isEmpty()
+            ? "Set it to " + ours + ", then " + Advice.RECONFIG
+            : "To have both, end that hook's script with the line `" + ours + "`.");
+  }
+
+  private boolean isOurs(Hook hook) {
+    return facts.handover().ourHooks().contains(hook);
   }
 }

@@ -4,6 +4,7 @@ import gpukeeper.scheduler.htcondor.ClassAd;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +60,7 @@ record StartdFacts(
    * @param strayFolder a cron job's run folder that is not the daemon's
    * @param slotsError why the watcher cannot name the jobs
    * @param daemonFollows whether the daemon has found the watcher
-   * @param exitHookIsOurs whether the starter's exit hook is ours, or calls it
+   * @param ourHooks those of the starter's hooks that are ours, or call ours
    */
   record Handover(
       @Nullable ClassAd snapshot,
@@ -68,7 +69,14 @@ record StartdFacts(
       @Nullable String strayFolder,
       @Nullable String slotsError,
       boolean daemonFollows,
-      boolean exitHookIsOurs) {}
+      Set<Hook> ourHooks) {}
+
+  /** The starter's hooks that gpukeeper sets. */
+  enum Hook {
+    JOB_EXIT,
+    PREPARE_JOB,
+    PREPARE_JOB_BEFORE_TRANSFER
+  }
 
   boolean setUp() {
     return CronJob.isSetUp(knobs);
@@ -111,10 +119,11 @@ record StartdFacts(
     return knobs.raw("GPUKEEPER_UPDATE_AD");
   }
 
-  /** The knob that names the exit hook of a job that has no hook keyword of its own. */
-  static String exitHookKnob(ClassAd starterKnobs) {
+  /** The knob that names this hook for a job that has no hook keyword of its own. */
+  static String hookKnob(Hook hook, ClassAd starterKnobs) {
     String keyword = starterKnobs.raw("STARTER_JOB_HOOK_KEYWORD");
     return (keyword.isEmpty() ? starterKnobs.raw("STARTER_DEFAULT_JOB_HOOK_KEYWORD") : keyword)
-        + "_HOOK_JOB_EXIT";
+        + "_HOOK_"
+        + hook;
   }
 }

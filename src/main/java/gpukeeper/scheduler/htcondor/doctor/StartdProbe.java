@@ -8,6 +8,7 @@ import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.Startd;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
+import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Hook;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
 import gpukeeper.scheduler.htcondor.usage.SlotsFile;
 import gpukeeper.scheduler.htcondor.usage.UsageFiles;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +40,7 @@ final class StartdProbe {
 
   private static final String KNOBS =
       "STARTD_CRON_|GPUKEEPER_|_HOOK_|UPDATE_INTERVAL|MACHINE_RESOURCE_|STARTER_NESTED_SCRATCH|"
-          + "LOCAL_CONFIG_|"
+          + "LOCAL_CONFIG_|PRE_AND_POST_CMD|"
           + Startd.ADDRESS_FILE;
 
   /** A working stock monitor wakes three times before the driver's 20 s of samples are full. */
@@ -189,7 +191,6 @@ final class StartdProbe {
   private Handover handover(ClassAd knobs, ClassAd starterKnobs) {
     Path snapshot = context.runFolder().machineAd();
     List<String> watcher = new CronJob(CronJob.WATCHER, knobs).arguments();
-    String hook = starterKnobs.raw(StartdFacts.exitHookKnob(starterKnobs));
     return new Handover(
         text(snapshot).map(ClassAd::new).orElse(null),
         age(snapshot),
@@ -199,7 +200,15 @@ final class StartdProbe {
             ? null
             : text(Path.of(watcher.get(1))).map(file -> SlotsFile.parse(file).error()).orElse(null),
         Files.exists(context.runFolder().path().resolve(UsageFiles.GPUS)),
-        text(Path.of(hook)).filter(script -> script.contains("gpukeeper-job-")).isPresent());
+        Stream.of(Hook.values())
+            .filter(hook -> isOurs(starterKnobs.raw(StartdFacts.hookKnob(hook, starterKnobs))))
+            .collect(Collectors.toSet()));
+  }
+
+  private static boolean isOurs(String hook) {
+    return text(Path.of(hook))
+        .filter(script -> (hook + script).contains("gpukeeper-job-"))
+        .isPresent();
   }
 
   private @Nullable String strayFolder(ClassAd knobs) {

@@ -114,10 +114,15 @@ record CondorReconciler(
   /** Returns whether the file changed. */
   private boolean install(FenceFile file, boolean snapshotLags) {
     String text = file.text(file.isEmpty() ? List.of() : commands.overrides());
-    if (text.equals(read())) {
+    String before = read();
+    if (text.equals(before)) {
       return false;
     }
     if (snapshotLags) {
+      if (!file.isEmpty() && !actions.dryRun()) {
+        // The prepare hook reads the file itself, so it need not wait for the snapshot.
+        actions.write(path, file.guardAddedTo(before), commands::check);
+      }
       refreshSnapshot();
     }
     if (text.isEmpty()) {
@@ -180,8 +185,8 @@ record CondorReconciler(
   private void checkFilesAlone(FenceFile file) {
     if (!actions.dryRun()
         && !file.isEmpty()
-        && !commands.value(FenceFile.START).contains(file.refused())) {
-      throw notInEffect("START lacks the fence");
+        && !Slot.fenceIn(commands.value(FenceFile.START)).contains(file.refused())) {
+      throw notInEffect("START lacks the fence, or lets a job past it");
     }
   }
 
@@ -194,6 +199,12 @@ record CondorReconciler(
             + " out of the pool"
             + (ids.isEmpty() ? "." : " as " + String.join(", ", ids) + ".")
             + (ids.isEmpty() && startdRuns ? " The startd does not list it." : "");
+    if (held.isGone(card) && history.neverSaw(card)) {
+      return line
+          + " This node has no record of it. If it is another node's or gone for good, delete "
+          + path
+          + " and run enforce again.";
+    }
     if (held.isGone(card)) {
       return line + " If it is gone for good, run `gpukeeper forget " + GpuRef.shortId(card) + "`.";
     }

@@ -2,12 +2,15 @@ package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
+import gpukeeper.host.ProcessTable;
 import gpukeeper.scheduler.htcondor.Slot;
 import gpukeeper.util.Text;
 import gpukeeper.util.Threads;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
@@ -25,6 +28,9 @@ record Eviction(
   /** The site's retirement and vacate times are for jobs that can still do something. */
   static final Duration GRACE = Duration.ofSeconds(10);
 
+  /** A job that breaks each card it gets must not go on through the pool. */
+  private static final int MOST_STARTS = 5;
+
   private static final Duration POLL = Duration.ofMillis(300);
 
   /** For when the fence stands, or else the job could come straight back. */
@@ -36,12 +42,13 @@ record Eviction(
       }
       if (isKilled(slot)) {
         actions.note(title(slot) + " was killed and has not ended. It may be stuck in the driver.");
-      } else if (commands.isRequeued(slots.pid(), slot)) {
-        going.add(slot);
-      } else {
-        actions.note(
-            title(slot) + " holds a failed GPU. It stays, since it may not be run a second time.");
+        continue;
       }
+      RunningJob.in(slot, slots.pid(), new ProcessTable(Path.of("/")))
+          .flatMap(this::whyItStays)
+          .ifPresentOrElse(
+              why -> actions.note(title(slot) + " holds a failed GPU. It stays, since " + why),
+              () -> going.add(slot));
     }
     if (going.isEmpty()) {
       return;
@@ -66,6 +73,17 @@ record Eviction(
           title(left.get(0)) + " holds a failed GPU, and the startd does not evict it.",
           "See the StartLog, and that ALLOW_ADMINISTRATOR lets this node's root in.");
     }
+  }
+
+  private Optional<String> whyItStays(RunningJob job) {
+    if (!job.hasProcess()) {
+      return Optional.of("its program has ended or not begun.");
+    }
+    Optional<JobAd> ad = JobAd.of(job);
+    if (ad.filter(it -> it.starts() >= MOST_STARTS).isPresent()) {
+      return Optional.of("it has had " + MOST_STARTS + " starts, and may be what breaks its GPUs.");
+    }
+    return ad.filter(it -> !commands.isRequeued(it)).map(it -> "it may not be run a second time.");
   }
 
   private void vacate(List<Slot> slots, boolean fast) {

@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -101,15 +100,11 @@ final class FenceCommands {
   }
 
   /** An evicted job runs again, unless its own ad says otherwise. */
-  boolean isRequeued(long startd, Slot slot) {
-    Optional<JobAd> job = JobAd.of(startd, slot);
-    if (job.isEmpty()) {
-      return true;
-    }
+  boolean isRequeued(JobAd job) {
     try {
       Path ads = Files.createTempFile("gpukeeper-job", ".ad");
       try {
-        Files.writeString(ads, job.get().beforeAndAfter());
+        Files.writeString(ads, job.beforeAndAfter());
         List<String> command =
             List.of(Startd.STATUS, "-ads", ads.toString(), "-af", JobAd.ENDS, JobAd.UNMATCHABLE);
         return JobAd.isRequeued(actions.ask(command, DEADLINE).output());

@@ -181,6 +181,11 @@ record FenceFile(
     return text.append(GUARD.formatted(refused())).toString();
   }
 
+  /** The earlier file as it is for the startd, and this one for the prepare hook. */
+  String guardAddedTo(String earlier) {
+    return (earlier.isEmpty() ? HEAD : earlier) + GUARD.formatted(refused());
+  }
+
   private static String extended(String knob) {
     return knob.endsWith(START)
         ? knob + " = ($(" + knob + ":true)) && ($(GPUKEEPER_START))\n"

@@ -30,6 +30,17 @@ record FenceHistory(Journal journal) {
     }
   }
 
+  /** As when the fence's file came with a disk image. {@code forget} refuses such a card. */
+  boolean neverSaw(String card) {
+    try {
+      return journal.entries().stream()
+          .noneMatch(
+              entry -> entry.card().equals(card) && entry.type() != LedgerRecord.Type.ACTION);
+    } catch (EnforceException unreadable) {
+      return false;
+    }
+  }
+
   /** Records each fence that has begun or ended since the ledger last heard of it. */
   void record(FencedGpus held, boolean shut, NodeVerdicts verdicts) {
     Set<String> standing = standing();

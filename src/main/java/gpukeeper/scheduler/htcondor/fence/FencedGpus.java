@@ -104,15 +104,21 @@ final class FencedGpus {
   /** Only for ids that cannot be a sound card's. */
   List<String> failedCardsOf(Slot slot) {
     return slot.gpuIds().stream()
-        .map(id -> cards.keySet().stream().filter(card -> idsOf(card).contains(id)).toList())
+        .map(this::ownersOf)
         .filter(owners -> owners.stream().allMatch(this::hasFailed))
         .flatMap(List::stream)
         .distinct()
         .toList();
   }
 
+  /** A card is not held by itself when it fails with the whole node. */
+  private List<String> ownersOf(String id) {
+    List<String> held = cards.keySet().stream().filter(card -> idsOf(card).contains(id)).toList();
+    return held.isEmpty() ? ids.cardOf(id).stream().toList() : held;
+  }
+
   private boolean hasFailed(String card) {
-    return verdicts.gpu(card).filter(GpuVerdict::failed).isPresent();
+    return verdicts.gpu(card).filter(verdicts::ruinsJobsOn).isPresent();
   }
 
   /** What this startd calls a card, its MIG instances included. */

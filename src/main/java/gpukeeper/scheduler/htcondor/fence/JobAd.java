@@ -2,13 +2,10 @@ package gpukeeper.scheduler.htcondor.fence;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import gpukeeper.host.ProcessTable;
 import gpukeeper.scheduler.htcondor.ClassAd;
-import gpukeeper.scheduler.htcondor.Slot;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
@@ -22,45 +19,48 @@ record JobAd(ClassAd ad) {
   static final String UNMATCHABLE = "Requirements =?= false";
 
   /** Empty if there is none. */
-  static Optional<JobAd> of(long startd, Slot slot) {
-    ProcessTable processes = new ProcessTable(Path.of("/"));
-    String name = slot.name().split("@", 2)[0];
-    for (ProcessTable.Entry starter :
-        processes.search(each -> each.parent() == startd && each.name().equals("condor_starter"))) {
-      List<String> words = processes.arguments(starter.pid());
-      // The only slot of a startd goes unnamed.
-      if (words.contains(name) || !words.contains("-a")) {
-        try {
-          byte[] text = SafeFiles.read(Path.of("/proc/" + starter.pid() + "/cwd/.job.ad"));
-          return Optional.of(new JobAd(new ClassAd(new String(text, UTF_8))));
-        } catch (IOException none) {
-          return Optional.empty();
-        }
-      }
+  static Optional<JobAd> of(RunningJob job) {
+    try {
+      byte[] text = SafeFiles.read(Path.of("/proc/" + job.starter().pid() + "/cwd/.job.ad"));
+      return Optional.of(new JobAd(new ClassAd(new String(text, UTF_8))));
+    } catch (IOException none) {
+      return Optional.empty();
     }
-    return Optional.empty();
   }
 
-  /** Two ads: as the job was matched, and as it would wait in the queue after an eviction. */
+  /** This one included, which the ad does not count yet. */
+  long starts() {
+    return count("NumJobStarts") + 1;
+  }
+
+  /** Three ads: as the job was matched, as it would wait after an eviction, and as it would run. */
   String beforeAndAfter() {
     String before =
         ad.names(".*").stream()
             .map(name -> name + " = " + ad.raw(name) + "\n")
             .collect(Collectors.joining());
-    return before
-        + "\n"
-        + before
-        + "JobStatus = 1\nLastJobStatus = 2\nEnteredCurrentStatus = time()\n"
-        + oneMore("NumJobStarts")
-        + oneMore("NumVacates");
+    String after =
+        """
+        JobStatus = %s
+        LastJobStatus = %s
+        NumJobStarts = %s
+        NumVacates = %s
+        EnteredCurrentStatus = time()
+        """;
+    long vacates = count("NumVacates") + 1;
+    return String.join(
+        "\n",
+        before,
+        before + after.formatted(1, 2, starts(), vacates),
+        before + after.formatted(2, 1, starts() + 1, vacates));
   }
 
-  /** From {@link #ENDS} and {@link #UNMATCHABLE} in the two ads. Garbage spares no job. */
+  /** From {@link #ENDS} and {@link #UNMATCHABLE} in the three ads. Garbage spares no job. */
   static boolean isRequeued(String values) {
-    return !values.matches("\\w+ \\w+\ntrue \\w+\n|\\w+ false\n\\w+ true\n");
+    return !values.matches("(.+\n){1,2}true \\w+\n(.+\n)?|\\w+ false\n\\w+ true\n.+\n");
   }
 
-  private String oneMore(String count) {
-    return count + " = " + (ad.hasNumber(count) ? (long) ad.number(count) + 1 : 1) + "\n";
+  private long count(String name) {
+    return ad.hasNumber(name) ? (long) ad.number(name) : 0;
   }
 }

@@ -70,10 +70,15 @@ record Slots(long pid, List<ClassAd> ads) {
   Optional<String> disagreement(FenceFile file) {
     Set<String> wanted = file.isEmpty() ? Set.of() : Set.of(file.refused());
     for (Slot slot : withGpus().filter(slot -> !slot.takesNoJob()).toList()) {
-      Set<String> start = fencesIn(slot.ad().raw("Start"));
+      Set<String> start = fencesIn(Slot.fenceIn(slot.ad().raw("Start")));
       // While it drains, a slot has the START that condor_drain gave it.
       if (!slot.isDraining() && start.isEmpty() && !wanted.isEmpty()) {
-        return Optional.of("START of " + slot.name() + " lacks the fence");
+        return Optional.of(
+            "START of "
+                + slot.name()
+                + (slot.ad().raw("Start").contains(Slot.FENCE_MARK)
+                    ? " lets a job past the fence"
+                    : " lacks the fence"));
       }
       if (!wanted.containsAll(fencesIn(slot.policy()))) {
         return Optional.of(slot.name() + " has an old fence");
@@ -91,7 +96,7 @@ record Slots(long pid, List<ClassAd> ads) {
   /** The slots in which a job could still get what the file refuses. */
   List<Slot> open(FenceFile file) {
     return withGpus()
-        .filter(slot -> !slot.takesNoJob() && !fencesIn(slot.policy()).contains(file.refused()))
+        .filter(slot -> !slot.takesNoJob() && !fencesIn(slot.fence()).contains(file.refused()))
         .filter(
             slot ->
                 (file.shut() && slot.gpuIds().isEmpty())

@@ -12,6 +12,7 @@ import gpukeeper.scheduler.htcondor.StartdConfig;
 import gpukeeper.scheduler.htcondor.doctor.JobSearch.Found;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
+import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Hook;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
 import gpukeeper.testing.Diagnosis;
 import java.io.File;
@@ -19,9 +20,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
@@ -52,6 +55,7 @@ class CondorDoctorTest {
   private final List<ConfigOrder.Source> sources = new ArrayList<>();
   private String enforced = "none";
   private boolean evict;
+  private final Set<Hook> hooks = EnumSet.allOf(Hook.class);
   private final Map<String, CronState> cron = new HashMap<>();
   private String knobs = SET_UP;
   private @Nullable String files;
@@ -147,6 +151,8 @@ class CondorDoctorTest {
         List.of(
             "start = x",
             "STARTD.START = x",
+            "START = ($(START)) || (TARGET.Owner == \"alice\")",
+            "START = $(START:true) && x || (y)",
             "SLOT_TYPE_2_START = x",
             "use POLICY : Always_Run_Jobs",
             "OFFLINE_MACHINE_RESOURCE_GPUs = x")) {
@@ -220,6 +226,20 @@ class CondorDoctorTest {
   void theHookRouteIsRefusedWhereItStopsJobs() {
     slot += "CondorVersion = \"$CondorVersion: 25.14.1 $\"";
     node().breaksAt("hook").broken("hook", "file transfer", "= sandbox");
+  }
+
+  @Test
+  void aPrepareHookOrPostCmdThatIsDisplaced() {
+    knobs += "GPUKEEPER_UPDATE_AD = sandbox\nSTARTER_ALLOW_JOB_PRE_AND_POST_CMD = true\n";
+    node().isQuiet();
+    hooks.remove(Hook.PREPARE_JOB);
+    node().isSound().notes("hook", "GPUKEEPER_HOOK_PREPARE_JOB does not run");
+    hooks.add(Hook.PREPARE_JOB);
+    hooks.remove(Hook.PREPARE_JOB_BEFORE_TRANSFER);
+    node().isSound().notes("hook", "BEFORE_TRANSFER does not run");
+    hooks.add(Hook.PREPARE_JOB_BEFORE_TRANSFER);
+    knobs += "STARTER_ALLOW_JOB_PRE_AND_POST_CMD = false";
+    node().isSound().notes("hook", "does not allow gpukeeper's PostCmd");
   }
 
   @Test
@@ -300,7 +320,7 @@ class CondorDoctorTest {
         ClassAd.all(slot),
         new Answer(collector, null),
         cron,
-        new Handover(snapshot, snapshotAge, obstacle, null, slotsError, daemonFollows, true),
+        new Handover(snapshot, snapshotAge, obstacle, null, slotsError, daemonFollows, hooks),
         new ConfigOrder(sources, new ClassAd(ORDER)));
   }
 

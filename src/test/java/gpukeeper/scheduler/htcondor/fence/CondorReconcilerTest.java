@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.eq;
+import static org.mockito.Mockito.doAnswer;
 import static org.mockito.Mockito.doThrow;
 import static org.mockito.Mockito.inOrder;
 import static org.mockito.Mockito.mock;
@@ -23,7 +24,10 @@ import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.scheduler.htcondor.ClassAd;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -40,11 +44,12 @@ class CondorReconcilerTest {
           7,
           ClassAd.all(
               DETECTED
-                  + "Start = !f(\"gpukeeper-fence,%1$s\")\nOfflineGPUs = \"%1$s\""
-                      .formatted(CARD)));
+                  + "Start = %s\nOfflineGPUs = \"%s\""
+                      .formatted(FenceFileTest.clause("gpukeeper-fence," + CARD), CARD)));
 
   private final FenceCommands commands = mock();
   private final Journal journal = mock();
+  private final List<String> said = new ArrayList<>();
   private Path file;
 
   @BeforeEach
@@ -64,6 +69,35 @@ class CondorReconcilerTest {
     order.verify(commands).reconfigure();
     order.verify(commands).slots();
     order.verify(journal).record(eq(CARD), eq("htcondor-fence"), any());
+  }
+
+  @Test
+  void thePrepareHookHasTheFenceBeforeTheSnapshotIsWaitedFor() {
+    when(commands.slots())
+        .thenReturn(
+            new Slots(7, ClassAd.all(DETECTED + "GpuStatsHealth = \"healthy\"")), OPEN, SHUT);
+    List<String> loaded = new ArrayList<>();
+    doAnswer(call -> loaded.add(Files.readString(file))).when(commands).reconfigure();
+
+    fence(false);
+
+    assertThat(loaded).hasSize(2);
+    assertThat(loaded.get(0)).contains("REFUSED = gpukeeper-fence," + CARD).doesNotContain("START");
+    assertThat(loaded.get(1)).contains("START").containsOnlyOnce("REFUSED");
+  }
+
+  @Test
+  void aCardFromAnotherNodesImageIsNotSentToForget() throws IOException {
+    when(commands.slots()).thenReturn(new Slots(7, List.of()));
+    Files.writeString(file, "# card: " + CARD + "\n");
+    NodeVerdicts none = new NodeVerdicts("boot", List.of(), List.of());
+
+    pass(none, false);
+    assertThat(said.toString()).contains("delete " + file).doesNotContain("gpukeeper forget");
+
+    Files.delete(file);
+    pass(none, false);
+    assertThat(file).doesNotExist();
   }
 
   @Test
@@ -140,7 +174,7 @@ class CondorReconcilerTest {
   }
 
   private void pass(NodeVerdicts verdicts, boolean dryRun) {
-    Actions actions = new Actions(dryRun, step -> {});
+    Actions actions = new Actions(dryRun, step -> said.add(step.text()));
     new CondorReconciler(verdicts, actions, new FenceHistory(journal), commands, file, null).run();
   }
 }

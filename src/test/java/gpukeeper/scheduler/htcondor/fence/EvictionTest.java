@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.anyBoolean;
-import static org.mockito.ArgumentMatchers.anyLong;
 import static org.mockito.ArgumentMatchers.eq;
 import static org.mockito.Mockito.doThrow;
 import static org.mockito.Mockito.mock;
@@ -87,15 +86,15 @@ class EvictionTest {
   }
 
   @Property(seed = "1")
-  void whateverAJobWritesIntoItsAdMakesTwoAds(
+  void whateverAJobWritesIntoItsAdMakesThreeAds(
       @ForAll @Chars({'A', ' ', '=', '1', '\n', '\r', '-', '*'}) String text) {
     List<ClassAd> ads = ClassAd.all(new JobAd(new ClassAd("B = 1\n" + text)).beforeAndAfter());
-    assertThat(ads).hasSize(2);
+    assertThat(ads).hasSize(3);
     assertThat(ads.get(1).raw("NumJobStarts")).isEqualTo("1");
+    assertThat(ads.get(2).raw("NumJobStarts")).isEqualTo("2");
   }
 
   private void evict(String ad, Duration grace) {
-    when(commands.isRequeued(anyLong(), any())).thenReturn(true);
     GpuRef ref = new GpuRef(CARD, 0, null, null, List.of());
     GpuVerdict failed = new GpuVerdict(ref, Health.FAILED, true, false, List.of());
     NodeVerdicts verdicts = new NodeVerdicts("boot", List.of(), List.of(failed));

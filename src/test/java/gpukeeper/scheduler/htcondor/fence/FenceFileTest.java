@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 
 class FenceFileTest {
   private static final String SLOT = "Name = \"slot1\"\nAssignedGPUs = \"C1\"\n";
-  private static final String CLAUSE = "!f(\"gpukeeper-fence,C1\")";
+  private static final String CLAUSE = clause("gpukeeper-fence,C1");
   private static final FenceFile C1_HELD =
       new FenceFile(new TreeMap<>(Map.of("GPU-a", new TreeSet<>())), false, binding("C1"));
 
@@ -64,7 +64,7 @@ class FenceFileTest {
     String unbound = new FenceFile(C1_HELD.cards(), false, null).refused();
     FenceFile.Binding none = new FenceFile.Binding(7, new TreeSet<>(), "");
     assertThat(
-            slots(SLOT + "Start = !f(\"" + unbound + "\")")
+            slots(SLOT + "Start = " + clause(unbound))
                 .disagreement(new FenceFile(C1_HELD.cards(), false, none)))
         .isPresent();
   }
@@ -103,6 +103,12 @@ class FenceFileTest {
 
   private static FenceFile.Binding binding(String id) {
     return new FenceFile.Binding(7, new TreeSet<>(List.of(id)), "MY.Cpus > 0");
+  }
+
+  /** As a startd prints it. */
+  static String clause(String refused) {
+    return "(PartitionableSlot =?= true ||  !isString(AssignedGPUs) || ( !stringListsIntersect(AssignedGPUs,\"%s\")))"
+        .formatted(refused);
   }
 
   private static Slots slots(String ads) {
