@@ -1,5 +1,6 @@
 package gpukeeper.daemon;
 
+import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.DriverStatus.Cause;
 import gpukeeper.health.Health;
 import gpukeeper.health.verdict.Finding;
@@ -11,6 +12,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -21,13 +23,8 @@ final class CardFaults {
 
   /** The node's faults that stop every card. A failed check or a missing neighbour stops none. */
   private static final Set<String> OF_EVERY_CARD =
-      Set.of(
-          "driver-silent",
-          NO_DRIVER,
-          MISMATCH,
-          "node-reboot-required",
-          "nvswitch-fatal",
-          "fabric-failed");
+      Stream.concat(NodeVerdicts.OF_EVERY_CARD.stream(), Stream.of(NO_DRIVER, MISMATCH))
+          .collect(Collectors.toUnmodifiableSet());
 
   private CardFaults() {}
 
