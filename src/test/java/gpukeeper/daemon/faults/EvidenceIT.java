@@ -139,6 +139,6 @@ class EvidenceIT {
     never.host().reboot();
     nvml.init().returns(9);
     assertThat(never.cliWithSources("scan", "--json").status()).isEqualTo(3);
-    assertThat(never.stateDir()).isEmptyDirectory();
+    assertThat(never.stateDir()).doesNotExist();
   }
 }
