@@ -44,7 +44,7 @@ public final class Checks {
         .toList();
   }
 
-  static String shortId(StandInGpu gpu) {
+  public static String shortId(StandInGpu gpu) {
     return gpu.uuid().substring(0, 12);
   }
 
@@ -54,11 +54,11 @@ public final class Checks {
     return command.out();
   }
 
-  static Path ledger(Daemon daemon) {
+  public static Path ledger(Daemon daemon) {
     return daemon.stateDir().resolve("ledger.jsonl");
   }
 
-  static List<LedgerRecord> faultsInLedger(Daemon daemon) throws IOException {
+  public static List<LedgerRecord> faultsInLedger(Daemon daemon) throws IOException {
     return new Ledger(daemon.stateDir())
         .load().stream().filter(entry -> entry.type() == LedgerRecord.Type.FAULT).toList();
   }

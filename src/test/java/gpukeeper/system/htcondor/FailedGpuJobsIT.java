@@ -117,6 +117,7 @@ class FailedGpuJobsIT {
     gpu(gates.awaitStart("buggy")).raisesXid(31);
     site.watchFor(victim, 1);
     gates.end("buggy", 1);
+    assertThat(outcome(buggy)).isEqualTo("0 1");
     gates.end("victim", 1);
     failing.raisesXid(48);
     // As a fence would.
@@ -129,7 +130,6 @@ class FailedGpuJobsIT {
     assertThat(faults(victim)).singleElement().asString().contains(failing.uuid(), "xid-48");
     site.await("history", () -> gpukeeper("history").contains("It hit job " + victim + " (alice)"));
 
-    assertThat(outcome(buggy)).isEqualTo("0 1");
     assertThat(file("err", buggy) + file("log", buggy)).doesNotContain("gpukeeper:");
     assertThat(faults(buggy)).isEmpty();
     return victim;

@@ -94,6 +94,11 @@ class SlurmCampaignIT {
     detected = rules.contains(SiteRule.DETECTION);
     try (TenGpuNode started = TenGpuNode.setUp(root, dir, rules.toArray(SiteRule[]::new))) {
       node = started;
+      if (rules.contains(SiteRule.PROLOG)) {
+        // As the manual asks, ours comes first.
+        String theirs = "Prolog=/etc/slurm/site-prolog\n";
+        node.reconfigure(text -> text.replace(theirs, "") + theirs);
+      }
       boolean evict = random.nextBoolean();
       node.configure("enforce: {scheduler: slurm, evict: " + evict + "}");
       boolean reserved = random.nextInt(3) > 0;
@@ -125,8 +130,9 @@ class SlurmCampaignIT {
       node.gpukeeper("quarantine", "" + card, "--reason=hums").text();
     }
     node.awaitFenced(fenced.size());
-    long verdict =
-        Files.getLastModifiedTime(new RunFolder(node.daemon.runDir()).fences()).toMillis();
+    Path fences = new RunFolder(node.daemon.runDir()).fences();
+    node.await("the verdict", () -> Files.readString(fences).contains("\"fenced\":true"));
+    long verdict = Files.getLastModifiedTime(fences).toMillis();
     if (lost) {
       node.sh("echo " + indices(List.of(card)).get(0) + " >/tmp/dead");
     }

@@ -1,4 +1,4 @@
-package gpukeeper.daemon.faults;
+package gpukeeper.system.node;
 
 import static gpukeeper.daemon.faults.Checks.eventually;
 import static gpukeeper.daemon.faults.Checks.fenced;

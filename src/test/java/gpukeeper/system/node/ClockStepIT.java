@@ -1,4 +1,4 @@
-package gpukeeper.daemon.faults;
+package gpukeeper.system.node;
 
 import static gpukeeper.daemon.faults.Checks.succeeds;
 import static org.assertj.core.api.Assertions.assertThat;
