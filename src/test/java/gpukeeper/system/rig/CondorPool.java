@@ -127,7 +127,11 @@ public final class CondorPool extends Sandbox {
   }
 
   /** Tells one run of the startd from the next. Empty while the collector has no slot. */
+  /** A fast stop can leave the ads of dynamic slots in the collector, so they say nothing. */
   private String startdBirth() {
-    return run("condor_status", "-limit", "1", "-af", "MyAddress", "DaemonStartTime").out().strip();
+    String first = "SlotID == 1 && DynamicSlot =!= true";
+    return run("condor_status", "-constraint", first, "-af", "MyAddress", "DaemonStartTime")
+        .out()
+        .strip();
   }
 }
