@@ -14,8 +14,7 @@ git diff --binary HEAD | git -C "$clone" apply --allow-empty
 cd "$clone"
 # A strict umask must not make the packages' files private.
 umask 077
-MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" mvn -B -q -DskipTests -Dmaven.test.skip \
-    -Pdist -Ddist.base="tar://$work/base.tar" package
+mvn -B -q -DskipTests -Dmaven.test.skip -Pdist -Ddist.base="tar://$work/base.tar" package
 mv target/dist "$work/dist"
 cd "$work"
 rm -rf "$clone" base.tar

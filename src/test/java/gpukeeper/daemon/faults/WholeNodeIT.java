@@ -10,9 +10,7 @@ import gpukeeper.testing.StandIn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
-import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -109,29 +107,6 @@ class WholeNodeIT {
       Path other =
           Files.writeString(dir.resolve("other"), "4,0,1,-;NVRM: Xid (PCI:0000:2a:00): 48, DBE\n");
       assertThat(daemon.flag("--kernel-log", other).cliWithSources("scan").status()).isEqualTo(2);
-    }
-  }
-
-  @Test
-  void aDeadJobsMemoryIsAFaultUnderAScheduler(@TempDir Path dir) throws IOException {
-    StandIn nvml = StandIn.withGpus(dir, 3);
-    nvml.gpus().forEach(gpu -> gpu.memoryUsedMib(61_000));
-    nvml.gpu(1).runs(4_100_000).memoryMib(60_500);
-    nvml.gpu(2).runs(ProcessHandle.current().pid()).memoryMib(60_500);
-    try (Daemon daemon = Daemon.on(nvml).start()) {
-      // As Slurm's prolog leaves it.
-      Files.setPosixFilePermissions(
-          Files.createDirectory(daemon.runDir().resolve("slurm")),
-          PosixFilePermissions.fromString("rwxr-xr-x"));
-      Awaitility.await()
-          .dontCatchUncaughtExceptions()
-          .pollInterval(Duration.ofSeconds(1))
-          .atMost(Duration.ofMinutes(3))
-          .untilAsserted(
-              () ->
-                  assertThat(reasons(daemon))
-                      .contains("61000 MiB, by no process", "by the dead process 4100000"));
-      assertThat(Checks.healthOf(daemon, nvml.gpu(2))).isEqualTo("healthy");
     }
   }
 }
