@@ -29,8 +29,13 @@ class SiteHooksIT implements AlikeOnBothVersions {
 
   private static void thePrologFailsOnTheDeadCard(TenGpuNode node) {
     node.sh("echo 2 >/tmp/dead");
+    node.sh("sed -i 's/|| exit 1/|| { sleep 4; exit 1; }/' /etc/slurm/site-prolog");
     node.loseGpu2();
-    node.passUntil("the fence", node::fenceStands);
+    // It fails only when this pass is over, and no timer starts another.
+    node.enforce();
+    node.await("the slow prolog", () -> node.slurm.log("slurmd.log").contains("prolog failed"));
+    node.await("bare allocations", () -> node.sh("squeue -h -t R -O BatchFlag").contains("0"));
+    node.awaitFence();
     node.queue(20, 0);
     assertThat(node.landings(20)).isSubsetOf(THE_OTHER_EIGHT);
     assertThat(node.enforce()).doesNotContain("run: ");

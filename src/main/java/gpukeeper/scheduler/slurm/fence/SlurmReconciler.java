@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +38,7 @@ final class SlurmReconciler {
   private final List<Runnable> entries = new ArrayList<>();
   private @Nullable Setback setback;
   private final Map<Step, EnforceException> refusals = new LinkedHashMap<>();
+  private final Set<Step> triedOnce = new HashSet<>();
   private int resumes;
 
   SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
@@ -87,6 +89,8 @@ final class SlurmReconciler {
         cluster.pause(POLL);
       } else {
         enterFences(Target.kept(first.ours()), Target.kept(look.ours()));
+        // A job may have been refused only because it had just ended.
+        refusals.keySet().retainAll(plan.steps());
         if (!refusals.isEmpty()) {
           EnforceException refusal = refusals.values().iterator().next();
           throw new EnforceException(
@@ -117,6 +121,10 @@ final class SlurmReconciler {
         if (step instanceof Step.Requeue) {
           refusals.put(step, e);
           continue;
+        }
+        // The placeholder may have ended since the look, as in a site's prolog.
+        if (step instanceof Step.Prolong && triedOnce.add(step)) {
+          return;
         }
         if (step instanceof Step.CheckHealth) {
           String reason = "The HealthCheckProgram failed as gpukeeper was to end its drain";

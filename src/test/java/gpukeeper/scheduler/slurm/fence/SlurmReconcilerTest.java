@@ -7,6 +7,7 @@ import static org.mockito.AdditionalAnswers.delegatesTo;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.eq;
 import static org.mockito.ArgumentMatchers.isA;
+import static org.mockito.Mockito.doAnswer;
 import static org.mockito.Mockito.doReturn;
 import static org.mockito.Mockito.doThrow;
 import static org.mockito.Mockito.inOrder;
@@ -331,6 +332,44 @@ class SlurmReconcilerTest {
     slurm.unmovable = 2;
     assertThatThrownBy(this::pass).hasMessageContaining("it is refused");
     assertThat(slurm.users).map(SlurmJob::id).containsExactly(99L, 2L);
+  }
+
+  @Test
+  void aJobThatEndsJustBeforeItsRequeueFailsNoPass() {
+    evict = true;
+    occupyEveryGpu();
+    losePair();
+    Cluster late = mock(Cluster.class, delegatesTo(slurm));
+    doAnswer(
+            call -> {
+              slurm.apply(call.getArgument(0));
+              throw new EnforceException("Job has already finished");
+            })
+        .when(late)
+        .apply(isA(Step.Requeue.class));
+    pass(late);
+    assertThat(slurm.held()).containsExactly(2);
+  }
+
+  @Test
+  void norDoesAPlaceholderThatEndsJustBeforeItIsProlonged() {
+    losePair();
+    SlurmJob.Terms limited = new SlurmJob.Terms("", true, false, true, 0);
+    Instant now = slurm.look().now();
+    SlurmJob doomed =
+        new SlurmJob(99, false, "None", "keeps 2,4", now, Set.of(2), Set.of(), 1, false, limited);
+    slurm.ours.add(doomed);
+    Cluster late = mock(Cluster.class, delegatesTo(slurm));
+    doAnswer(
+            call -> {
+              slurm.ours.remove(doomed);
+              throw new EnforceException("Job has already finished");
+            })
+        .when(late)
+        .apply(isA(Step.Prolong.class));
+    pass(late);
+    assertThat(slurm.ours).doesNotContain(doomed);
+    assertThat(slurm.held()).containsExactly(2, 4);
   }
 
   @Test
