@@ -69,9 +69,12 @@ class CondorCampaignIT {
 
   private static final List<String> GPUS = IntStream.range(0, 4).mapToObj(FencedPool::id).toList();
 
-  /** With the default delay, a drain of 25.14 can leave a young claim idle for good. */
+  /**
+   * In a drain of 25.14, the default delay leaves a claim idle for 20 s or for good, and a delay of
+   * 0 ends each new claim before its job starts.
+   */
   private static final String SITE =
-      "MAXJOBRETIREMENTTIME = 3600\nMAX_DRAINING_ACTIVATION_DELAY = 0\n";
+      "MAXJOBRETIREMENTTIME = 3600\nMAX_DRAINING_ACTIVATION_DELAY = 2\n";
 
   private static final String QUEUE =
       """
