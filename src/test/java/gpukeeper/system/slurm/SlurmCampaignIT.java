@@ -40,8 +40,9 @@ class SlurmCampaignIT {
       """
       work='echo $(date +%s%3N) $SLURM_JOB_GPUS >>/tmp/starts; sleep $((SLURM_JOB_ID % 4 * 3 + 1))'
       while sleep 1; do
-        for type; do
-          for ((n = $(squeue -h -t PD -n $type -o %r | grep -vc BeginTime); n < 10; n++)); do
+        for share; do
+          type=${share%:*} depth=${share#*:}
+          for ((n = $(squeue -h -t PD -n $type -o %r | grep -vc BeginTime); n < depth; n++)); do
             sbatch -Q -J $type --gres=gpu:$type:1 --time=5 -o /dev/null --wrap "$work" || break
           done
         done
@@ -106,7 +107,8 @@ class SlurmCampaignIT {
         node.reserveIn90Days();
       }
       node.slurm.writeProgram("/tmp/feed", "#!/bin/bash\n" + FEEDER);
-      String types = rules.contains(SiteRule.TWO_TYPES) ? "rtx8000 a40" : "rtx8000";
+      // Jobs start in order, so a type with more than its share of the queue leaves the other idle.
+      String types = rules.contains(SiteRule.TWO_TYPES) ? "rtx8000:8 a40:12" : "rtx8000:10";
       node.slurm.runAs("alice", "sh", "-c", "setsid -f /tmp/feed " + types + " >&- 2>&-").text();
       List<Mishap> mishaps = List.of(Mishap.values());
       for (int fault = 0; fault < faults; fault++) {
