@@ -1,7 +1,6 @@
 package gpukeeper.sampling;
 
 import gpukeeper.gpu.Answer;
-import gpukeeper.gpu.DriverError;
 import gpukeeper.gpu.GpuIdentity;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.GpuSource;
@@ -15,25 +14,22 @@ import gpukeeper.gpu.Sample;
 import gpukeeper.gpu.Tier;
 import gpukeeper.util.Clock;
 import java.time.Duration;
-import java.util.EnumMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The card at one index for one session: both lanes' visits to it, and how it answers them. */
+/** The card at one index for one session: both lanes' visits to it. */
 final class DevicePoller {
   private static final Answer[] ANSWERS = Answer.values();
 
   /** Readings are withheld once they are this much overdue. */
   private static final long STALE = Duration.ofSeconds(1).toNanos();
 
-  /** Errors from every call for this long mean a lost card. */
-  private static final long LASTING_ERRORS = Duration.ofMillis(400).toNanos();
-
   /** The driver works out utilisation over 1/6 s to 1 s, so asking more often repeats values. */
   private static final long LOAD_PERIOD = Duration.ofMillis(250).toNanos();
 
   private static final int ROUNDS_BETWEEN_SLOW_VISITS = 5;
+
+  final ContactTracker contact;
 
   private final int index;
   private final GpuSource.Device device;
@@ -45,7 +41,6 @@ final class DevicePoller {
   private final StartProgress start;
   private final CallTimer fast;
   private final CallTimer background;
-  private final Map<Answer, String> errors = new EnumMap<>(Answer.class);
   private volatile GpuSeries series;
   private volatile @Nullable GpuIdentity identity;
   private volatile boolean readInFull;
@@ -54,13 +49,6 @@ final class DevicePoller {
   private long nextSlowRound;
   private long loadReadAt;
   private boolean loadIsKnown;
-  private Contact contact = Contact.PENDING;
-  private long answeredAt;
-  private long answeredAtAwake;
-  private long failingSince;
-  private boolean failing;
-  private boolean sampled;
-  private boolean driverGone;
 
   DevicePoller(
       int index,
@@ -84,8 +72,7 @@ final class DevicePoller {
     this.start = start;
     this.fast = new CallTimer(awake, fastShare);
     this.background = new CallTimer(awake, slowShare);
-    this.answeredAt = clock.nanos();
-    this.answeredAtAwake = awake.nanos();
+    this.contact = new ContactTracker(index, clock.nanos(), awake, onChange);
   }
 
   /** Returns whether a sample was completed. */
@@ -117,15 +104,15 @@ final class DevicePoller {
     if (completed) {
       series.add(Tier.FAST, now, sample);
     }
-    noteErrors(sample);
-    noteContact(sample, now, completed);
+    contact.noteErrors(sample);
+    contact.noteVisit(sample, now, completed);
     return completed;
   }
 
   /** Returns whether a sample was completed, as the first full visit ends with one. */
   boolean visitInBackground(long round) {
     GpuIdentity known = identity;
-    if (fast.stuck() || background.rests() || (known != null && readInFull && refused())) {
+    if (fast.stuck() || background.rests() || (known != null && readInFull && contact.refused())) {
       return false;
     }
     boolean slowIsDue = round >= nextSlowRound;
@@ -164,9 +151,9 @@ final class DevicePoller {
       triedToOpen = true;
       start.step(awake.nanos());
     }
-    noteErrors(sample);
+    contact.noteErrors(sample);
     if (read == null) {
-      noteContact(sample, clock.nanos(), false);
+      contact.noteVisit(sample, clock.nanos(), false);
       return;
     }
     GpuIdentity before = identity;
@@ -200,7 +187,7 @@ final class DevicePoller {
     device.read(tier, sample);
     background.end();
     series.add(tier, clock.nanos(), sample);
-    noteErrors(sample);
+    contact.noteErrors(sample);
   }
 
   /** A card that supports none of the calls has answered them all the same. */
@@ -213,100 +200,29 @@ final class DevicePoller {
     return true;
   }
 
-  private synchronized void noteErrors(Sample sample) {
-    for (Answer answer : ANSWERS) {
-      String call = sample.callThatSaid(answer);
-      if (call != null && answer.blamesCard()) {
-        complain(answer, call);
-      }
-    }
-  }
-
-  private void complain(Answer answer, String call) {
-    boolean news = errors.put(answer, call) == null;
-    // A card that is known to be gone would wake the health loop with every visit.
-    if (news && contact == Contact.ANSWERING && answer != Answer.BAD_INFOROM) {
-      onChange.run();
-    }
-  }
-
-  private synchronized void noteContact(Sample sample, long now, boolean completed) {
-    Contact before = contact;
-    long nowAwake = awake.nanos();
-    if (!failing) {
-      failingSince = nowAwake;
-    }
-    failing = !completed;
-    driverGone = failing && sample.saw(Answer.DRIVER_GONE);
-    String erring = sample.callThatSaid(Answer.ERROR);
-    if (completed) {
-      contact = Contact.ANSWERING;
-      answeredAt = now;
-      answeredAtAwake = nowAwake;
-      sampled = true;
-    } else if (blamesCard(sample)) {
-      contact = Contact.REFUSED;
-    } else if (sample.saw(Answer.DENIED)) {
-      contact = Contact.DENIED;
-    } else if (driverGone || erring != null) {
-      boolean lasting = nowAwake - failingSince >= LASTING_ERRORS;
-      contact = lasting ? Contact.ERRORS : contact;
-      if (lasting && erring != null && !driverGone) {
-        complain(Answer.ERROR, erring);
-      }
-    }
-    if (contact != before) {
-      onChange.run();
-    }
-  }
-
-  private static boolean blamesCard(Sample sample) {
-    for (Answer answer : ANSWERS) {
-      if (answer.blamesCard() && answer != Answer.BAD_INFOROM && sample.saw(answer)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  synchronized boolean refused() {
-    return contact == Contact.REFUSED;
-  }
-
-  synchronized boolean erring() {
-    return contact == Contact.ERRORS;
-  }
-
-  synchronized boolean driverGone() {
-    return erring() && driverGone;
-  }
-
   boolean stuck() {
     return fast.stuck() || background.stuck();
   }
 
-  synchronized void drainErrors(List<DriverError> into) {
-    errors.forEach((answer, call) -> into.add(new DriverError(index, answer, call)));
-    errors.clear();
-  }
-
-  synchronized Observation observe() {
+  Observation observe() {
+    ContactTracker.State seen = contact.state();
     long now = clock.nanos();
     // Readings grow old during the daemon's own pause, but the card was not asked.
     long due = interval + fast.rest();
-    boolean stale = now - answeredAt - due > STALE;
+    boolean stale = now - seen.answeredAt() - due > STALE;
     long nowAwake = awake.nanos();
-    long own = Math.max(0, nowAwake - answeredAtAwake - due);
+    long own = Math.max(0, nowAwake - seen.answeredAtAwake() - due);
     long overdue = Math.min(own, start.overdue(nowAwake));
+    boolean answering = seen.contact() == Contact.ANSWERING;
     // Held up by the start of the others, it is neither silent nor known to work.
-    boolean heldUp = contact == Contact.ANSWERING && own > STALE && overdue < own;
-    boolean fresh = sampled && contact == Contact.ANSWERING && !stale && !stuck();
+    boolean heldUp = answering && own > STALE && overdue < own;
+    boolean fresh = answering && !stale && !stuck();
     return new Observation(
         index,
         identity,
-        heldUp ? Contact.PENDING : contact,
-        failing,
-        Duration.ofNanos(now - answeredAt),
+        heldUp ? Contact.PENDING : seen.contact(),
+        seen.failing(),
+        Duration.ofNanos(now - seen.answeredAt()),
         Duration.ofNanos(overdue),
         fresh ? series.readings(now, background.rest()) : Readings.NONE,
         fresh ? series.parts() : Parts.NONE,
@@ -319,9 +235,10 @@ final class DevicePoller {
   }
 
   /** Whether it answers on time and none of these readings is set. Cheaper than to observe it. */
-  synchronized boolean isQuiet(List<Reading> alarms) {
-    return contact == Contact.ANSWERING
-        && awake.nanos() - answeredAtAwake - interval - fast.rest() < STALE
+  boolean isQuiet(List<Reading> alarms) {
+    ContactTracker.State seen = contact.state();
+    return seen.contact() == Contact.ANSWERING
+        && awake.nanos() - seen.answeredAtAwake() - interval - fast.rest() < STALE
         && !series.anySet(alarms);
   }
 }

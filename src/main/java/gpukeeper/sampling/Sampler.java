@@ -145,7 +145,7 @@ public final class Sampler {
     List<DriverError> errors = new ArrayList<>();
     SamplingSession run = phase.run();
     if (run != null) {
-      run.pollers().forEach(poller -> poller.drainErrors(errors));
+      run.pollers().forEach(poller -> poller.contact.drainErrors(errors));
     }
     return errors;
   }

@@ -144,9 +144,10 @@ final class SamplingSession {
 
   /** Whether the handles seem dead: the driver says so, or several cards err and none answers. */
   boolean driverGone() {
-    List<DevicePoller> left = pollers.stream().filter(poller -> !poller.refused()).toList();
-    return left.stream().allMatch(DevicePoller::erring)
-        && (left.size() > 1 || left.stream().anyMatch(DevicePoller::driverGone));
+    List<ContactTracker> left =
+        pollers.stream().map(poller -> poller.contact).filter(card -> !card.refused()).toList();
+    return left.stream().allMatch(ContactTracker::erring)
+        && (left.size() > 1 || left.stream().anyMatch(ContactTracker::driverGone));
   }
 
   /** Whether all visits end soon once no new one starts. If one does not, sampling goes on. */

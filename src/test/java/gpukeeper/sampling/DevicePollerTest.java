@@ -91,10 +91,28 @@ class DevicePollerTest {
     poller.visitInBackground(0);
     nvml.gpu(0).everyCall().returns(code);
     assertThat(poller.visitFast()).isFalse();
-    List<DriverError> errors = new ArrayList<>();
-    poller.drainErrors(errors);
     assertThat(poller.observe().contact()).isEqualTo(contact);
-    assertThat(errors).hasSize(count);
+    assertThat(errors()).hasSize(count);
+  }
+
+  @Test
+  void aLossIsToldEvenIfItIsOverButNotAgainOnceItIs() {
+    poller.visitInBackground(0);
+    nvml.gpu(0).fallsOffTheBus();
+    nextSample();
+    nvml.gpu(0).comesBack();
+    nextSample();
+    assertThat(errors()).hasSize(1);
+
+    nvml.gpu(0).fallsOffTheBus();
+    for (int round = 0; round < 2; round++) {
+      nextSample();
+      assertThat(errors()).hasSize(1);
+    }
+    nextSample();
+    nvml.gpu(0).comesBack();
+    nextSample();
+    assertThat(errors()).isEmpty();
   }
 
   @Test
@@ -130,6 +148,12 @@ class DevicePollerTest {
     nvml.gpu(0).fallsOffTheBus();
     nextSample();
     assertThat(poller.observe().contact()).isEqualTo(Contact.REFUSED);
+  }
+
+  private List<DriverError> errors() {
+    List<DriverError> errors = new ArrayList<>();
+    poller.contact.drainErrors(errors);
+    return errors;
   }
 
   private Readings nextSample() {

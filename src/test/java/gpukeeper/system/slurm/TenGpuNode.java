@@ -129,13 +129,17 @@ final class TenGpuNode implements AutoCloseable {
 
   /** Waits until the daemon has published that so many cards are fenced and the rest work. */
   void awaitFenced(int count) {
-    await(
-        count + " fenced GPUs",
-        () -> {
-          List<GpuReport> gpus = gpus();
-          return gpus.stream().filter(GpuReport::fenced).count() == count
-              && gpus.stream().allMatch(gpu -> gpu.fenced() || gpu.health().works());
-        });
+    try {
+      await(
+          count + " fenced GPUs",
+          () -> {
+            List<GpuReport> gpus = gpus();
+            return gpus.stream().filter(GpuReport::fenced).count() == count
+                && gpus.stream().allMatch(gpu -> gpu.fenced() || gpu.health().works());
+          });
+    } catch (AssertionError e) {
+      throw new AssertionError(gpukeeper("status").out() + gpukeeper("history").out(), e);
+    }
   }
 
   private List<GpuReport> gpus() throws IOException {
