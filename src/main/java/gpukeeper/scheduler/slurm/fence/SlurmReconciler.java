@@ -12,7 +12,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +25,8 @@ final class SlurmReconciler {
   /** Against a Slurm that undoes every change, and a queue full of our tries. */
   private static final int MOST_CHANGES = 40;
 
-  private static final int MOST_SUBMISSIONS = 8;
+  /** Rounds that find no more placeholders than the last. GPUs may come free one by one. */
+  private static final int MOST_VAIN_SUBMISSIONS = 8;
 
   /** The guard drains the node again for each job that beats the placeholders. */
   private static final int MOST_RESUMES = 4;
@@ -38,7 +38,8 @@ final class SlurmReconciler {
   private final List<Runnable> entries = new ArrayList<>();
   private @Nullable Setback setback;
   private final Map<Step, EnforceException> refusals = new LinkedHashMap<>();
-  private final Set<Step> triedOnce = new HashSet<>();
+  private long placeholdersAtLastSubmission = Long.MAX_VALUE;
+  private int vainSubmissions;
   private int resumes;
 
   SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
@@ -63,7 +64,6 @@ final class SlurmReconciler {
     Instant deadline = start.plus(policy.patience());
     boolean changed = false;
     int changes = 0;
-    int submissions = 0;
     for (Snapshot look = first; changes < MOST_CHANGES; look = cluster.look()) {
       Plan plan = Planner.plan(policy, target, look, setback);
       // A slow controller may have used up the patience on the changes alone.
@@ -74,7 +74,7 @@ final class SlurmReconciler {
       changed = !steps.isEmpty();
       boolean submitted = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
       String stuck = plan.ifItStays();
-      if (submitted && ++submissions > MOST_SUBMISSIONS) {
+      if (submitted && submitsInVain(look)) {
         setback = new Setback(Retry.PLACEHOLDERS_LOST.ending, true);
       } else if (resumes == MOST_RESUMES && plan.steps().contains(new Step.Resume())) {
         setback =
@@ -89,12 +89,10 @@ final class SlurmReconciler {
         cluster.pause(POLL);
       } else {
         enterFences(Target.kept(first.ours()), Target.kept(look.ours()));
-        // A job may have been refused only because it had just ended.
+        // A step may have been refused only because its job had just ended.
         refusals.keySet().retainAll(plan.steps());
         if (!refusals.isEmpty()) {
-          EnforceException refusal = refusals.values().iterator().next();
-          throw new EnforceException(
-              "The fence stands, but " + refusal.problem, "Requeue or cancel that job by hand.");
+          throw refusals.values().iterator().next();
         }
         return plan.notes();
       }
@@ -102,6 +100,18 @@ final class SlurmReconciler {
     throw new EnforceException(
         "Slurm keeps undoing or ignoring the changes.",
         "See `scontrol show node " + first.node().name() + "` and slurmctld's log.");
+  }
+
+  private boolean submitsInVain(Snapshot look) {
+    long placeholders =
+        look.ours().stream()
+            .filter(job -> !Placeholder.of(job.comment()).keeps().isEmpty())
+            .count();
+    if (placeholders <= placeholdersAtLastSubmission) {
+      vainSubmissions++;
+    }
+    placeholdersAtLastSubmission = placeholders;
+    return vainSubmissions > MOST_VAIN_SUBMISSIONS;
   }
 
   private void take(List<Step> steps, Snapshot look) {
@@ -119,11 +129,13 @@ final class SlurmReconciler {
         }
       } catch (EnforceException e) {
         if (step instanceof Step.Requeue) {
-          refusals.put(step, e);
+          String problem = "The fence stands, but " + e.problem;
+          refusals.put(step, new EnforceException(problem, "Requeue or cancel that job by hand."));
           continue;
         }
-        // The placeholder may have ended since the look, as in a site's prolog.
-        if (step instanceof Step.Prolong && triedOnce.add(step)) {
+        // If the placeholder has ended, as in a site's prolog, the spares are still needed.
+        if (step instanceof Step.Prolong) {
+          refusals.put(step, e);
           return;
         }
         if (step instanceof Step.CheckHealth) {
@@ -154,7 +166,6 @@ final class SlurmReconciler {
 
   /** Written down first, since the machine may be gone before the command returns. */
   private void restart(Step.Restart step, Instant now) {
-
     entries.forEach(Runnable::run);
     entries.clear();
     journal.record(LedgerRecord.NODE, "slurm-" + Text.word(step.remedy()), target.story());

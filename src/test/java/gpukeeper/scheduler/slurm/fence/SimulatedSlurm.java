@@ -29,7 +29,7 @@ import java.util.stream.IntStream;
  * schedules after every change, and fails the test at any harm.
  */
 final class SimulatedSlurm implements Cluster {
-  static final SlurmJob.Terms BATCH = new SlurmJob.Terms("", true, true, false, 0);
+  static final SlurmJob.Terms BATCH = new SlurmJob.Terms("a100", true, true, false, 0);
   static final Path OURS = Path.of("/gpukeeper-slurm-hook");
 
   private static final int CORES = 32;
@@ -50,6 +50,9 @@ final class SimulatedSlurm implements Cluster {
   int queued;
   boolean refusesJobs;
   boolean rewritesComments;
+
+  /** Whether the node lists a second GPU type, which has no card here. */
+  boolean twoTypes;
 
   /** While it is not empty, no placeholder starts. */
   String placeholdersWaitFor = "";
@@ -112,6 +115,7 @@ final class SimulatedSlurm implements Cluster {
   SlurmNode node() {
     Set<String> state = new HashSet<>(flags);
     state.add(used().isEmpty() ? "IDLE" : "MIXED");
+    SlurmNode.GpuType type = new SlurmNode.GpuType("a100", gpus, gpus - used().size());
     return new SlurmNode(
         "node1",
         state,
@@ -119,7 +123,7 @@ final class SimulatedSlurm implements Cluster {
         Instant.EPOCH,
         comment,
         List.of(),
-        List.of(new SlurmNode.GpuType("a100", gpus, gpus - used().size())),
+        twoTypes ? List.of(type, new SlurmNode.GpuType("a40", 0, 0)) : List.of(type),
         used(),
         0,
         false,

@@ -240,6 +240,35 @@ class SlurmReconcilerTest {
   }
 
   @Test
+  void gpusThatComeFreeOneByOneUseUpNoTries() {
+    slurm.twoTypes = true;
+    occupyEveryGpu();
+    gpus.set(0, card(0, "lost"));
+    Cluster emptying = mock(Cluster.class, delegatesTo(slurm));
+    doAnswer(
+            call -> {
+              // Slurm starts nothing while a job completes.
+              slurm.placeholdersWaitFor = slurm.users.isEmpty() ? "" : "Resources";
+              slurm.users.stream().findFirst().ifPresentOrElse(slurm::end, slurm::schedule);
+              return slurm.look();
+            })
+        .when(emptying)
+        .look();
+    pass(emptying);
+    assertThat(slurm.reason).isEmpty();
+    assertThat(slurm.held()).containsExactly(0);
+  }
+
+  @Test
+  void placeholdersThatVanishEndInADrain() {
+    losePair();
+    Cluster forgetful = mock(Cluster.class, delegatesTo(slurm));
+    doReturn(true).when(forgetful).apply(isA(Step.Submit.class));
+    pass(forgetful);
+    assertThat(Retry.of(slurm.node())).isEqualTo(Retry.PLACEHOLDERS_LOST);
+  }
+
+  @Test
   void aJobOnSeveralNodesCannotBeWaitedFor() {
     slurm.users.add(
         new SlurmJob(
@@ -369,6 +398,19 @@ class SlurmReconcilerTest {
         .apply(isA(Step.Prolong.class));
     pass(late);
     assertThat(slurm.ours).doesNotContain(doomed);
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  @Test
+  void aPlaceholderThatCannotBeProlongedFailsThePass() {
+    losePair();
+    SlurmJob.Terms limited = new SlurmJob.Terms("", true, false, true, 0);
+    Instant now = slurm.look().now();
+    slurm.ours.add(
+        new SlurmJob(99, false, "None", "keeps 2,4", now, Set.of(2), Set.of(), 1, false, limited));
+    Cluster strict = mock(Cluster.class, delegatesTo(slurm));
+    doThrow(new EnforceException("Access denied")).when(strict).apply(isA(Step.Prolong.class));
+    assertThatThrownBy(() -> pass(strict)).hasMessage("Access denied");
     assertThat(slurm.held()).containsExactly(2, 4);
   }
 
