@@ -1,6 +1,7 @@
 package gpukeeper.enforce;
 
 import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
 import gpukeeper.config.Values;
 import java.nio.file.Path;
 import java.util.List;
@@ -33,4 +34,9 @@ public final class EnforceSettings {
   public static final List<Setting<?>> ALL = List.of(DRIVER_FENCE, EVICT, LOCK_FILE);
 
   private EnforceSettings() {}
+
+  /** A mistake may hide the rule by which the site lets a card work on. */
+  public static boolean evicts(Settings settings) {
+    return settings.get(EVICT) && settings.mistakes().isEmpty();
+  }
 }

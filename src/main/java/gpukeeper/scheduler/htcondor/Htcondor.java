@@ -78,9 +78,7 @@ public final class Htcondor implements Scheduler {
         installation ->
             new CondorFence(
                 installation.settings.needed(FENCE_FILE).orElse(null),
-                // A mistake may hide the rule by which the site lets that card work.
-                installation.settings.get(EnforceSettings.EVICT)
-                    && installation.settings.mistakes().isEmpty(),
+                EnforceSettings.evicts(installation.settings),
                 installation.runFolder.fences()));
   }
 

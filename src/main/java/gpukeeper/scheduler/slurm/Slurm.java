@@ -72,8 +72,7 @@ public final class Slurm implements Scheduler {
             settings.given(SlurmSettings.ACCOUNT).orElse(null),
             settings.given(SlurmSettings.QOS).orElse(null),
             settings.get(SlurmSettings.PATIENCE),
-            // A mistake may hide the rule by which the site lets a card work on.
-            settings.get(EnforceSettings.EVICT) && settings.mistakes().isEmpty(),
+            EnforceSettings.evicts(settings),
             new HealPolicy(
                     // After a reboot the daemon would refuse these settings.
                     settings.get(SlurmSettings.HEAL) && settings.mistakes().isEmpty(),
