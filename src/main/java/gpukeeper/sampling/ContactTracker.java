@@ -93,8 +93,10 @@ final class ContactTracker {
 
   /** Judged after a release, they would fail a card that works again. */
   private void forgetRepeats() {
-    told.forEach(errors::remove);
-    told.clear();
+    if (!told.isEmpty()) {
+      told.forEach(errors::remove);
+      told.clear();
+    }
   }
 
   private static boolean blamesCard(Sample sample) {
