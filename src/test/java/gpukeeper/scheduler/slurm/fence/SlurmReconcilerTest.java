@@ -383,10 +383,7 @@ class SlurmReconcilerTest {
   @Test
   void norDoesAPlaceholderThatEndsJustBeforeItIsProlonged() {
     losePair();
-    SlurmJob.Terms limited = new SlurmJob.Terms("", true, false, true, 0);
-    Instant now = slurm.look().now();
-    SlurmJob doomed =
-        new SlurmJob(99, false, "None", "keeps 2,4", now, Set.of(2), Set.of(), 1, false, limited);
+    SlurmJob doomed = limitedPlaceholder();
     slurm.ours.add(doomed);
     Cluster late = mock(Cluster.class, delegatesTo(slurm));
     doAnswer(
@@ -404,14 +401,18 @@ class SlurmReconcilerTest {
   @Test
   void aPlaceholderThatCannotBeProlongedFailsThePass() {
     losePair();
-    SlurmJob.Terms limited = new SlurmJob.Terms("", true, false, true, 0);
-    Instant now = slurm.look().now();
-    slurm.ours.add(
-        new SlurmJob(99, false, "None", "keeps 2,4", now, Set.of(2), Set.of(), 1, false, limited));
+    slurm.ours.add(limitedPlaceholder());
     Cluster strict = mock(Cluster.class, delegatesTo(slurm));
     doThrow(new EnforceException("Access denied")).when(strict).apply(isA(Step.Prolong.class));
     assertThatThrownBy(() -> pass(strict)).hasMessage("Access denied");
     assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  private SlurmJob limitedPlaceholder() {
+    SlurmJob.Terms limited = new SlurmJob.Terms("", true, false, true, 0);
+    Instant now = slurm.look().now();
+    return new SlurmJob(
+        99, false, "None", "keeps 2,4", now, Set.of(2), Set.of(), 1, false, limited);
   }
 
   @Test
