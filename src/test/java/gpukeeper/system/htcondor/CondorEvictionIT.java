@@ -95,14 +95,7 @@ class CondorEvictionIT {
       pool.run("condor_rm", onQuarantined).text();
       node.gpukeeper("release", id(2)).text();
       node.enforce();
-      pool.await(
-          "a second start",
-          FencedPool.PATIENCE,
-          () -> {
-            wakeSchedd(pool);
-            return node.started().size() > 6;
-          });
-      assertThat(node.started().get(6)).isEqualTo(id(2));
+      assertThat(node.awaitStartedAfterRequeue(7).get(6)).isEqualTo(id(2));
 
       node.failSwitch();
       node.doctor().broken("evict", "Job " + onPeer, "evicts it");
@@ -187,12 +180,6 @@ class CondorEvictionIT {
     assertThat(pool.awaitHistory(done, FencedPool.PATIENCE))
         .containsEntry("ExitCode", "0")
         .containsEntry("NumJobStarts", "1");
-  }
-
-  /** 25.14 can overlook a vacated job until another is submitted, in spite of a reschedule. */
-  private static void wakeSchedd(CondorPool pool) {
-    pool.runJob("executable = /bin/true\nqueue");
-    pool.run("condor_reschedule").text();
   }
 
   private static String start(FencedPool node, String script, String lines) {

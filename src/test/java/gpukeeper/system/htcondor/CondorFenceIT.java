@@ -116,8 +116,7 @@ class CondorFenceIT {
       Files.writeString(ledger, sound);
       node.daemon.start().awaitOk("/health");
       assertThat(node.enforce()).contains("No GPU is fenced").doesNotContain("condor_restart");
-      node.pool.run("condor_reschedule").text();
-      node.awaitStarted(8);
+      node.awaitStartedAfterRequeue(8);
       assertThat(node.daemon.cli("history").out()).contains("Takes no GPU job");
     }
   }
@@ -225,8 +224,7 @@ class CondorFenceIT {
 
       node.gpukeeper("release", id(1)).text();
       assertThat(node.enforce()).doesNotContain("condor_restart");
-      node.pool.run("condor_reschedule").text();
-      assertThat(node.awaitStarted(2)).containsExactly(id(0), id(1));
+      assertThat(node.awaitStartedAfterRequeue(2)).containsExactly(id(0), id(1));
     }
   }
 

@@ -189,6 +189,22 @@ final class FencedPool implements AutoCloseable {
     return started();
   }
 
+  /**
+   * For jobs that were refused or vacated. Such a job is idle only when its shadow has ended, 10 s
+   * after a refusal, and the schedd then says nothing for minutes. A new job wakes it, also on
+   * 25.14, where {@code condor_reschedule} may not.
+   */
+  List<String> awaitStartedAfterRequeue(int jobs) {
+    pool.await(
+        jobs + " jobs to start",
+        PATIENCE,
+        () -> {
+          pool.runJob("executable = /bin/true\nqueue");
+          return started().size() >= jobs;
+        });
+    return started();
+  }
+
   void letJobsEnd() {
     pool.write("/go", "");
   }

@@ -126,8 +126,10 @@ public final class CondorPool extends Sandbox {
     return log("StartLog").lines().filter(line -> line.contains("Got SIGHUP")).count();
   }
 
-  /** Tells one run of the startd from the next. Empty while the collector has no slot. */
-  /** A fast stop can leave the ads of dynamic slots in the collector, so they say nothing. */
+  /**
+   * Tells one run of the startd from the next. Empty while the collector has no slot. A fast stop
+   * can leave the ads of dynamic slots in the collector, so they say nothing.
+   */
   private String startdBirth() {
     String first = "SlotID == 1 && DynamicSlot =!= true";
     return run("condor_status", "-constraint", first, "-af", "MyAddress", "DaemonStartTime")
