@@ -29,7 +29,9 @@ class SiteRulesIT implements AlikeOnBothVersions {
       node.loseGpu2();
       node.enforce();
       node.assertFenceStands();
-      assertThat(node.sh("squeue --all -h --user=root -o %l | uniq")).isEqualTo("UNLIMITED");
+      // A spare that is still completing keeps its limit.
+      assertThat(node.sh("squeue --all -h --user=root --states=RUNNING -o %l").lines())
+          .containsExactly("UNLIMITED", "UNLIMITED");
       node.finish(sharer);
       node.queue(10, 0, "gpu:rtx8000:1");
       node.queue(10, 0, "gpu:a40:1");
