@@ -112,8 +112,13 @@ class JobHooksIT {
 
   @Test
   void givesUpOnAFileThatNeverAnswers() throws Exception {
+    // The run folder is named first, or the hooks would write to this machine's own.
+    Files.createDirectory(run);
+    Files.writeString(
+        folder.resolve("slurm.conf"), JobHooksConfig.of(HOME, run) + "\nInclude hooks.conf\n");
     Files.delete(folder.resolve("hooks.conf"));
     assertThat(new ProcessBuilder("mkfifo", folder + "/hooks.conf").start().waitFor()).isZero();
     succeeds("prolog", "0");
+    assertThat(run.resolve("slurm/12.begun")).exists();
   }
 }
