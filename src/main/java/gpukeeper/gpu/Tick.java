@@ -13,4 +13,8 @@ public record Tick(
     double watts,
     double utilization,
     double memoryBytes,
-    double joules) {}
+    double joules) {
+  public Tick withUtilization(double other) {
+    return new Tick(nanos, seconds, watts, other, memoryBytes, joules);
+  }
+}

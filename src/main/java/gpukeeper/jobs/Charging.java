@@ -26,6 +26,9 @@ record Charging(
   /** The energy counter is read once a second. Its first correction is for time before the job. */
   private static final long FIRST_CORRECTION = Duration.ofMillis(1200).toNanos();
 
+  /** Utilisation is a mean that trails, and samples repeat it, so at first it is not the job's. */
+  private static final long LOAD_LAG = Duration.ofMillis(500).toNanos();
+
   /** The samples of one round lie this close together. */
   private static final long SAME_ROUND = Duration.ofMillis(8).toNanos();
 
@@ -57,7 +60,7 @@ record Charging(
     Tally tally = account.tally(holding);
     Tick last = null;
     long covered = from;
-    for (Tick tick : meters.ticksAfter(holding.uuid(), from - longestHold)) {
+    for (Tick tick : withOwnLoad(account, meters.ticksAfter(holding.uuid(), from - longestHold))) {
       // The sample after a job's end shows the GPU without it.
       if (tick.nanos() > account.end) {
         break;
@@ -84,6 +87,23 @@ record Charging(
       tally = tally.plus((to - covered) / 1e9, portion(account, holding, others, held, to));
     }
     account.tallies.put(holding, tally);
+  }
+
+  /** A job's earliest samples take the first utilisation that is its own, once there is one. */
+  private static List<Tick> withOwnLoad(Account account, List<Tick> ticks) {
+    return ticks.stream()
+        .filter(tick -> tick.nanos() - account.start >= LOAD_LAG && tick.nanos() <= account.end)
+        .findFirst()
+        .map(
+            own ->
+                ticks.stream()
+                    .map(
+                        tick ->
+                            tick.nanos() < own.nanos()
+                                ? tick.withUtilization(own.utilization())
+                                : tick)
+                    .toList())
+        .orElse(ticks);
   }
 
   private Portion portion(

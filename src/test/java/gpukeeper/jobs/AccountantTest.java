@@ -71,6 +71,20 @@ class AccountantTest {
     assertThat(job.shared()).isFalse();
   }
 
+  @ParameterizedTest
+  @ValueSource(doubles = {0, 1})
+  void aLoadThatWasReadBeforeAJobIsNotThatJobs(double before) {
+    node.gpu("A").load = before;
+    node.start("1.0", "A");
+    node.pass(0.25);
+    node.gpu("A").load = 0.75;
+    node.pass(3.75);
+    node.end("1.0");
+    node.gpu("A").idles();
+    node.pass(10);
+    assertThat(node.usage("1.0").usage()).isEqualTo(0.75);
+  }
+
   @Test
   void aRunningJobIsCurrentToTheMomentHoweverOftenItIsAsked() {
     node.start("1.0", "A");
