@@ -71,6 +71,8 @@ final class LiveCluster implements Cluster {
     } else if (step instanceof Step.Submit submit) {
       controller.change(
           submit.placeholder().sbatch(policy, name, submit, job -> observer.presence(job).name()));
+    } else if (step instanceof Step.Wake wake) {
+      controller.change(List.of("scontrol", "update", "jobid=" + wake.job(), "dependency="));
     } else if (step instanceof Step.Prolong prolong) {
       controller.change(
           List.of("scontrol", "update", "jobid=" + prolong.job(), "timelimit=UNLIMITED"));

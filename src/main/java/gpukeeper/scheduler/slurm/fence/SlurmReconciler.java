@@ -63,6 +63,7 @@ final class SlurmReconciler {
     Instant start = first.now();
     Instant deadline = start.plus(policy.patience());
     boolean changed = false;
+    boolean woken = false;
     int changes = 0;
     for (Snapshot look = first; changes < MOST_CHANGES; look = cluster.look()) {
       Plan plan = Planner.plan(policy, target, look, setback);
@@ -82,7 +83,11 @@ final class SlurmReconciler {
         changes++;
       } else if (changed) {
         changes++;
+        woken = false;
         take(steps, look);
+      } else if (stuck != null && !woken) {
+        woken = true;
+        wakeScheduler(look);
       } else if (late && stuck != null) {
         setback = new Setback(stuck, false);
       } else if (plan.waiting() && !late) {
@@ -100,6 +105,22 @@ final class SlurmReconciler {
     throw new EnforceException(
         "Slurm keeps undoing or ignoring the changes.",
         "See `scontrol show node " + first.node().name() + "` and slurmctld's log.");
+  }
+
+  /**
+   * The scheduling run that follows a resume can come before slurmd has registered. That causes
+   * another only if no earlier answer was counted first, so a quiet controller may sit for a
+   * minute.
+   */
+  private void wakeScheduler(Snapshot look) {
+    try {
+      new GpuOccupancy(target, look)
+          .queued(Placeholder.AT_ONCE).stream()
+              .findFirst()
+              .ifPresent(job -> cluster.apply(new Step.Wake(job.id())));
+    } catch (EnforceException refused) {
+      // It has started meanwhile, or the wait will show that it does not.
+    }
   }
 
   private boolean submitsInVain(Snapshot look) {

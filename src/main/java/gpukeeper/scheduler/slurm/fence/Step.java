@@ -24,6 +24,9 @@ public sealed interface Step {
   /** Queues one placeholder. */
   record Submit(Placeholder placeholder, String type, int gpus, String why) implements Step {}
 
+  /** Has Slurm schedule, by an update of a queued placeholder that changes nothing. */
+  record Wake(long job) implements Step {}
+
   /** Lifts a placeholder's time limit. */
   record Prolong(long job) implements Step {}
 

@@ -57,6 +57,9 @@ final class SimulatedSlurm implements Cluster {
   /** While it is not empty, no placeholder starts. */
   String placeholdersWaitFor = "";
 
+  /** It has missed its scheduling run, and makes no other until it is woken. */
+  boolean asleep;
+
   /** The pass dies after so many more changes. */
   int killAfter = -1;
 
@@ -148,6 +151,8 @@ final class SimulatedSlurm implements Cluster {
         ours.removeIf(job -> job.id() == id);
         schedule();
       }
+    } else if (step instanceof Step.Wake) {
+      asleep = false;
     } else if (step instanceof Step.Save save) {
       heal = save.record();
     } else if (step instanceof Step.Comment change) {
@@ -241,7 +246,7 @@ final class SimulatedSlurm implements Cluster {
   }
 
   void schedule() {
-    if (flags.contains("DRAIN")) {
+    if (asleep || flags.contains("DRAIN")) {
       return;
     }
     for (int place = 0;

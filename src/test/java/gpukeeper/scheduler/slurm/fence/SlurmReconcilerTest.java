@@ -307,6 +307,17 @@ class SlurmReconcilerTest {
   }
 
   @Test
+  void aSchedulerThatMissedTheResumeIsWokenOnce() {
+    slurm.drain("gpukeeper: job 1 was turned back");
+    slurm.asleep = true;
+    losePair();
+    pass();
+    assertThat(slurm.applied).filteredOn(Step.Wake.class::isInstance).hasSize(1);
+    assertThat(slurm.held()).containsExactly(2, 4);
+    assertThat(slurm.flags).isEmpty();
+  }
+
+  @Test
   void aFenceThatFailedInAReservationIsTriedAgainAfterIt() {
     slurm.flags.add("MAINTENANCE");
     slurm.placeholdersWaitFor = "ReqNodeNotAvail";
