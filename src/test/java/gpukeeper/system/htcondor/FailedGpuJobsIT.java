@@ -57,11 +57,16 @@ class FailedGpuJobsIT {
 
       gpukeeper("release", card);
       site.await("the release", () -> pool.get(19400, "/health").status() == 200);
-      assertThat(again(victim, "victim")).isEqualTo("0 2");
+      startAgain(victim, "victim");
+      // 0 is said only of a run that the daemon has seen.
+      site.await("its second record", () -> site.records(victim).size() == 2);
+      site.watchFor(victim, 1);
+      assertThat(failByItself(victim, "victim")).isEqualTo("0 2");
 
       pool.run("rm", "/etc/condor/config.d/50-gpukeeper.conf").text();
       pool.reconfigure();
-      assertThat(again(evicted, "evicted")).as("without gpukeeper").isEqualTo("undefined 1");
+      startAgain(evicted, "evicted");
+      assertThat(failByItself(evicted, "evicted")).as("without gpukeeper").isEqualTo("undefined 1");
     }
   }
 
@@ -188,12 +193,14 @@ class FailedGpuJobsIT {
     }
   }
 
-  /** This time it fails by itself. */
-  private String again(String job, String name) {
+  private void startAgain(String job, String name) {
     gates.reset(name);
     pool.run("condor_qedit", job, "Again", "true").text();
     pool.run("condor_reschedule").text();
     gates.awaitStart(name);
+  }
+
+  private String failByItself(String job, String name) {
     gates.end(name, 1);
     return outcome(job);
   }
