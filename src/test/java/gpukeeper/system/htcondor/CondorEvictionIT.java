@@ -148,6 +148,11 @@ class CondorEvictionIT {
 
       pool.run("condor_rm", job);
       node.awaitEnds();
+      // Its exit hook can keep the slot for seconds after the queue has let it go.
+      pool.await(
+          "its starter's end",
+          FencedPool.PATIENCE,
+          () -> pool.run("pgrep", "-x", "condor_starter").status() == 1);
       jobsThatWouldOnlyLoseByAnEvictionStay(node);
     }
   }
