@@ -9,6 +9,7 @@ import gpukeeper.export.classad.MachineAdFile;
 import gpukeeper.export.log.ChangeLog;
 import gpukeeper.export.status.StatusFile;
 import gpukeeper.export.systemd.Notifier;
+import gpukeeper.host.HostName;
 import gpukeeper.host.pods.Pods;
 import gpukeeper.installation.Installation;
 import gpukeeper.jobs.Accountant;
@@ -31,7 +32,6 @@ import gpukeeper.util.FolderLock;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import org.slf4j.LoggerFactory;
@@ -69,6 +69,7 @@ public final class Daemon {
             setup.interval(),
             settings.get(Setting.IDLE_AFTER),
             Clock.SYSTEM,
+            HostName.get(),
             setup.system()::processName);
     jobs = new JobContext(installation, node, accountant, new Pods(settings.get(Setting.SYS_ROOT)));
     if (!installation.demoWanted()) {
@@ -109,7 +110,7 @@ public final class Daemon {
       supervisor.start(scheduler.name() + "-jobs", scheduler.jobs(jobs));
     }
     if (setup.source() instanceof Simulator demo) {
-      supervisor.start("demo-jobs", new DemoJobs(demo, Instant.now()).toldTo(jobs.accountant()));
+      supervisor.start("demo-jobs", new DemoJobs(demo, Clock.SYSTEM).toldTo(jobs.accountant()));
     }
     supervisor.start("job-records", () -> recorder.round(jobs::gpuIds));
     LiveFeed feed = new LiveFeed(installation.runFolder);

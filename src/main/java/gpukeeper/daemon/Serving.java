@@ -8,13 +8,13 @@ import gpukeeper.export.dcgm.DcgmExporter;
 import gpukeeper.export.http.WebServer;
 import gpukeeper.export.http.secure.Security;
 import gpukeeper.export.prometheus.Metrics;
+import gpukeeper.host.HostName;
 import gpukeeper.host.pods.Pods;
 import gpukeeper.installation.Installation;
 import gpukeeper.node.Node;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.util.Failure;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -40,7 +40,7 @@ final class Serving {
     if (settings.given(Setting.DCGM_NAMES).orElse(counters != null || jobMapping != null)) {
       DcgmExporter dcgm =
           new DcgmExporter(
-              new DcgmExporter.Options(counters, jobMapping, hostName(), pods),
+              new DcgmExporter.Options(counters, jobMapping, HostName.get(), pods),
               node.meters(),
               node.setup().source()::want);
       metrics.add("DCGM", series -> dcgm.collect(node.state(), series));
@@ -67,16 +67,6 @@ final class Serving {
               + ": "
               + e.getMessage()
               + ". Stop what uses that port, or choose another address with --listen.");
-    }
-  }
-
-  /** From the kernel, since Java would ask the name service and may wait for it. */
-  private static String hostName() {
-    String node = System.getenv().getOrDefault("NODE_NAME", "");
-    try {
-      return node.isEmpty() ? Files.readString(Path.of("/proc/sys/kernel/hostname")).strip() : node;
-    } catch (IOException noProc) {
-      return "";
     }
   }
 }

@@ -11,6 +11,9 @@ public interface Meters {
   /** The card's latest lists, or none while it does not answer. */
   Parts parts(String uuid);
 
+  /** The size of the card's memory, or NaN. */
+  double memoryBytes(String uuid);
+
   /** From now on, read each process's load on just these cards, once a second. That is costly. */
   void readProcessesClosely(Set<String> uuids);
 }

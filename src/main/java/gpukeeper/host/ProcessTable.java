@@ -2,6 +2,7 @@ package gpukeeper.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import gpukeeper.util.Clock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.LongUnaryOperator;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -60,6 +62,12 @@ public final class ProcessTable {
     String uptime = text("uptime");
     int end = uptime.indexOf(' ');
     return end < 0 ? 0 : Math.round(Double.parseDouble(uptime.substring(0, end)) * 100);
+  }
+
+  /** Turns ticks into the times of {@code clock}, by how the two stand now. */
+  public LongUnaryOperator onClock(Clock clock) {
+    long zero = clock.nanos() - now() * TICK.toNanos();
+    return ticks -> zero + ticks * TICK.toNanos();
   }
 
   public Optional<Entry> read(long pid) {

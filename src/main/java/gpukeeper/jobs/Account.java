@@ -13,12 +13,14 @@ import org.jspecify.annotations.Nullable;
 
 /** One job's totals so far, and its times on the clock of the samples. */
 final class Account {
-  static final long RUNNING = Long.MAX_VALUE;
+  static final long RUNNING = Job.RUNNING;
 
   /** The edges of a job fall between samples, which is no gap worth the name. */
   private static final double UNSEEN_SECONDS_ALLOWED = 0.5;
 
   Job job;
+  final String host;
+  Instant startTime;
   long start;
   long end = RUNNING;
 
@@ -44,7 +46,9 @@ final class Account {
   final Map<Holding, Tally> tallies = new HashMap<>();
   final Set<JobFault> faults = new LinkedHashSet<>();
 
-  Account(Job job, long start, long now) {
+  Account(Job job, String host, Instant startTime, long start, long now) {
+    this.host = host;
+    this.startTime = startTime;
     this.job = job;
     this.start = start;
     this.chargedUpTo = start;
@@ -52,7 +56,7 @@ final class Account {
   }
 
   Account copy() {
-    Account copy = new Account(job, start, listedAt);
+    Account copy = new Account(job, host, startTime, start, listedAt);
     copy.end = end;
     copy.chargedUpTo = chargedUpTo;
     copy.endUnseen = endUnseen;
@@ -76,7 +80,7 @@ final class Account {
   }
 
   Instant timeAt(long nanos) {
-    return job.start().plusNanos(nanos - start);
+    return startTime.plusNanos(nanos - start);
   }
 
   JobUsage usage(long now, Duration idleAfter) {
@@ -96,12 +100,12 @@ final class Account {
     return new JobUsage(
         job.scheduler(),
         job.key(),
-        job.id(),
-        job.owner(),
-        job.slot(),
-        job.gpus().stream().map(Account::nameOf).toList(),
-        job.start(),
-        job.end(),
+        job.names().id(),
+        job.names().owner(),
+        job.names().slot(),
+        job.gpus().stream().map(Holding::name).toList(),
+        startTime,
+        end == RUNNING ? null : timeAt(end),
         Math.rint(seconds * 1000) / 1000,
         complete ? 1 : Math.floor(Math.min(0.999, seconds == 0 ? 0 : seen / seconds) * 1000) / 1000,
         complete,
@@ -113,9 +117,17 @@ final class Account {
         all.stream().anyMatch(Tally::shared),
         job.gpus().stream()
             .filter(holding -> tally(holding).idleSeconds() * 1000 >= idleAfter.toMillis())
-            .map(Account::nameOf)
+            .map(Holding::name)
             .toList(),
-        List.copyOf(faults));
+        List.copyOf(faults),
+        host,
+        job.names().account(),
+        job.names().partition(),
+        job.names().globalId(),
+        (double) all.size(),
+        rounded(sumOfMeans(all, Tally::busySeconds, Tally::loadSeconds)),
+        seen > 0 ? rounded(all.stream().mapToDouble(Tally::idleSeconds).min().orElse(0)) : null,
+        job.gpus().stream().map(held -> tally(held).of(held.name(), seconds)).toList());
   }
 
   /** NaN if any GPU has no mean: a sum without it would only look low. */
@@ -127,11 +139,7 @@ final class Account {
         .orElse(Double.NaN);
   }
 
-  private static String nameOf(Holding holding) {
-    return holding.migUuid() != null ? holding.migUuid() : holding.uuid();
-  }
-
-  private static @Nullable Double rounded(double value) {
+  static @Nullable Double rounded(double value) {
     return Double.isFinite(value) ? Double.valueOf(Math.rint(value * 1000) / 1000) : null;
   }
 }

@@ -6,7 +6,6 @@ import gpukeeper.gpu.Parts;
 import gpukeeper.jobs.JobsState.Stray;
 import gpukeeper.util.Clock;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -19,7 +18,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -35,8 +33,6 @@ public final class Accountant {
   /** A job from before a restart that no scheduler has claimed by then is over. */
   private static final long CLAIM_TIME = Duration.ofSeconds(30).toNanos();
 
-  private static final Duration FURTHEST = Duration.ofDays(20_000);
-
   static final int FINISHED_KEPT = 200;
   private static final Comparator<JobUsage> RUNNING_FIRST =
       Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder()));
@@ -44,6 +40,7 @@ public final class Accountant {
   private final Meters meters;
   private final FaultAttribution faults;
   private final Clock clock;
+  private final String host;
   private final Duration idleAfter;
   private final LongFunction<Optional<String>> processNames;
   private final Map<String, Processes> schedulers = new ConcurrentHashMap<>();
@@ -60,10 +57,12 @@ public final class Accountant {
       Duration interval,
       Duration idleAfter,
       Clock clock,
+      String host,
       LongFunction<Optional<String>> processNames) {
     this.meters = meters;
     this.faults = faults;
     this.clock = clock;
+    this.host = host;
     this.idleAfter = idleAfter;
     this.processNames = processNames;
     this.charging = new Charging(meters, interval, accounts.values(), attributions);
@@ -95,22 +94,34 @@ public final class Accountant {
 
   private void take(Job job, long now) {
     Account account =
-        accounts.computeIfAbsent(job.key(), key -> new Account(job, nanosAt(job.start()), now));
+        accounts.computeIfAbsent(
+            job.key(), key -> new Account(job, host, clock.timeAt(job.start()), job.start(), now));
     account.unclaimed = false;
+    long ranUntil =
+        account.end == Account.RUNNING && !account.tallies.isEmpty()
+            ? account.listedAt
+            : account.end;
     account.listedAt = now;
     if (account.closed) {
       return;
     }
     if (account.tallies.isEmpty()) {
-      account.start += Duration.between(account.job.start(), job.start()).toNanos();
+      account.startTime = account.timeAt(job.start());
+      account.start = job.start();
       account.job = job;
       account.chargedUpTo = Math.max(account.start, chargedToOthersUpTo(account));
     }
     // After a restart its scheduler may not know its GPUs yet, and the tallies hang on them.
     List<Job.Holding> gpus = job.gpus().isEmpty() ? account.job.gpus() : job.gpus();
-    account.job = job.with(gpus, account.job.start());
-    account.end = job.end() == null ? Account.RUNNING : Math.max(account.start, nanosAt(job.end()));
-    account.judged &= job.end() != null;
+    account.job = Job.running(job.scheduler(), job.key(), job.names(), gpus, account.start);
+    account.end =
+        Math.max(
+            account.start,
+            job.goneBy() > job.end() && ranUntil != Account.RUNNING
+                ? Math.max(job.end(), Math.min(ranUntil, job.goneBy()))
+                : job.end());
+    account.endUnseen = job.goneBy() > account.end;
+    account.judged &= !job.isRunning();
   }
 
   /** A job that is found late cannot be given what another has already paid for. */
@@ -132,16 +143,7 @@ public final class Accountant {
       account.endUnseen = account.unclaimed;
       account.unclaimed = false;
       account.end = Math.max(account.start, account.listedAt);
-      account.job = account.job.endedAt(account.timeAt(account.end));
     }
-  }
-
-  /** A time from a damaged file may be further off than nanoseconds can count. */
-  private long nanosAt(Instant time) {
-
-    Duration ago = Duration.between(time, clock.now());
-    long most = FURTHEST.toNanos();
-    return clock.nanos() - Math.max(-most, Math.min(most, TimeUnit.NANOSECONDS.convert(ago)));
   }
 
   /**
@@ -299,21 +301,24 @@ public final class Accountant {
         .toList();
   }
 
-  synchronized List<SavedAccount> save() {
+  synchronized RunningJobs save(String boot) {
     long now = clock.nanos();
-    return open(now).stream()
-        .map(it -> SavedAccount.of(it, it.unclaimed ? it.listedAt : now, idleAfter))
-        .toList();
+    return new RunningJobs(
+        RunningJobs.VERSION,
+        boot,
+        open(now).stream()
+            .map(it -> SavedAccount.of(it, it.unclaimed ? it.listedAt : now, idleAfter))
+            .toList(),
+        strays());
   }
 
   /** Goes on from an earlier daemon's records, newest first. Jobs of an earlier boot are over. */
-  synchronized void restore(List<JobUsage> earlier, List<SavedAccount> saved, boolean sameBoot) {
-
+  synchronized void restore(List<JobUsage> earlier, RunningJobs saved, boolean sameBoot) {
     earlier.stream().limit(FINISHED_KEPT).forEach(finished::addLast);
-    for (SavedAccount one : saved) {
+    for (SavedAccount one : saved.accounts()) {
       if (earlier.stream().noneMatch(one.usage()::isSameRun)) {
-        Account account = one.toAccount(nanosAt(one.job().start()));
-        accounts.put(one.job().key(), account);
+        Account account = one.toAccount(clock.nanosAt(one.usage().start()));
+        accounts.put(one.usage().key(), account);
         account.unclaimed = account.end == Account.RUNNING;
         if (!sameBoot) {
           endUnlisted(account);

@@ -70,7 +70,9 @@ record Charging(
       long ends = Math.min(to, tick.nanos());
       if (tick.nanos() > from) {
         Portion portion = portion(account, holding, others, tick, tick.nanos());
-        tally = tally.plus(Math.max(0, ends - begins) / 1e9, portion);
+        tally =
+            tally.plus(
+                Math.max(0, ends - begins) / 1e9, portion, meters.memoryBytes(holding.uuid()));
         draws.add(new Draw(tick.nanos(), holding, portion.watts()));
         covered = ends;
       }
@@ -84,7 +86,8 @@ record Charging(
         && to - last.nanos() <= longestHold) {
       Tick held =
           new Tick(last.nanos(), 0, last.watts(), last.utilization(), Double.NaN, Double.NaN);
-      tally = tally.plus((to - covered) / 1e9, portion(account, holding, others, held, to));
+      tally =
+          tally.plus((to - covered) / 1e9, portion(account, holding, others, held, to), Double.NaN);
     }
     account.tallies.put(holding, tally);
   }

@@ -3,7 +3,6 @@ package gpukeeper.jobs;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.APPEND;
 
-import gpukeeper.jobs.JobsState.Stray;
 import gpukeeper.util.Json;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -15,31 +14,18 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 
 /** The jobs on disk: the open accounts in one file, and the finished jobs one to a line. */
 public final class JobFiles {
-  private static final int VERSION = 2;
+  private static final int VERSION = 3;
 
-  /** It differs only in that its jobs have no faults. */
+  /** Its jobs only lack some fields. */
   private static final int OLDEST_VERSION = 1;
 
   /** The log then takes the place of the one before it, so both hold some 8,000 jobs. */
   private static final long FULL_BYTES = 2 << 20;
-
-  record Open(int version, String boot, List<SavedAccount> accounts, List<Stray> strayProcesses) {
-    Open {
-      Objects.requireNonNull(boot);
-      accounts = List.copyOf(accounts);
-      strayProcesses = List.copyOf(strayProcesses);
-    }
-
-    static Open of(String boot, List<SavedAccount> accounts, List<Stray> strays) {
-      return new Open(VERSION, boot, accounts, strays);
-    }
-  }
 
   private record Line(int version, JobUsage job) {
     Line {
@@ -72,13 +58,13 @@ public final class JobFiles {
     return !Files.exists(open) && !Files.exists(log);
   }
 
-  void writeOpen(Open accounts) throws IOException {
+  void writeOpen(RunningJobs accounts) throws IOException {
     SafeFiles.replace(open, Json.compact(accounts) + "\n");
   }
 
-  Optional<Open> readOpen(Consumer<String> warn) {
+  Optional<RunningJobs> readOpen(Consumer<String> warn) {
     try {
-      return Optional.of(Json.read(open, OLDEST_VERSION, VERSION, Open.class));
+      return Optional.of(Json.read(open, OLDEST_VERSION, RunningJobs.VERSION, RunningJobs.class));
     } catch (NoSuchFileException none) {
       return Optional.empty();
     } catch (IOException e) {
@@ -155,16 +141,16 @@ public final class JobFiles {
   /** For a command. With no daemon, what was running is shown as far as it was seen. */
   public JobsState read(int mostFinished, Consumer<String> warn) {
     // In this order, a job that finishes meanwhile is in both files rather than in neither.
-    Optional<Open> running = readOpen(warn);
+    Optional<RunningJobs> running = readOpen(warn);
     List<JobUsage> finished = readFinished(mostFinished, warn);
 
     List<JobUsage> jobs = new ArrayList<>();
-    for (SavedAccount account : running.map(Open::accounts).orElse(List.of())) {
+    for (SavedAccount account : running.map(RunningJobs::accounts).orElse(List.of())) {
       if (finished.stream().noneMatch(account.usage()::isSameRun)) {
         jobs.add(account.usage());
       }
     }
     jobs.addAll(finished);
-    return new JobsState(jobs, running.map(Open::strayProcesses).orElse(List.of()));
+    return new JobsState(jobs, running.map(RunningJobs::strayProcesses).orElse(List.of()));
   }
 }

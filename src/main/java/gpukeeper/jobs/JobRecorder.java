@@ -1,6 +1,5 @@
 package gpukeeper.jobs;
 
-import gpukeeper.jobs.JobFiles.Open;
 import gpukeeper.jobs.JobsState.Stray;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -28,7 +27,7 @@ public final class JobRecorder {
   private final String boot;
   private final List<JobUsage> unsaved = new ArrayList<>();
   private Set<String> flags = Set.of();
-  private Open saved;
+  private RunningJobs saved;
   private boolean failing;
   private long rounds;
 
@@ -37,12 +36,10 @@ public final class JobRecorder {
     this.accountant = accountant;
     this.files = files;
     this.boot = boot;
-    Optional<Open> open = files.readOpen(LOG::warn);
-    saved = open.orElse(Open.of(boot, List.of(), List.of()));
+    Optional<RunningJobs> open = files.readOpen(LOG::warn);
+    saved = open.orElse(RunningJobs.none(boot));
     accountant.restore(
-        files.readFinished(Accountant.FINISHED_KEPT, LOG::warn),
-        saved.accounts(),
-        saved.boot().equals(boot));
+        files.readFinished(Accountant.FINISHED_KEPT, LOG::warn), saved, saved.boot().equals(boot));
   }
 
   /** Takes the UUIDs of the node's GPUs. Returns the pause until the next round. */
@@ -50,7 +47,7 @@ public final class JobRecorder {
     unsaved.addAll(accountant.advance(gpus));
     unsaved.subList(0, Math.max(0, unsaved.size() - MOST_UNSAVED)).clear();
     if (++rounds % ROUNDS_BETWEEN_SAVES == 0 || !unsaved.isEmpty() || failing) {
-      Open open = Open.of(boot, accountant.save(), accountant.strays());
+      RunningJobs open = accountant.save(boot);
       logFlags(open);
       save(open);
     }
@@ -59,13 +56,13 @@ public final class JobRecorder {
   }
 
   /** The finished jobs go first, so that a crash in between loses none. */
-  private void save(Open open) throws IOException {
+  private void save(RunningJobs open) throws IOException {
     if (!failing && files.areMissing()) {
       // The folder may have been deleted. The latest jobs are still in memory.
       accountant.state().jobs().stream()
           .filter(job -> job.end() != null && !unsaved.contains(job))
           .forEach(job -> unsaved.add(0, job));
-      saved = Open.of(boot, List.of(), List.of());
+      saved = RunningJobs.none(boot);
     }
     try {
       if (!unsaved.isEmpty()) {
@@ -86,7 +83,7 @@ public final class JobRecorder {
     }
   }
 
-  private void logFlags(Open open) {
+  private void logFlags(RunningJobs open) {
     Set<String> now = new HashSet<>();
     for (SavedAccount account : open.accounts()) {
       JobUsage job = account.usage();

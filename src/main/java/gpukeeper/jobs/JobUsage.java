@@ -1,5 +1,7 @@
 package gpukeeper.jobs;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
@@ -10,8 +12,7 @@ import org.jspecify.annotations.Nullable;
  * figure of which nothing was seen is null.
  *
  * @param end null while it runs
- * @param coverage the share of its time in which its GPUs were sampled. Means are over that part,
- *     and the energy of the rest is estimated at the mean power.
+ * @param coverage the share of its time in which its GPUs were sampled. Means are over that part.
  * @param complete whether it was seen from start to end
  * @param usage mean busy GPUs
  * @param memoryPeakBytes the highest use on any one of its GPUs
@@ -19,6 +20,10 @@ import org.jspecify.annotations.Nullable;
  * @param shared whether it ever shared a GPU, whose figures were then divided
  * @param idleGpus those that it has left idle for long, as of now or of its end
  * @param faults those of its GPUs while it ran
+ * @param gpusHeld mean GPUs held, where one that n jobs share counts as 1/n
+ * @param recentUsage mean busy GPUs of its last five minutes
+ * @param idleSeconds since it last did any work on any of its GPUs
+ * @param eachGpu in the order of {@code gpus}
  */
 public record JobUsage(
     String scheduler,
@@ -39,15 +44,40 @@ public record JobUsage(
     @Nullable Double powerPeakWatts,
     boolean shared,
     List<String> idleGpus,
-    List<JobFault> faults) {
+    List<JobFault> faults,
+    String host,
+    String account,
+    String partition,
+    String globalId,
+    @Nullable Double gpusHeld,
+    @Nullable Double recentUsage,
+    @Nullable Double idleSeconds,
+    List<OfGpu> eachGpu) {
+
+  /** A job's use of one GPU or MIG instance. */
+  public record OfGpu(
+      String uuid,
+      @Nullable Double usage,
+      @Nullable Long memoryPeakBytes,
+      @Nullable Long memoryTotalBytes,
+      @Nullable Double energyJoules) {
+    public OfGpu {
+      Objects.requireNonNull(uuid);
+    }
+  }
 
   public JobUsage {
     List.of(scheduler, key, id, owner, slot).forEach(Objects::requireNonNull);
     Objects.requireNonNull(start);
     gpus = List.copyOf(gpus);
     idleGpus = List.copyOf(idleGpus);
-    // Format version 1 has none.
-    faults = List.copyOf(Objects.requireNonNullElse(faults, List.of()));
+    // Format version 1 ends before the faults, and version 2 after them.
+    faults = List.copyOf(requireNonNullElse(faults, List.of()));
+    host = requireNonNullElse(host, "");
+    account = requireNonNullElse(account, "");
+    partition = requireNonNullElse(partition, "");
+    globalId = requireNonNullElse(globalId, "");
+    eachGpu = List.copyOf(requireNonNullElse(eachGpu, List.of()));
   }
 
   boolean isSameRun(JobUsage other) {

@@ -11,8 +11,10 @@ import java.util.Objects;
  * @param usage what they added up to, for those who only read
  */
 record SavedAccount(
-    Job job, List<Tally> tallies, double peakWatts, boolean endUnseen, JobUsage usage) {
+    Held job, List<Tally> tallies, double peakWatts, boolean endUnseen, JobUsage usage) {
   private static final double LONGEST_SECONDS = 4e9;
+
+  record Held(List<Job.Holding> gpus) {}
 
   SavedAccount {
     Objects.requireNonNull(usage);
@@ -29,7 +31,7 @@ record SavedAccount(
 
   static SavedAccount of(Account account, long now, Duration idleAfter) {
     return new SavedAccount(
-        account.job,
+        new Held(account.job.gpus()),
         account.job.gpus().stream().map(account::tally).toList(),
         account.peakWatts,
         account.endUnseen,
@@ -38,9 +40,26 @@ record SavedAccount(
 
   Account toAccount(long start) {
     long savedAt = start + (long) (usage.seconds() * 1e9);
-    Account account = new Account(job, start, savedAt);
+    Account account =
+        new Account(
+            Job.running(
+                usage.scheduler(),
+                usage.key(),
+                new Job.Names(
+                    usage.id(),
+                    usage.owner(),
+                    usage.slot(),
+                    usage.account(),
+                    usage.partition(),
+                    usage.globalId()),
+                job.gpus(),
+                start),
+            usage.host(),
+            usage.start(),
+            start,
+            savedAt);
     account.chargedUpTo = savedAt;
-    account.end = job.end() == null ? Account.RUNNING : savedAt;
+    account.end = usage.end() == null ? Account.RUNNING : savedAt;
     account.peakWatts = peakWatts;
     account.endUnseen = endUnseen;
     account.faults.addAll(usage.faults());

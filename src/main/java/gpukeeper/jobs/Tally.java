@@ -17,14 +17,15 @@ record Tally(
     double joules,
     long memoryPeakBytes,
     double idleSeconds,
-    boolean shared) {
-  static final Tally NONE = new Tally(0, 0, 0, 0, 0, -1, 0, false);
+    boolean shared,
+    long memoryTotalBytes) {
+  static final Tally NONE = new Tally(0, 0, 0, 0, 0, -1, 0, false, 0);
 
   /** Below this, a GPU does no more than answer its driver. */
   private static final double IDLE = 0.015;
 
   /** Figures that are NaN add nothing. */
-  Tally plus(double seconds, Portion portion) {
+  Tally plus(double seconds, Portion portion, double memoryTotal) {
     boolean hasLoad = !Double.isNaN(portion.load());
     boolean hasPower = !Double.isNaN(portion.meanWatts());
     return new Tally(
@@ -35,6 +36,16 @@ record Tally(
         hasPower ? joules + portion.meanWatts() * seconds : joules,
         portion.memoryBytes() > memoryPeakBytes ? (long) portion.memoryBytes() : memoryPeakBytes,
         portion.load() < IDLE ? idleSeconds + seconds : 0,
-        shared || portion.shared());
+        shared || portion.shared(),
+        memoryTotal > 0 ? (long) memoryTotal : memoryTotalBytes);
+  }
+
+  JobUsage.OfGpu of(String uuid, double seconds) {
+    return new JobUsage.OfGpu(
+        uuid,
+        Account.rounded(busySeconds / loadSeconds),
+        memoryPeakBytes < 0 ? null : Long.valueOf(memoryPeakBytes),
+        memoryTotalBytes > 0 ? Long.valueOf(memoryTotalBytes) : null,
+        Account.rounded(joules / powerSeconds * seconds));
   }
 }

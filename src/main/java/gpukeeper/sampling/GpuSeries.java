@@ -157,6 +157,10 @@ final class GpuSeries {
     return trace.ticksAfter(nanos);
   }
 
+  synchronized double latest(Reading reading) {
+    return latest[reading.ordinal()];
+  }
+
   synchronized boolean anySet(List<Reading> readings) {
     for (int i = 0; i < readings.size(); i++) {
       if (latest[readings.get(i).ordinal()] > 0) {

@@ -2,6 +2,7 @@ package gpukeeper.sampling;
 
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Tick;
 import gpukeeper.util.Clock;
 import java.time.Duration;
@@ -45,6 +46,12 @@ final class GpuSeriesStore implements Meters {
   public Parts parts(String uuid) {
     GpuSeries series = find(uuid);
     return series == null ? Parts.NONE : series.partsIfFresh(clock.nanos());
+  }
+
+  @Override
+  public double memoryBytes(String uuid) {
+    GpuSeries series = find(uuid);
+    return series == null ? Double.NaN : series.latest(Reading.MEMORY_TOTAL);
   }
 
   @Override

@@ -1,6 +1,8 @@
 package gpukeeper.util;
 
+import java.time.Duration;
 import java.time.Instant;
+import java.util.concurrent.TimeUnit;
 
 /** The calendar's time, and the clock of the samples, which is never set. */
 public interface Clock {
@@ -30,4 +32,14 @@ public interface Clock {
   }
 
   long nanos();
+
+  /** A time of the calendar as it is set now. One from a damaged file may be centuries off. */
+  default long nanosAt(Instant time) {
+    long ago = TimeUnit.NANOSECONDS.convert(Duration.between(time, now()));
+    return nanos() - Math.max(-Long.MAX_VALUE / 8, Math.min(Long.MAX_VALUE / 8, ago));
+  }
+
+  default Instant timeAt(long nanos) {
+    return now().plusNanos(nanos - nanos());
+  }
 }

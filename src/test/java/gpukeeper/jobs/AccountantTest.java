@@ -11,7 +11,6 @@ import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Readings;
 import gpukeeper.testing.Folders;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -150,7 +149,7 @@ class AccountantTest {
 
   @Test
   void theTotalsOutlastADaemonThatDiesBeforeItKnowsTheJobsGpus() {
-    Instant start = node.now();
+    long start = node.nanos();
     node.start("1.0", "A");
     node.gpu("A").draws(400, 0.5, 9000);
     node.pass(10);
@@ -216,7 +215,7 @@ class AccountantTest {
 
   @Test
   void aJobThatIsFoundLateIsChargedFromItsStart() {
-    var start = node.now();
+    long start = node.nanos();
     node.gpu("A").draws(300, 1, 10);
     node.pass(25);
     node.start("1.0", start, List.of(new Job.Holding("A")));
@@ -286,7 +285,7 @@ class AccountantTest {
   void aMigInstancePaysForItsShareOfTheCard() {
     node.gpu("A").draws(400, Double.NaN, 0);
     node.gpu("A").instances = List.of(instance("MIG-1", 10), instance("MIG-2", 30));
-    node.start("1.0", node.now(), List.of(new Job.Holding("A", "MIG-1")));
+    node.start("1.0", node.nanos(), List.of(new Job.Holding("A", "MIG-1")));
     node.pass(10);
 
     JobUsage job = node.usage("1.0");

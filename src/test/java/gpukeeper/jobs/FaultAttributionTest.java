@@ -120,7 +120,7 @@ class FaultAttributionTest {
   @Test
   void everyJobOnTheCardIsHitOnceWhateverItsShare() {
     node.start("share", "A");
-    node.start("mig", node.now(), List.of(new Holding("A", "MIG-1"), new Holding("A", "MIG-2")));
+    node.start("mig", node.nanos(), List.of(new Holding("A", "MIG-1"), new Holding("A", "MIG-2")));
     node.pass(2);
     JobFault fault = node.fails("A");
     for (String id : List.of("a", "share", "mig")) {

@@ -22,9 +22,9 @@ public final class JobFilesFuzz {
   private JobFilesFuzz() {}
 
   public static void fuzzerTestOneInput(byte[] input) throws IOException {
-    JobFiles.Open open;
+    RunningJobs open;
     try {
-      open = Json.parse(new String(input, UTF_8), JobFiles.Open.class);
+      open = Json.parse(new String(input, UTF_8), RunningJobs.class);
     } catch (IOException refusal) {
       assertOneLine(refusal.getMessage(), 200);
       return;
@@ -43,9 +43,10 @@ public final class JobFilesFuzz {
               Duration.ofSeconds(1),
               Duration.ofMinutes(1),
               clock,
+              "node1",
               pid -> Optional.empty());
-      accountant.restore(List.of(), open.accounts(), sameBoot);
-      assertReadsBack(JobFiles.Open.of("boot", accountant.save(), List.of()));
+      accountant.restore(List.of(), open, sameBoot);
+      assertReadsBack(accountant.save("boot"));
       clock.advance(Duration.ofMinutes(1));
       for (JobUsage finished : accountant.advance(List::of)) {
         assertReadsBack(finished);
@@ -64,6 +65,11 @@ public final class JobFilesFuzz {
     @Override
     public Parts parts(String uuid) {
       return Parts.NONE;
+    }
+
+    @Override
+    public double memoryBytes(String uuid) {
+      return Double.NaN;
     }
 
     @Override

@@ -21,26 +21,18 @@ class JobFilesTest {
   private final List<String> warnings = new ArrayList<>();
 
   private static JobUsage finished(String id, String owner, double joules) {
-    Job job = new Job("test", "key " + id, id, owner, "", List.of(), Instant.EPOCH, null);
-    return new JobUsage(
-        "test",
-        job.key(),
-        job.id(),
-        job.owner(),
-        "",
-        List.of("A"),
+    return JobUsages.with(
+        "key",
+        "key " + id,
+        "id",
+        id,
+        "owner",
+        owner,
+        "end",
         Instant.EPOCH,
-        Instant.EPOCH,
-        1,
-        1,
-        true,
-        0.5,
-        null,
+        "energy_joules",
         joules,
-        1.0,
-        null,
-        false,
-        List.of(),
+        "faults",
         List.of(new JobFault("A", "lost", Instant.EPOCH, JobFault.Health.FAILED)));
   }
 
@@ -76,6 +68,14 @@ class JobFilesTest {
                 341.5,
                 false,
                 List.of(),
+                List.of(),
+                "",
+                "",
+                "",
+                "",
+                null,
+                null,
+                null,
                 List.of()));
 
     JobUsage resumed = new SimulatedNode(folder).usage("13.0");

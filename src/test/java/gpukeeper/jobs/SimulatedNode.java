@@ -80,7 +80,13 @@ final class SimulatedNode implements Meters, Clock {
     faults.update(standing);
     accountant =
         new Accountant(
-            this, faults, INTERVAL, Duration.ofMinutes(1), this, pid -> Optional.of("miner"));
+            this,
+            faults,
+            INTERVAL,
+            Duration.ofMinutes(1),
+            this,
+            "node1",
+            pid -> Optional.of("miner"));
     recorder = new JobRecorder(accountant, new JobFiles(folder), "boot-" + boots);
     up = true;
   }
@@ -96,15 +102,22 @@ final class SimulatedNode implements Meters, Clock {
   }
 
   void start(String id, String... uuids) {
-    start(id, now(), Arrays.stream(uuids).map(Job.Holding::new).toList());
+    start(id, nanos(), Arrays.stream(uuids).map(Job.Holding::new).toList());
   }
 
-  void start(String id, Instant start, List<Job.Holding> holdings) {
-    jobs.put(id, new Job("test", id, id, "alice", "slot1", holdings, start, null));
+  void start(String id, long start, List<Job.Holding> holdings) {
+    jobs.put(
+        id,
+        Job.running(
+            "test",
+            id,
+            new Job.Names(id, "alice", "slot1", "physics", "gpu", "pool#" + id),
+            holdings,
+            start));
   }
 
   void end(String id) {
-    jobs.put(id, jobs.get(id).endedAt(now()));
+    jobs.put(id, jobs.get(id).endedAt(nanos()));
   }
 
   /** The scheduler knows nothing more of it. */
@@ -173,6 +186,11 @@ final class SimulatedNode implements Meters, Clock {
   @Override
   public Parts parts(String uuid) {
     return new Parts(List.of(), gpu(uuid).instances, gpu(uuid).processes);
+  }
+
+  @Override
+  public double memoryBytes(String uuid) {
+    return 48_000 * MIB;
   }
 
   @Override

@@ -6,7 +6,6 @@ import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
 import gpukeeper.util.Timetable;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Callable;
 
@@ -49,7 +48,7 @@ public final class Kubernetes implements Scheduler {
       if (context.node().isReady()) {
         context.pods().look(context.gpuIds(), context.node().meters()::parts);
         if (accounted) {
-          context.accountant().update(name(), jobs.running(Instant.now()), jobs);
+          context.accountant().update(name(), jobs.running(System.nanoTime()), jobs);
         }
       }
       return Duration.ofSeconds(1);

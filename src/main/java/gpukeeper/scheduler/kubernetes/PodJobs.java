@@ -5,8 +5,8 @@ import gpukeeper.host.pods.Pods;
 import gpukeeper.host.pods.Pods.Use;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
+import gpukeeper.jobs.Job.Names;
 import gpukeeper.jobs.Processes;
-import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -32,7 +32,7 @@ public final class PodJobs implements Processes {
   }
 
   /** The jobs as of the pods' last look. */
-  public List<Job> running(Instant now) {
+  public List<Job> running(long now) {
     Map<String, Job> jobs = new LinkedHashMap<>();
     Map<Long, String> keys = new HashMap<>();
     for (Use use : pods.uses()) {
@@ -48,33 +48,31 @@ public final class PodJobs implements Processes {
   }
 
   /** The first process tells one run of a pod from the next, and outlasts a restart of ours. */
-  private Job begin(Use use, Instant now) {
+  private Job begin(Use use, long now) {
     String uid = use.pod().uid();
     String key = SCHEDULER + "/" + uid + "/" + use.pid();
     if (usedKeys.contains(key)) {
       // The process has let go of the GPU and come back.
-      key += "/" + now.toEpochMilli();
+      key += "/" + now;
     } else {
       usedKeys.addFirst(key);
       if (usedKeys.size() > KEYS_KEPT) {
         usedKeys.removeLast();
       }
     }
-    return new Job(SCHEDULER, key, uid, "", "", List.of(), now, null);
+    return Job.running(SCHEDULER, key, new Names(uid, "", "", "", "", uid), List.of(), now);
   }
 
   private static Job with(Use use, Job job) {
     Pod pod = use.pod();
-    boolean named = !pod.name().isEmpty();
-    return new Job(
+    return Job.running(
         SCHEDULER,
         job.key(),
-        named ? pod.name() : job.id(),
-        named ? pod.namespace() : job.owner(),
-        "",
+        pod.name().isEmpty()
+            ? job.names()
+            : new Names(pod.name(), pod.namespace(), "", pod.namespace(), "", pod.uid()),
         Stream.concat(job.gpus().stream(), Stream.of(new Holding(use.gpu()))).toList(),
-        job.start(),
-        null);
+        job.start());
   }
 
   @Override

@@ -3,8 +3,8 @@ package gpukeeper.source.demo;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
+import gpukeeper.util.Clock;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -20,45 +20,48 @@ public final class DemoJobs {
 
   private static final int BATCH_LENGTH = 70;
 
-  private final Instant start;
+  private static final long SECOND = 1_000_000_000;
 
-  public DemoJobs(Simulator node, Instant now) {
-    start = now.minusNanos((long) (node.seconds() * 1e9));
+  private final Clock clock;
+  private final long start;
+  private final String keyStart;
+
+  public DemoJobs(Simulator node, Clock clock) {
+    this.clock = clock;
+    start = clock.nanos() - (long) (node.seconds() * SECOND);
+    keyStart = SCHEDULER + "/" + clock.millis() + "/";
   }
 
   /** Those that run, and the batch jobs that have just ended. */
-  public List<Job> at(Instant now) {
+  public List<Job> at(long now) {
     List<Job> jobs = new ArrayList<>();
     jobs.add(job(101, "training", start, 0, 1));
     jobs.add(job(102, "inference", start, 2, 3));
     jobs.add(job(103, "notebooks", start, 6, 7));
-    long round = Math.max(0, now.toEpochMilli() - start.toEpochMilli()) / 1000 / BATCH_PERIOD;
-    Instant begun = start.plusSeconds(round * BATCH_PERIOD);
-    Instant end = begun.plusSeconds(BATCH_LENGTH);
+    long round = Math.max(0, now - start) / SECOND / BATCH_PERIOD;
+    long begun = start + round * BATCH_PERIOD * SECOND;
+    long end = begun + BATCH_LENGTH * SECOND;
     for (Job batch :
         List.of(
             job(104 + 2 * round, "analytics", begun, 4),
             job(105 + 2 * round, "rendering", begun, 5))) {
-      jobs.add(now.isBefore(end) ? batch : batch.endedAt(end));
+      jobs.add(now < end ? batch : batch.endedAt(end));
     }
     return jobs;
   }
 
-  private Job job(long id, String owner, Instant begun, int... gpus) {
-    return new Job(
+  private Job job(long id, String owner, long begun, int... gpus) {
+    return Job.running(
         SCHEDULER,
-        SCHEDULER + "/" + start.toEpochMilli() + "/" + id,
-        Long.toString(id),
-        owner,
-        "",
+        keyStart + id,
+        new Job.Names(Long.toString(id), owner, "", owner, "", keyStart + id),
         IntStream.of(gpus).mapToObj(gpu -> new Holding(SimulatedGpu.uuidOf(gpu))).toList(),
-        begun,
-        null);
+        begun);
   }
 
   public Callable<Duration> toldTo(Accountant accountant) {
     return () -> {
-      accountant.update(SCHEDULER, at(Instant.now()), pid -> Optional.empty());
+      accountant.update(SCHEDULER, at(clock.nanos()), pid -> Optional.empty());
       return Duration.ofSeconds(1);
     };
   }

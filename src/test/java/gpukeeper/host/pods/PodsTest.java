@@ -10,7 +10,6 @@ import gpukeeper.scheduler.kubernetes.PodJobs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +22,6 @@ class PodsTest {
   private static final String UID = "0f3b6c1e-7a52-4d09-9c84-5e2d1b7a6f30";
   private static final String ID = "ab12".repeat(16);
   private static final Pod NAMED = new Pod(UID, "vision", "train-0", "main-1");
-  private static final Instant NOON = Instant.parse("2026-01-01T12:00:00Z");
 
   private final Map<String, Parts> parts = new HashMap<>();
   private Path root;
@@ -115,20 +113,26 @@ class PodsTest {
     logContainer();
     PodJobs jobs = new PodJobs(pods);
     lookAt("A", 10, 12);
-    String key = jobs.running(NOON).get(0).key();
-    assertThat(new PodJobs(pods).running(NOON.plusSeconds(9)).get(0).key()).isEqualTo(key);
+    String key = jobs.running(0).get(0).key();
+    assertThat(new PodJobs(pods).running(9).get(0).key()).isEqualTo(key);
 
     lookAt("B", 11);
     lookAt("A", 12);
     List<Holding> both = List.of(new Holding("A"), new Holding("B"));
-    assertThat(jobs.running(NOON.plusSeconds(1)))
-        .containsExactly(new Job("kubernetes", key, "train-0", "vision", "", both, NOON, null));
+    assertThat(jobs.running(1))
+        .containsExactly(
+            Job.running(
+                "kubernetes",
+                key,
+                new Job.Names("train-0", "vision", "", "vision", "", UID),
+                both,
+                0));
     assertThat(jobs.jobOf(11)).contains(key);
     assertThat(jobs.jobOf(12)).isEmpty();
 
     lookAt("B");
-    assertThat(jobs.running(NOON.plusSeconds(2))).isEmpty();
+    assertThat(jobs.running(2)).isEmpty();
     lookAt("A", 10);
-    assertThat(jobs.running(NOON.plusSeconds(3)).get(0).key()).isNotEqualTo(key);
+    assertThat(jobs.running(3).get(0).key()).isNotEqualTo(key);
   }
 }

@@ -4,24 +4,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
-import java.time.Instant;
+import gpukeeper.testing.SimulatedClock;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class DemoJobsTest {
-  private static final Instant NOON = Instant.parse("2026-01-01T12:00:00Z");
-
-  private final DemoJobs jobs = new DemoJobs(new Simulator(false), NOON);
-  private final Instant start = jobs.at(NOON).get(0).start();
+  private final SimulatedClock clock = new SimulatedClock();
+  private final DemoJobs jobs = new DemoJobs(new Simulator(false), clock);
+  private final long start = jobs.at(clock.nanos()).get(0).start();
 
   @Test
   void aGpuHasOneJobExactlyWhileItHoldsMemory() {
     for (int second = 0; second < 250; second++) {
       double t = second + 0.5;
       List<String> held =
-          jobs.at(start.plusMillis((long) (t * 1000))).stream()
-              .filter(job -> job.end() == null)
+          jobs.at(start + (long) (t * 1e9)).stream()
+              .filter(Job::isRunning)
               .flatMap(job -> job.gpus().stream().map(Holding::uuid))
               .toList();
       assertThat(held)
@@ -36,9 +36,9 @@ class DemoJobsTest {
 
   @Test
   void aLaterDemoReusesNoKey() {
-    Instant later = NOON.plusSeconds(3600);
-    assertThat(new DemoJobs(new Simulator(false), later).at(later))
+    clock.advance(Duration.ofHours(1));
+    assertThat(new DemoJobs(new Simulator(false), clock).at(clock.nanos()))
         .map(Job::key)
-        .doesNotContainAnyElementsOf(jobs.at(NOON).stream().map(Job::key).toList());
+        .doesNotContainAnyElementsOf(jobs.at(start).stream().map(Job::key).toList());
   }
 }

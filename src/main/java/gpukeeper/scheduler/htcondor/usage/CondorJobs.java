@@ -10,9 +10,9 @@ import gpukeeper.jobs.JobUsage;
 import gpukeeper.node.GpuState;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.scheduler.htcondor.usage.SlotsFile.Claim;
+import gpukeeper.util.Clock;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,7 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.LongFunction;
+import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -73,7 +73,6 @@ public final class CondorJobs {
   /** Returns the time until the next round is due. */
   public Duration round() {
     long now = table.now();
-    Instant instant = Instant.now();
     SlotsFile slots = link.look(now).orElse(null);
     if (slots == null) {
       return WITHOUT_HTCONDOR;
@@ -81,7 +80,7 @@ public final class CondorJobs {
     adopt(slots);
     // After a restart, a job that is listed without its GPUs would lose its earlier figures.
     if (starters.values().stream().allMatch(starter -> resolve(starter, slots))) {
-      followJobs(slots, now, ticks -> instant.minus(ProcessTable.TICK.multipliedBy(now - ticks)));
+      followJobs(slots, now, table.onClock(Clock.SYSTEM));
     }
     long youngest =
         starters.values().stream()
@@ -134,7 +133,7 @@ public final class CondorJobs {
     return !cards.isEmpty();
   }
 
-  private void followJobs(SlotsFile slots, long now, LongFunction<Instant> times) {
+  private void followJobs(SlotsFile slots, long now, LongUnaryOperator times) {
     starters.values().forEach(starter -> starter.lookAtRun(table, now, times));
     // A long file transfer must not cost ten searches a second.
     List<Starter> waiting =

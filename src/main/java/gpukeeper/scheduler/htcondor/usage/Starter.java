@@ -6,7 +6,6 @@ import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.scheduler.htcondor.usage.SlotsFile.Claim;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -17,7 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.LongFunction;
+import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,11 +88,11 @@ final class Starter {
   }
 
   /** Notes the end of the run, which lies between this look and the last. */
-  void lookAtRun(ProcessTable table, long now, LongFunction<Instant> times) {
+  void lookAtRun(ProcessTable table, long now, LongUnaryOperator times) {
     if (running != null && table.isAlive(running)) {
       runSeenAt = now;
     } else if (running != null) {
-      ended.add(job(running, times).endedAt(times.apply((runSeenAt + now) / 2)));
+      ended.add(job(running, times).endedAt(times.applyAsLong((runSeenAt + now) / 2)));
       running = null;
       lastEnd = runSeenAt;
       changedAt = now;
@@ -137,14 +136,14 @@ final class Starter {
   }
 
   /** For when the starter has gone. If it only ever seemed to run hooks, the first was the job. */
-  void close(LongFunction<Instant> times) {
+  void close(LongUnaryOperator times) {
     if (keys.isEmpty() && hook != null) {
-      ended.add(job(hook, times).endedAt(times.apply(runSeenAt)));
+      ended.add(job(hook, times).endedAt(times.applyAsLong(runSeenAt)));
     }
   }
 
   /** The running one, and those that have ended since the last call. */
-  List<Job> takeRuns(LongFunction<Instant> times) {
+  List<Job> takeRuns(LongUnaryOperator times) {
     List<Job> runs = new ArrayList<>(ended);
     ended.clear();
     if (running != null) {
@@ -153,16 +152,13 @@ final class Starter {
     return runs;
   }
 
-  private Job job(Entry run, LongFunction<Instant> times) {
-    return new Job(
+  private Job job(Entry run, LongUnaryOperator times) {
+    return Job.running(
         SCHEDULER,
         keyOf(run),
-        claim.job(),
-        claim.owner(),
-        claim.slot(),
+        new Job.Names(claim.job(), claim.owner(), claim.slot(), "", "", ""),
         gpus,
-        times.apply(run.started()),
-        null);
+        times.applyAsLong(run.started()));
   }
 
   private String keyOf(Entry run) {

@@ -106,18 +106,10 @@ public final class SlurmJobs {
     }
   }
 
-  private static Job jobOf(JobRecord record, List<Holding> gpus, @Nullable Instant end) {
-    Job job =
-        new Job(
-            SCHEDULER,
-            record.key(),
-            record.id(),
-            record.value("user"),
-            "",
-            gpus,
-            record.start(),
-            null);
-    return end == null ? job : job.endedAt(end);
+  private Job jobOf(JobRecord record, List<Holding> gpus, @Nullable Instant end) {
+    Job.Names names = new Job.Names(record.id(), record.value("user"), "", "", "", "");
+    Job job = Job.running(SCHEDULER, record.key(), names, gpus, clock.nanosAt(record.start()));
+    return end == null ? job : job.endedAt(clock.nanosAt(end));
   }
 
   /** If its epilog never ran, it was over by the time that another job was given its GPU. */
@@ -136,7 +128,7 @@ public final class SlurmJobs {
   /** No daemon lists an answered job again, so it must be in the books first. */
   private void answerIfOver(JobRecord record, Job job) throws IOException {
     Optional<JobUsage> usage = accountant.finalUsage(job.key());
-    if (job.end() != null && usage.isPresent()) {
+    if (!job.isRunning() && usage.isPresent()) {
       spool.answer(record, usage.get());
     }
   }

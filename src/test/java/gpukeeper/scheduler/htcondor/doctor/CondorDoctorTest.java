@@ -7,6 +7,7 @@ import gpukeeper.doctor.DoctorReport;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.health.Health;
 import gpukeeper.jobs.JobUsage;
+import gpukeeper.jobs.JobUsages;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.StartdConfig;
 import gpukeeper.scheduler.htcondor.doctor.JobSearch.Found;
@@ -346,25 +347,24 @@ class CondorDoctorTest {
   }
 
   private static JobUsage run(String id, @Nullable Instant end) {
-    return new JobUsage(
+    return JobUsages.with(
+        "scheduler",
         "htcondor",
+        "key",
         id,
+        "id",
         id,
-        "alice",
+        "slot",
         "slot1_1",
-        List.of(),
-        Instant.EPOCH,
+        "end",
         end,
+        "seconds",
         900,
-        1,
-        true,
+        "usage",
         0.5,
-        1L,
-        1.0,
-        1.0,
-        1.0,
-        false,
-        List.of(),
-        List.of());
+        "memory_peak_bytes",
+        1,
+        "energy_joules",
+        1);
   }
 }

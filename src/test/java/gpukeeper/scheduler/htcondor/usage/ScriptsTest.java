@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
+import gpukeeper.jobs.JobUsages;
 import gpukeeper.testing.Cli;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -36,26 +37,19 @@ class ScriptsTest {
   private static final long WRITTEN = 5000;
 
   private static JobUsage run(double seconds, @Nullable Double usage, long bytes, double watts) {
-    return new JobUsage(
-        "htcondor",
-        "key",
-        "7.0",
-        "alice",
-        "slot1",
-        List.of("GPU-a"),
-        Instant.EPOCH,
-        null,
+    return JobUsages.with(
+        "seconds",
         seconds,
-        1,
-        true,
+        "usage",
         usage,
+        "memory_peak_bytes",
         bytes,
+        "energy_joules",
         watts * seconds,
+        "power_mean_watts",
         watts,
-        watts,
-        false,
-        List.of(),
-        List.of());
+        "power_peak_watts",
+        watts);
   }
 
   /** The attributes that the scripts make of this line, so many ticks after it was written. */

@@ -6,7 +6,6 @@ import gpukeeper.jobs.Job;
 import gpukeeper.scheduler.htcondor.usage.SlotsFile.Claim;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -36,7 +35,7 @@ class StarterTest {
   /** Each run's start and end, in ticks. */
   private List<String> lookAt(long now) throws IOException {
     proc.setTime(now);
-    starter.lookAtRun(proc.table, now, Instant::ofEpochSecond);
+    starter.lookAtRun(proc.table, now, ticks -> ticks);
     if (starter.runningKey() == null) {
       starter.lookForRun(proc.table.search(any -> true), proc.table, Set.of(HOOK), now);
     }
@@ -44,7 +43,7 @@ class StarterTest {
   }
 
   private List<String> runs() {
-    return starter.takeRuns(Instant::ofEpochSecond).stream().map(StarterTest::span).toList();
+    return starter.takeRuns(ticks -> ticks).stream().map(StarterTest::span).toList();
   }
 
   /** Those of the runs whose usage it asks the accountant for. */
@@ -59,8 +58,7 @@ class StarterTest {
   }
 
   private static String span(Job run) {
-    Instant end = run.end();
-    return run.start().getEpochSecond() + ".." + (end == null ? "" : end.getEpochSecond());
+    return run.start() + ".." + (run.isRunning() ? "" : run.end());
   }
 
   private void child(long pid, String... words) throws IOException {
@@ -100,7 +98,7 @@ class StarterTest {
     lookAt(1900);
     proc.end(51);
     assertThat(lookAt(2000)).isEmpty();
-    starter.close(Instant::ofEpochSecond);
+    starter.close(ticks -> ticks);
     assertThat(runs()).containsExactly("1000..1900");
   }
 

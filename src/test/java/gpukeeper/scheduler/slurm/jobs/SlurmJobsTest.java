@@ -59,6 +59,11 @@ class SlurmJobsTest {
     }
 
     @Override
+    public double memoryBytes(String uuid) {
+      return 16L << 30;
+    }
+
+    @Override
     public void readProcessesClosely(Set<String> uuids) {}
 
     @Override
@@ -81,6 +86,7 @@ class SlurmJobsTest {
             Duration.ofMillis(100),
             Duration.ofHours(1),
             node,
+            "node1",
             pid -> Optional.empty());
     final SlurmJobs slurm = new SlurmJobs(accountant, folder, folder, node);
     final JobRecorder books = new JobRecorder(accountant, new JobFiles(folder), "boot");
