@@ -34,6 +34,7 @@ final class Serving {
     Pods pods = jobs.pods();
     Metrics metrics = new Metrics(Installation.VERSION, node::state, node::calls, runFolderFailing);
     metrics.addJobs(jobs.accountant()::state);
+    metrics.addAccounts(jobs.accountant()::totals);
     metrics.addPods(node::state, pods);
     Path counters = settings.given(Setting.DCGM_COUNTERS).orElse(null);
     Path jobMapping = settings.given(Setting.DCGM_JOB_MAPPING_DIR).orElse(null);

@@ -11,8 +11,11 @@ public interface Meters {
   /** The card's latest lists, or none while it does not answer. */
   Parts parts(String uuid);
 
-  /** The size of the card's memory, or NaN. */
-  double memoryBytes(String uuid);
+  /** The same for the readings of its energy counter. */
+  List<EnergyCount> countsAfter(String uuid, long nanos);
+
+  /** The last value that it gave, however old, or NaN. */
+  double latest(String uuid, Reading reading);
 
   /** From now on, read each process's load on just these cards, once a second. That is costly. */
   void readProcessesClosely(Set<String> uuids);

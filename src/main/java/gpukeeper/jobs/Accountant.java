@@ -6,6 +6,7 @@ import gpukeeper.gpu.Parts;
 import gpukeeper.jobs.JobsState.Stray;
 import gpukeeper.util.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -33,6 +34,9 @@ public final class Accountant {
   /** A job from before a restart that no scheduler has claimed by then is over. */
   private static final long CLAIM_TIME = Duration.ofSeconds(30).toNanos();
 
+  /** With no job, only the cards' counters are saved, for a job that starts during a restart. */
+  private static final long IDLE_SAVE_PERIOD = Duration.ofMinutes(1).toNanos();
+
   static final int FINISHED_KEPT = 200;
   private static final Comparator<JobUsage> RUNNING_FIRST =
       Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder()));
@@ -48,8 +52,15 @@ public final class Accountant {
 
   private final Map<String, ProcessAttribution> attributions = new HashMap<>();
   private final Deque<JobUsage> finished = new ArrayDeque<>();
+  private final Set<String> withFullLists = new HashSet<>();
+  private final AccountTotals totals = new AccountTotals();
+  private final Cards cards;
   private final Charging charging;
   private final long startedAt;
+  private RunningJobs saved = RunningJobs.none("");
+  private long savedAt;
+  private long heardAt = Long.MIN_VALUE;
+  private long unheardUntil = Long.MIN_VALUE;
 
   public Accountant(
       Meters meters,
@@ -65,8 +76,10 @@ public final class Accountant {
     this.host = host;
     this.idleAfter = idleAfter;
     this.processNames = processNames;
-    this.charging = new Charging(meters, interval, accounts.values(), attributions);
     this.startedAt = clock.nanos();
+    this.cards = new Cards(meters, interval, accounts.values());
+    this.charging =
+        new Charging(meters, accounts.values(), attributions, startedAt, () -> unheardUntil);
   }
 
   /**
@@ -77,6 +90,10 @@ public final class Accountant {
   public synchronized void update(String scheduler, List<Job> jobs, Processes processes) {
     schedulers.put(scheduler, processes);
     long now = clock.nanos();
+    if (heardAt < now - CHARGING_DELAY && !withFullLists.contains(scheduler)) {
+      unheardUntil = now;
+    }
+    heardAt = now;
     Set<String> listed = new HashSet<>();
     for (Job job : jobs) {
       listed.add(job.key());
@@ -87,62 +104,44 @@ public final class Accountant {
     }
     for (Account account : accounts.values()) {
       if (account.job.scheduler().equals(scheduler) && !listed.contains(account.job.key())) {
-        endUnlisted(account);
+        endUnlisted(account, now);
       }
     }
+  }
+
+  /** For a scheduler that also lists the jobs that came and went while no daemon ran. */
+  public synchronized void hearsOfEveryJobOf(String scheduler) {
+    withFullLists.add(scheduler);
   }
 
   private void take(Job job, long now) {
     Account account =
         accounts.computeIfAbsent(
-            job.key(), key -> new Account(job, host, clock.timeAt(job.start()), job.start(), now));
+            job.key(), key -> new Account(job, host, clock.timeAt(job.start()), now));
     account.unclaimed = false;
-    long ranUntil =
-        account.end == Account.RUNNING && !account.tallies.isEmpty()
-            ? account.listedAt
-            : account.end;
     account.listedAt = now;
     if (account.closed) {
       return;
     }
     if (account.tallies.isEmpty()) {
-      account.startTime = account.timeAt(job.start());
-      account.start = job.start();
-      account.job = job;
-      account.chargedUpTo = Math.max(account.start, chargedToOthersUpTo(account));
+      account.begin(job);
+      job.gpus().forEach(holding -> charging.skipWhatOthersPaid(account, holding));
     }
     // After a restart its scheduler may not know its GPUs yet, and the tallies hang on them.
     List<Job.Holding> gpus = job.gpus().isEmpty() ? account.job.gpus() : job.gpus();
     account.job = Job.running(job.scheduler(), job.key(), job.names(), gpus, account.start);
-    account.end =
-        Math.max(
-            account.start,
-            job.goneBy() > job.end() && ranUntil != Account.RUNNING
-                ? Math.max(job.end(), Math.min(ranUntil, job.goneBy()))
-                : job.end());
-    account.endUnseen = job.goneBy() > account.end;
+    account.ranUntil = job.isRunning() ? now : account.ranUntil;
+    account.endBetween(job.end(), job.goneBy());
     account.judged &= !job.isRunning();
   }
 
-  /** A job that is found late cannot be given what another has already paid for. */
-  private long chargedToOthersUpTo(Account late) {
-    return accounts.values().stream()
-        .filter(
-            other ->
-                other != late
-                    && !other.tallies.isEmpty()
-                    && late.job.gpus().stream()
-                        .anyMatch(held -> other.holds(held.uuid()) && held.migUuid() == null))
-        .mapToLong(other -> other.chargedUpTo)
-        .max()
-        .orElse(Long.MIN_VALUE);
-  }
-
-  private void endUnlisted(Account account) {
+  /** One that is missed within moments is taken to have ended when it was last listed. */
+  private void endUnlisted(Account account, long goneBy) {
     if (account.end == Account.RUNNING) {
-      account.endUnseen = account.unclaimed;
+      boolean unseen = account.unclaimed || goneBy - account.ranUntil > CHARGING_DELAY;
+      long latest = Math.max(goneBy, account.ranUntil + Portions.AFTERGLOW);
+      account.endBetween(account.ranUntil, unseen ? latest : account.ranUntil);
       account.unclaimed = false;
-      account.end = Math.max(account.start, account.listedAt);
     }
   }
 
@@ -167,7 +166,43 @@ public final class Accountant {
 
   private synchronized List<JobUsage> charge(Map<String, Parts> parts, Map<Long, String> owners) {
     long now = clock.nanos();
-    Set<String> shared = new HashSet<>();
+    attribute(now, parts, owners);
+    long horizon = now - CHARGING_DELAY;
+    boolean waitedForClaims = now - startedAt > CLAIM_TIME;
+    Set<String> uuids = new HashSet<>(parts.keySet());
+    for (Account account : accounts.values()) {
+      if (account.unclaimed && waitedForClaims) {
+        endUnlisted(account, now);
+      }
+      judge(account);
+      account.job.gpus().forEach(holding -> uuids.add(holding.uuid()));
+    }
+    if (waitedForClaims || !schedulers.isEmpty()) {
+      uuids.forEach(uuid -> cards.settle(uuid, horizon));
+    }
+    List<JobUsage> done = new ArrayList<>();
+    for (Account account : accounts.values()) {
+      if (account.job.gpus().isEmpty()) {
+        account.closed = account.judged && account.end <= horizon;
+      } else if (!account.unclaimed && !account.closed) {
+        // A job that has not been listed lately may turn out to have ended then.
+        charging.charge(account, Math.min(horizon, account.knownUpTo()), cards::get, false);
+        account.mark(now);
+        totals.count(account);
+        if (account.judged && account.end <= horizon && !cards.awaitCounts(account, now)) {
+          done.add(close(account, now));
+        }
+      }
+    }
+    done.forEach(this::remember);
+    // One that is still listed would be opened again, and recorded twice.
+    long over = horizon - 2 * Portions.AFTERGLOW;
+    accounts.values().removeIf(it -> it.closed && Math.max(it.end, it.listedAt) <= over);
+    return done;
+  }
+
+  private void attribute(long now, Map<String, Parts> parts, Map<Long, String> owners) {
+    Set<String> byProcess = new HashSet<>();
     attributions.keySet().retainAll(parts.keySet());
     parts.forEach(
         (uuid, latest) -> {
@@ -179,36 +214,22 @@ public final class Accountant {
           attributions
               .computeIfAbsent(uuid, ProcessAttribution::new)
               .look(now, latest, owners, holders, processNames);
-          if (holders.size() > 1 && latest.instances().isEmpty()) {
-            shared.add(uuid);
+          if ((holders.size() > 1 && latest.instances().isEmpty())
+              || (!holders.isEmpty() && Portions.needsProcessMemory(meters, uuid))) {
+            byProcess.add(uuid);
           }
         });
-    meters.readProcessesClosely(shared);
+    meters.readProcessesClosely(byProcess);
+  }
 
-    long horizon = now - CHARGING_DELAY;
-    List<JobUsage> done = new ArrayList<>();
-    for (Account account : accounts.values()) {
-      if (account.unclaimed && now - startedAt > CLAIM_TIME) {
-        endUnlisted(account);
-      }
-      if (!account.job.gpus().isEmpty() && !account.unclaimed) {
-        // A job that has not been listed lately may turn out to have ended then.
-        charging.charge(
-            account,
-            account.end == Account.RUNNING ? Math.min(horizon, account.listedAt) : horizon);
-      }
-      if (judge(account) && account.end <= horizon && !account.closed) {
-        account.closed = true;
-        if (!account.job.gpus().isEmpty()) {
-          done.add(account.usage(now, idleAfter));
-        }
-      }
-    }
-    done.forEach(this::remember);
-    // One that is still listed would be opened again, and recorded twice.
-    long over = horizon - 2 * Charging.AFTERGLOW;
-    accounts.values().removeIf(it -> it.closed && Math.max(it.end, it.listedAt) <= over);
-    return done;
+  private JobUsage close(Account account, long now) {
+    Account before = account.copy();
+    charging.charge(account, now, cards.guessed(account, now), true);
+    cards.notePaidAhead(before, account);
+    account.closed = true;
+    JobUsage usage = account.usage(now, idleAfter);
+    totals.close(account.job, usage);
+    return usage;
   }
 
   private boolean judge(Account account) {
@@ -274,23 +295,25 @@ public final class Accountant {
   private Account upToDate(Account account, long now) {
     judge(account);
     Account copy = account.copy();
-    if (!account.unclaimed) {
-      charging.charge(copy, now);
+    if (!account.closed) {
+      charging.charge(
+          copy, account.unclaimed ? account.ranUntil : now, cards.guessed(account, now), true);
     }
     return copy;
   }
 
-  private List<Account> open(long now) {
-    return accounts.values().stream()
-        .filter(account -> !account.closed && !account.job.gpus().isEmpty())
-        .map(account -> upToDate(account, now))
-        .toList();
+  private Stream<Account> open() {
+    return accounts.values().stream().filter(it -> !it.closed && !it.job.gpus().isEmpty());
+  }
+
+  public synchronized Map<AccountTotals.Payer, AccountTotals.Use> totals() {
+    return totals.all();
   }
 
   public synchronized JobsState state() {
     long now = clock.nanos();
     Stream<JobUsage> running =
-        open(now).stream().map(account -> account.usage(now, idleAfter)).sorted(RUNNING_FIRST);
+        open().map(account -> upToDate(account, now).usage(now, idleAfter)).sorted(RUNNING_FIRST);
     return new JobsState(Stream.concat(running, finished.stream()).toList(), strays());
   }
 
@@ -301,27 +324,61 @@ public final class Accountant {
         .toList();
   }
 
+  /** The accounts and the cards' counters end at the same moment, so that a restart misses none. */
   synchronized RunningJobs save(String boot) {
     long now = clock.nanos();
-    return new RunningJobs(
-        RunningJobs.VERSION,
-        boot,
-        open(now).stream()
-            .map(it -> SavedAccount.of(it, it.unclaimed ? it.listedAt : now, idleAfter))
-            .toList(),
-        strays());
+    if (open().findAny().isEmpty()
+        && saved.accounts().isEmpty()
+        && saved.strayProcesses().equals(strays())
+        && saved.boot().equals(boot)
+        && now - savedAt < Math.min(IDLE_SAVE_PERIOD, savedAt - startedAt)) {
+      return saved;
+    }
+    long upTo = Math.max(heardAt, now - CHARGING_DELAY);
+    Map<String, CardTimeline> ahead = cards.toSave(upTo);
+    List<SavedAccount> open = new ArrayList<>();
+    for (Account account : open().toList()) {
+      JobUsage usage =
+          upToDate(account, now).usage(account.unclaimed ? account.ranUntil : now, idleAfter);
+      Account copy = account.copy();
+      if (!account.unclaimed) {
+        charging.charge(
+            copy,
+            Math.min(upTo, account.knownUpTo()),
+            uuid -> ahead.getOrDefault(uuid, cards.get(uuid)),
+            false);
+      }
+      open.add(SavedAccount.of(copy, usage));
+    }
+    List<CardTimeline.Saved> counters =
+        ahead.values().stream()
+            .filter(CardTimeline::wasEverSampled)
+            .map(CardTimeline::saved)
+            .toList();
+    Instant bootTime = counters.isEmpty() ? null : clock.timeAt(0);
+    String last = counters.isEmpty() || finished.isEmpty() ? null : finished.getFirst().key();
+    saved = new RunningJobs(RunningJobs.VERSION, boot, open, strays(), bootTime, last, counters);
+    savedAt = now;
+    return saved;
   }
 
   /** Goes on from an earlier daemon's records, newest first. Jobs of an earlier boot are over. */
-  synchronized void restore(List<JobUsage> earlier, RunningJobs saved, boolean sameBoot) {
+  synchronized void restore(List<JobUsage> earlier, RunningJobs running, boolean sameBoot) {
     earlier.stream().limit(FINISHED_KEPT).forEach(finished::addLast);
-    for (SavedAccount one : saved.accounts()) {
+    if (sameBoot) {
+      cards.restore(
+          running,
+          earlier.stream().takeWhile(job -> !job.key().equals(running.lastFinished())).toList(),
+          startedAt);
+    }
+    for (SavedAccount one : running.accounts()) {
       if (earlier.stream().noneMatch(one.usage()::isSameRun)) {
-        Account account = one.toAccount(clock.nanosAt(one.usage().start()));
-        accounts.put(one.usage().key(), account);
+        Account account = one.toAccount(clock, sameBoot);
+        accounts.put(account.job.key(), account);
+        totals.resume(account);
         account.unclaimed = account.end == Account.RUNNING;
         if (!sameBoot) {
-          endUnlisted(account);
+          endUnlisted(account, 0);
         }
       }
     }

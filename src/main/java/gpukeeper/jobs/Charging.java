@@ -1,162 +1,177 @@
 package gpukeeper.jobs;
 
 import gpukeeper.gpu.Meters;
-import gpukeeper.gpu.MigInstance;
-import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Tick;
+import gpukeeper.jobs.CardTimeline.Paid;
+import gpukeeper.jobs.GapSharing.Claim;
 import gpukeeper.jobs.Job.Holding;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
 
-/** Adds samples to a job's account: all of a GPU that it has alone, else its part. */
+/**
+ * Adds the cards' steps to a job's account.
+ *
+ * @param watchingSince when this daemon started
+ * @param unheardUntil the end of the last time in which a job could have come and gone unlisted
+ */
 record Charging(
     Meters meters,
-    Duration interval,
     Collection<Account> accounts,
-    Map<String, ProcessAttribution> attributions) {
-  /** For this long after a job, a GPU's memory and averaged power may still be that job's. */
-  static final long AFTERGLOW = Duration.ofSeconds(1).toNanos();
-
-  /** The energy counter is read once a second. Its first correction is for time before the job. */
-  private static final long FIRST_CORRECTION = Duration.ofMillis(1200).toNanos();
-
-  /** Utilisation is a mean that trails, and samples repeat it, so at first it is not the job's. */
-  private static final long LOAD_LAG = Duration.ofMillis(500).toNanos();
-
+    Map<String, ProcessAttribution> attributions,
+    long watchingSince,
+    LongSupplier unheardUntil) {
   /** The samples of one round lie this close together. */
   private static final long SAME_ROUND = Duration.ofMillis(8).toNanos();
 
+  /** The kernel may log a loss this long before the card stops answering. */
+  private static final Duration LOSS_LEAD = Duration.ofSeconds(2);
+
   private record Draw(long nanos, Holding holding, double watts) {}
 
-  /** Brings {@code account} up to {@code until}, or to its end. */
-  void charge(Account account, long until) {
+  /**
+   * Brings {@code account} up to {@code until} or its end, as far as its cards' timelines go. With
+   * {@code whole}, the time that they lack is charged too, as a gap.
+   */
+  void charge(Account account, long until, Function<String, CardTimeline> cards, boolean whole) {
     long to = Math.min(until, account.end);
-    if (to <= account.chargedUpTo) {
-      return;
-    }
     List<Draw> draws = new ArrayList<>();
     for (Holding holding : account.job.gpus()) {
-      chargeFor(account, holding, to, draws);
+      Portions portions = portions(account, holding);
+      CardTimeline card = cards.apply(holding.uuid());
+      for (Step step : card.after(account.chargedUpTo(holding))) {
+        // A gap is divided once, so it waits until it is known how much of it was this job's.
+        if (step.from() >= to
+            || (step.sample() == null && !whole && Math.min(step.to(), account.end) > to)) {
+          break;
+        }
+        add(
+            account,
+            holding,
+            Step.gap(account.chargedUpTo(holding), step.from()),
+            to,
+            portions,
+            card);
+        add(account, holding, step, to, portions, card);
+      }
+      if (whole) {
+        add(account, holding, Step.gap(account.chargedUpTo(holding), to), to, portions, card);
+      }
+      for (Tick tick : meters.ticksAfter(holding.uuid(), account.peakUpTo)) {
+        if (tick.nanos() <= to) {
+          draws.add(new Draw(tick.nanos(), holding, portions.of(tick, tick.nanos()).watts()));
+        }
+      }
     }
-    account.chargedUpTo = to;
+    account.peakUpTo = Math.max(account.peakUpTo, to);
     account.peakWatts = Math.max(account.peakWatts, peakOfSum(draws));
   }
 
-  private void chargeFor(Account account, Holding holding, long to, List<Draw> draws) {
-    List<Account> others =
+  /** A job that is found late cannot be given what another has paid for as the only one. */
+  void skipWhatOthersPaid(Account late, Holding holding) {
+    long paidUpTo =
         accounts.stream()
-            .filter(
-                other -> !other.job.key().equals(account.job.key()) && other.holds(holding.uuid()))
-            .toList();
-    // The last sample stands for the time after it until the next one is overdue.
-    long longestHold = interval.multipliedBy(2).plusMillis(300).toNanos();
-    long from = account.chargedUpTo;
+            .filter(other -> other != late && other.tallies.containsKey(holding))
+            .mapToLong(other -> other.chargedUpTo(holding))
+            .max()
+            .orElse(late.start);
+    if (paidUpTo > late.start) {
+      Tally tally = new Tally();
+      tally.chargedNanos = paidUpTo - late.start;
+      late.tallies.put(holding, tally);
+    }
+  }
+
+  private Portions portions(Account account, Holding holding) {
+    return new Portions(account, holding, accounts, meters, attributions.get(holding.uuid()));
+  }
+
+  private void add(
+      Account account,
+      Holding holding,
+      Step step,
+      long until,
+      Portions portions,
+      CardTimeline card) {
+    long from = Math.max(step.from(), account.chargedUpTo(holding));
+    long to = Math.min(step.to(), until);
+    if (to <= from) {
+      return;
+    }
+    double seconds = (to - from) / 1e9;
+    double watts = step.joules() / step.seconds();
+    Tick sample = step.sample();
     Tally tally = account.tally(holding);
-    Tick last = null;
-    long covered = from;
-    for (Tick tick : withOwnLoad(account, meters.ticksAfter(holding.uuid(), from - longestHold))) {
-      // The sample after a job's end shows the GPU without it.
-      if (tick.nanos() > account.end) {
-        break;
+    if (sample != null) {
+      // One from before or after the job shows the GPU without it.
+      if (sample.nanos() > account.start && sample.nanos() <= account.end) {
+        tally.addSample(seconds, portions.of(sample, to), watts);
       }
-      last = tick;
-      long begins = Math.max(covered, tick.nanos() - (long) (tick.seconds() * 1e9));
-      long ends = Math.min(to, tick.nanos());
-      if (tick.nanos() > from) {
-        Portion portion = portion(account, holding, others, tick, tick.nanos());
-        tally =
-            tally.plus(
-                Math.max(0, ends - begins) / 1e9, portion, meters.memoryBytes(holding.uuid()));
-        draws.add(new Draw(tick.nanos(), holding, portion.watts()));
-        covered = ends;
-      }
-      if (tick.nanos() >= to) {
-        break;
+    } else if (isDead(account, holding, step)) {
+      tally.addDead(seconds, step.from() >= watchingSince);
+    } else if (!step.hasEnergy()) {
+      tally.addGap(seconds, Double.NaN);
+    } else if (holding.migUuid() != null) {
+      Tick none = new Tick(to, 0, Double.NaN, Double.NaN, Double.NaN);
+      tally.addGap(seconds, watts * seconds * portions.of(none, to).energyShare());
+    } else {
+      double joules = shareOf(account, holding, step, card);
+      tally.addGap(seconds, joules);
+      if (!Double.isNaN(joules)) {
+        card.paid.add(new Paid(account.job.key(), from, to, joules));
       }
     }
-    if (last != null
-        && last.nanos() > account.start
-        && covered < to
-        && to - last.nanos() <= longestHold) {
-      Tick held =
-          new Tick(last.nanos(), 0, last.watts(), last.utilization(), Double.NaN, Double.NaN);
-      tally =
-          tally.plus((to - covered) / 1e9, portion(account, holding, others, held, to), Double.NaN);
-    }
+    tally.chargedNanos = to - account.start;
     account.tallies.put(holding, tally);
   }
 
-  /** A job's earliest samples take the first utilisation that is its own, once there is one. */
-  private static List<Tick> withOwnLoad(Account account, List<Tick> ticks) {
-    return ticks.stream()
-        .filter(tick -> tick.nanos() - account.start >= LOAD_LAG && tick.nanos() <= account.end)
-        .findFirst()
-        .map(
-            own ->
-                ticks.stream()
-                    .map(
-                        tick ->
-                            tick.nanos() < own.nanos()
-                                ? tick.withUtilization(own.utilization())
-                                : tick)
-                    .toList())
-        .orElse(ticks);
+  /** A failed card that does not answer is dead, unless it was not lost and its counter went on. */
+  private static boolean isDead(Account account, Holding holding, Step gap) {
+    Instant since = account.timeAt(gap.from()).minus(LOSS_LEAD);
+    return account.faults.stream()
+        .filter(fault -> fault.isFailure() && fault.card().equals(holding.uuid()))
+        .anyMatch(fault -> !gap.hasEnergy() || (fault.isLoss() && fault.time().isAfter(since)));
   }
 
-  private Portion portion(
-      Account account, Holding holding, List<Account> others, Tick tick, long at) {
-    boolean corrected =
-        at - account.start > FIRST_CORRECTION && tick.seconds() > 0 && !Double.isNaN(tick.joules());
-    double meanWatts = corrected ? tick.joules() / tick.seconds() : tick.watts();
-    ProcessAttribution attribution = attributions.get(holding.uuid());
-    Split split = attribution == null ? Split.UNKNOWN : attribution.splitAt(at);
-    if (holding.migUuid() != null) {
-      return ofInstance(split, split.instance(holding.migUuid()), meanWatts, tick.watts());
+  private double shareOf(Account account, Holding holding, Step gap, CardTimeline card) {
+    List<Paid> paid =
+        card.paid.stream().filter(it -> gap.secondsOf(it.from(), it.to()) > 0).toList();
+    Claim own = claim(account, holding, gap);
+    List<Claim> all = new ArrayList<>(List.of(own));
+    for (Account other : accounts) {
+      String key = other.job.key();
+      if (!key.equals(account.job.key())
+          && other.job.gpus().contains(holding)
+          && other.runsBetween(gap.from(), gap.to())
+          && paid.stream().noneMatch(it -> it.job().equals(key))) {
+        all.add(claim(other, holding, gap));
+      }
     }
-    String key = account.job.key();
-    int jobs = 1 + (int) others.stream().filter(other -> other.runsBetween(at - 1, at)).count();
-    if (jobs > 1) {
-      double share = split.shareOf(key, jobs);
-      return new Portion(
-          tick.utilization() * share,
-          meanWatts * share,
-          tick.watts() * share,
-          split.memoryOf(key),
-          true);
-    }
-    boolean afterglow = others.stream().anyMatch(other -> other.runsBetween(at - AFTERGLOW, at));
-    return new Portion(
-        tick.utilization(),
-        meanWatts,
-        afterglow ? Double.NaN : tick.watts(),
-        afterglow ? split.memoryOf(key) : tick.memoryBytes(),
-        false);
+    return GapSharing.joulesOf(
+        own, all, gap, paid, card.idleWatts, gap.from() < unheardUntil.getAsLong());
   }
 
-  /** A card has one power meter, so an instance pays by its share of the instances' memory. */
-  private static Portion ofInstance(
-      Split split, Optional<MigInstance> found, double meanWatts, double watts) {
-    if (found.isEmpty()) {
-      return new Portion(Double.NaN, Double.NaN, Double.NaN, Double.NaN, true);
+  /** By what it drew before the gap, or else after it. */
+  private Claim claim(Account account, Holding holding, Step gap) {
+    Tally drawn = account.tally(holding).copy();
+    if (drawn.peakWatts == 0) {
+      drawn = new Tally();
+      Portions portions = portions(account, holding);
+      for (Tick tick : meters.ticksAfter(holding.uuid(), Math.max(account.start, gap.from()))) {
+        if (tick.nanos() <= account.end) {
+          drawn.addSample(tick.seconds(), portions.of(tick, tick.nanos()), tick.watts());
+        }
+      }
     }
-    MigInstance instance = found.get();
-    double all =
-        split.instances().stream()
-            .mapToDouble(each -> each.readings().get(Reading.MEMORY_TOTAL))
-            .sum();
-    double share = instance.readings().get(Reading.MEMORY_TOTAL) / all;
-    return new Portion(
-        instance.readings().get(Reading.GRAPHICS_ACTIVE),
-        meanWatts * share,
-        watts * share,
-        instance.readings().get(Reading.MEMORY_USED),
-        true);
+    double watts = drawn.powerSeconds > 0 ? drawn.recentWatts : Double.NaN;
+    return new Claim(account.start, account.end, watts, drawn.peakWatts);
   }
 
   /** Each GPU's draw stands until its next sample. The sum is taken at the end of each round. */

@@ -18,6 +18,8 @@ import java.util.Set;
  * @param time that of the fault's record in the ledger
  */
 public record JobFault(String card, String code, Instant time, Health health) {
+  private static final Set<String> LOSSES = Set.of("lost", "off-the-bus", "xid-79", "missing");
+
   /** What the fault made of the card. */
   public enum Health {
     DEGRADED,
@@ -30,6 +32,11 @@ public record JobFault(String card, String code, Instant time, Health health) {
 
   public boolean isFailure() {
     return health == Health.FAILED;
+  }
+
+  /** Whether the card has left the node, so that it does nothing whatever its counter says. */
+  boolean isLoss() {
+    return LOSSES.contains(code);
   }
 
   /** The first failure of each card that failed, as {@code CARD/CODE/TIME} for the scripts. */

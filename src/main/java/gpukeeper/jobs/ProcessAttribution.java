@@ -42,7 +42,6 @@ final class ProcessAttribution {
       Map<Long, String> owners,
       Set<String> holders,
       LongFunction<Optional<String>> names) {
-
     Map<String, Double> load = new HashMap<>();
     Map<String, Double> memory = new HashMap<>();
     Map<Long, Long> unowned = new HashMap<>();
@@ -66,7 +65,9 @@ final class ProcessAttribution {
     }
     unownedSince = unowned;
     strays = found;
-    splits.addLast(new Split(now, load, total, memory, parts.instances()));
+    if (!parts.equals(Parts.NONE)) {
+      splits.addLast(new Split(now, load, total, memory, parts.instances()));
+    }
     if (splits.size() > SPLITS_KEPT) {
       splits.removeFirst();
     }
@@ -76,14 +77,16 @@ final class ProcessAttribution {
     return Objects.requireNonNullElse(parts.processes(), List.of());
   }
 
-  /** A split tells of the second before it was taken. */
-  Split splitAt(long nanos) {
+  /** A split tells of the second before it, unless a job began or ended at {@code edge} first. */
+  Split splitAt(long nanos, long edge) {
+    Split before = null;
     for (Split split : splits) {
       if (split.nanos() >= nanos) {
-        return split;
+        return before != null && split.nanos() > edge ? before : split;
       }
+      before = split;
     }
-    return splits.isEmpty() ? Split.UNKNOWN : splits.getLast();
+    return before == null ? Split.UNKNOWN : before;
   }
 
   List<Stray> strays() {

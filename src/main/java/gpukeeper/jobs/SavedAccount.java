@@ -1,20 +1,46 @@
 package gpukeeper.jobs;
 
+import gpukeeper.util.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An open account as a restart finds it. The names of the components are part of the stored format.
  *
  * @param tallies one for each of the job's GPUs
- * @param usage what they added up to, for those who only read
+ * @param usage what they added up to, with the job's names
+ * @param times null before version 3
  */
 record SavedAccount(
-    Held job, List<Tally> tallies, double peakWatts, boolean endUnseen, JobUsage usage) {
-  private static final double LONGEST_SECONDS = 4e9;
+    Held job,
+    List<Tally> tallies,
+    double peakWatts,
+    boolean endUnseen,
+    JobUsage usage,
+    @Nullable Times times) {
+  private static final double LONGEST_SECONDS = 1e9;
 
-  record Held(List<Job.Holding> gpus) {}
+  /** Before version 3 it is not known for how long an end went unseen. This marks it as unseen. */
+  private static final long A_WHILE = Duration.ofSeconds(1).toNanos();
+
+  record Held(List<Job.Holding> gpus) {
+    Held {
+      gpus = List.copyOf(gpus);
+    }
+  }
+
+  /** In nanoseconds, and {@code start} by the boot's clock. */
+  record Times(long start, long ran, long unknown) {
+    Times {
+      if (Math.abs((double) start) > LONGEST_SECONDS * 1e9
+          || Math.min(ran, unknown) < 0
+          || Math.max(ran, unknown) > LONGEST_SECONDS * 1e9) {
+        throw new IllegalArgumentException("No job has such times");
+      }
+    }
+  }
 
   SavedAccount {
     Objects.requireNonNull(usage);
@@ -24,47 +50,57 @@ record SavedAccount(
     }
     if (usage.seconds() < 0
         || usage.seconds() > LONGEST_SECONDS
-        || tallies.stream().anyMatch(tally -> tally.seenSeconds() < 0)) {
+        || !tallies.stream().allMatch(Tally::isSound)) {
       throw new IllegalArgumentException("No job runs for such a time");
     }
   }
 
-  static SavedAccount of(Account account, long now, Duration idleAfter) {
+  static SavedAccount of(Account account, JobUsage usage) {
     return new SavedAccount(
         new Held(account.job.gpus()),
         account.job.gpus().stream().map(account::tally).toList(),
         account.peakWatts,
-        account.endUnseen,
-        account.usage(now, idleAfter));
+        account.unknownNanos > 0,
+        usage,
+        new Times(
+            account.start,
+            bounded(account.knownUpTo() - account.start),
+            bounded(account.unknownNanos)));
   }
 
-  Account toAccount(long start) {
-    long savedAt = start + (long) (usage.seconds() * 1e9);
-    Account account =
-        new Account(
-            Job.running(
-                usage.scheduler(),
-                usage.key(),
-                new Job.Names(
-                    usage.id(),
-                    usage.owner(),
-                    usage.slot(),
-                    usage.account(),
-                    usage.partition(),
-                    usage.globalId()),
-                job.gpus(),
-                start),
-            usage.host(),
-            usage.start(),
-            start,
-            savedAt);
-    account.chargedUpTo = savedAt;
-    account.end = usage.end() == null ? Account.RUNNING : savedAt;
+  private static long bounded(long nanos) {
+    return Math.max(0, Math.min(nanos, (long) (LONGEST_SECONDS * 1e9)));
+  }
+
+  Account toAccount(Clock clock, boolean sameBoot) {
+    long ran = times != null ? times.ran() : (long) (usage.seconds() * 1e9);
+    // Without the boot's clock only the calendar is left, which cannot put it in the future.
+    long start =
+        times != null && sameBoot
+            ? times.start()
+            : Math.min(clock.nanosAt(usage.start()), (sameBoot ? clock.nanos() : 0) - ran);
+    Job.Names names =
+        new Job.Names(
+            usage.id(),
+            usage.owner(),
+            usage.slot(),
+            usage.account(),
+            usage.partition(),
+            usage.globalId());
+    Job run = Job.running(usage.scheduler(), usage.key(), names, job.gpus(), start);
+    Account account = new Account(run, usage.host(), usage.start(), start + ran);
+    account.ranUntil = start + ran;
+    account.peakUpTo = start + ran;
     account.peakWatts = peakWatts;
-    account.endUnseen = endUnseen;
     account.faults.addAll(usage.faults());
+    if (usage.end() != null) {
+      account.end = start + ran;
+      account.unknownNanos = times != null ? times.unknown() : endUnseen ? A_WHILE : 0;
+    }
     for (int i = 0; i < tallies.size(); i++) {
-      account.tallies.put(job.gpus().get(i), tallies.get(i));
+      Tally tally = tallies.get(i).copy();
+      tally.chargedNanos = times != null ? tally.chargedNanos : ran;
+      account.tallies.put(job.gpus().get(i), tally);
     }
     return account;
   }

@@ -20,9 +20,11 @@ record Split(
     List<MigInstance> instances) {
   static final Split UNKNOWN = new Split(0, Map.of(), Double.NaN, Map.of(), List.of());
 
-  /** The shares of all jobs never add up to more than 1. Without loads they are equal. */
+  /** The shares of all jobs never add up to more than 1. Without loads or owners they are equal. */
   double shareOf(String job, int jobs) {
-    return totalLoad > 0 ? loadByJob.getOrDefault(job, 0.0) / totalLoad : 1.0 / jobs;
+    return totalLoad > 0 && !loadByJob.isEmpty()
+        ? loadByJob.getOrDefault(job, 0.0) / totalLoad
+        : 1.0 / jobs;
   }
 
   double memoryOf(String job) {

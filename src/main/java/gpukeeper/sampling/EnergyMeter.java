@@ -1,12 +1,19 @@
 package gpukeeper.sampling;
 
+import gpukeeper.gpu.EnergyCount;
 import gpukeeper.gpu.Reading;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
 
 /** A total of joules that follows the card's counter where it can, and never falls. */
 final class EnergyMeter {
   /** Several times what any card draws. A counter that rises faster has glitched. */
   private static final double IMPOSSIBLE_WATTS = 20_000;
 
+  private static final int COUNTS_KEPT = 64;
+
+  private final Deque<EnergyCount> counts = new ArrayDeque<>();
   private double total = Double.NaN;
   private double counter = Double.NaN;
   private long counterAt;
@@ -44,6 +51,12 @@ final class EnergyMeter {
     counter = joules;
     counterAt = nanos;
     sampledSince = 0;
+    if (!Double.isNaN(joules)) {
+      counts.addLast(new EnergyCount(nanos, joules));
+    }
+    if (counts.size() > COUNTS_KEPT) {
+      counts.removeFirst();
+    }
   }
 
   /** What the counter's step is worth. Where it cannot be believed, the samples stand in. */
@@ -58,9 +71,9 @@ final class EnergyMeter {
     return possible && !backFromGlitch ? joules - counter : sampledSince;
   }
 
-  /** The total up to the last power sample. The counter's next value may correct it downwards. */
-  double estimate() {
-    return total + sampledSince;
+  /** The counter's latest values as the card gave them, oldest first. */
+  List<EnergyCount> countsAfter(long nanos) {
+    return counts.stream().filter(count -> count.nanos() > nanos).toList();
   }
 
   /** NaN until the card has given a counter or a power sample. */

@@ -1,5 +1,6 @@
 package gpukeeper.sampling;
 
+import gpukeeper.gpu.EnergyCount;
 import gpukeeper.gpu.Extra;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.NvLink;
@@ -64,7 +65,6 @@ final class GpuSeries {
   private Parts parts = Parts.NONE;
   private List<GpuProcess> lastProcesses = List.of();
   private long samples;
-  private double energyAtLastSample = Double.NaN;
   private volatile boolean processesClosely;
 
   GpuSeries(Duration interval) {
@@ -129,8 +129,7 @@ final class GpuSeries {
     if (sample.has(Reading.MEMORY_USED)) {
       memory.add(nanos, sample.get(Reading.MEMORY_USED));
     }
-    trace.add(nanos, seconds, energy.estimate() - energyAtLastSample, latest);
-    energyAtLastSample = energy.estimate();
+    trace.add(nanos, seconds, latest);
     samples++;
   }
 
@@ -155,6 +154,10 @@ final class GpuSeries {
 
   synchronized List<Tick> ticksAfter(long nanos) {
     return trace.ticksAfter(nanos);
+  }
+
+  synchronized List<EnergyCount> countsAfter(long nanos) {
+    return energy.countsAfter(nanos);
   }
 
   synchronized double latest(Reading reading) {

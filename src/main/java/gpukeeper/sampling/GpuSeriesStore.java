@@ -1,5 +1,6 @@
 package gpukeeper.sampling;
 
+import gpukeeper.gpu.EnergyCount;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
 import gpukeeper.gpu.Reading;
@@ -49,9 +50,15 @@ final class GpuSeriesStore implements Meters {
   }
 
   @Override
-  public double memoryBytes(String uuid) {
+  public List<EnergyCount> countsAfter(String uuid, long nanos) {
     GpuSeries series = find(uuid);
-    return series == null ? Double.NaN : series.latest(Reading.MEMORY_TOTAL);
+    return series == null ? List.of() : series.countsAfter(nanos);
+  }
+
+  @Override
+  public double latest(String uuid, Reading reading) {
+    GpuSeries series = find(uuid);
+    return series == null ? Double.NaN : series.latest(reading);
   }
 
   @Override

@@ -15,7 +15,6 @@ final class TraceRing {
   private final long[] times;
   private final float[] values;
   private final float[] seconds;
-  private final float[] joules;
   private final double[] memory;
   private long added;
 
@@ -23,15 +22,13 @@ final class TraceRing {
     times = new long[(int) SPAN.dividedBy(interval) + 1];
     values = new float[times.length * WIDTH];
     seconds = new float[times.length];
-    joules = new float[times.length];
     memory = new double[times.length];
   }
 
-  void add(long nanos, double stepSeconds, double stepJoules, double[] latest) {
+  void add(long nanos, double stepSeconds, double[] latest) {
     int at = (int) (added++ % times.length);
     times[at] = nanos;
     seconds[at] = (float) stepSeconds;
-    joules[at] = (float) stepJoules;
     memory[at] = latest[Reading.MEMORY_USED.ordinal()];
     for (int i = 0; i < WIDTH; i++) {
       values[at * WIDTH + i] = (float) latest[Trace.READINGS.get(i).ordinal()];
@@ -53,8 +50,7 @@ final class TraceRing {
               seconds[at],
               value(at, Reading.POWER),
               value(at, Reading.UTILIZATION),
-              memory[at],
-              joules[at]));
+              memory[at]));
     }
     return ticks;
   }

@@ -299,7 +299,7 @@ class AccountantTest {
     return new MigInstance(
         uuid,
         "",
-        1,
+        (int) memory,
         0,
         Readings.of(
             Map.of(

@@ -5,8 +5,10 @@ import static gpukeeper.fuzz.Expectations.assertReadsBack;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.gpu.EnergyCount;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Tick;
 import gpukeeper.testing.SimulatedClock;
 import gpukeeper.util.Json;
@@ -29,7 +31,7 @@ public final class JobFilesFuzz {
       assertOneLine(refusal.getMessage(), 200);
       return;
     }
-    assertReadsBack(open);
+    assertWritesTheSame(open);
     open.strayProcesses().forEach(stray -> assertThat(stray.gpu()).isNotNull());
     for (boolean sameBoot : List.of(true, false)) {
       SimulatedClock clock = new SimulatedClock();
@@ -46,7 +48,7 @@ public final class JobFilesFuzz {
               "node1",
               pid -> Optional.empty());
       accountant.restore(List.of(), open, sameBoot);
-      assertReadsBack(accountant.save("boot"));
+      assertWritesTheSame(accountant.save("boot"));
       clock.advance(Duration.ofMinutes(1));
       for (JobUsage finished : accountant.advance(List::of)) {
         assertReadsBack(finished);
@@ -54,6 +56,11 @@ public final class JobFilesFuzz {
         assertThat(finished.coverage()).isBetween(0.0, 1.0);
       }
     }
+  }
+
+  private static void assertWritesTheSame(RunningJobs running) throws IOException {
+    String text = Json.compact(running);
+    assertThat(Json.compact(Json.parse(text, RunningJobs.class))).isEqualTo(text);
   }
 
   private static final class NoSamples implements Meters {
@@ -68,7 +75,12 @@ public final class JobFilesFuzz {
     }
 
     @Override
-    public double memoryBytes(String uuid) {
+    public List<EnergyCount> countsAfter(String uuid, long nanos) {
+      return List.of();
+    }
+
+    @Override
+    public double latest(String uuid, Reading reading) {
       return Double.NaN;
     }
 

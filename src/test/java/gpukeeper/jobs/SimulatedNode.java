@@ -1,11 +1,15 @@
 package gpukeeper.jobs;
 
+import gpukeeper.gpu.EnergyCount;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.MigInstance;
 import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Tick;
+import gpukeeper.gpu.Tier;
 import gpukeeper.jobs.FaultAttribution.Standing;
+import gpukeeper.sampling.FedMeters;
 import gpukeeper.util.Clock;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -35,7 +39,16 @@ final class SimulatedNode implements Meters, Clock {
     List<GpuProcess> processes = List.of();
     List<MigInstance> instances = List.of();
     double trueJoules;
-    private final List<Tick> ticks = new ArrayList<>();
+    boolean hasCounter = true;
+    boolean coherent;
+
+    /** A real counter moves ten times a second, and so is read up to 0.1 s late. */
+    boolean counterLags;
+
+    /** What {@code trueJoules} was when the counter began from 0. */
+    double counterZero;
+
+    private double counted;
 
     void draws(double watts, double load, double memoryMib) {
       this.watts = watts;
@@ -51,6 +64,7 @@ final class SimulatedNode implements Meters, Clock {
   final Map<Long, String> owners = new HashMap<>();
   Set<String> readClosely = Set.of();
   Accountant accountant;
+  boolean listsEveryJob;
 
   private final Path folder;
   private final Map<String, Gpu> gpus = new LinkedHashMap<>();
@@ -61,6 +75,8 @@ final class SimulatedNode implements Meters, Clock {
   private long steps = 100_000;
   private long boots;
   private boolean up;
+  private FedMeters series;
+  private Duration calendarSetBy = Duration.ZERO;
 
   SimulatedNode(Path folder) {
     this.folder = folder;
@@ -75,7 +91,7 @@ final class SimulatedNode implements Meters, Clock {
   }
 
   void startDaemon() {
-    gpus.values().forEach(gpu -> gpu.ticks.clear());
+    series = new FedMeters(INTERVAL, this);
     faults = new FaultAttribution(this, this, Duration.ofSeconds(30));
     faults.update(standing);
     accountant =
@@ -93,6 +109,21 @@ final class SimulatedNode implements Meters, Clock {
 
   void killDaemon() {
     up = false;
+  }
+
+  /** The same daemon goes on, as after SIGCONT. */
+  void wakeDaemon() {
+    up = true;
+  }
+
+  void stepClock(Duration by) {
+    calendarSetBy = calendarSetBy.plus(by);
+  }
+
+  void fillDisk(boolean full) {}
+
+  boolean isStored(String id) {
+    return accountant.finalUsage(id).isPresent();
   }
 
   void reboot() {
@@ -118,6 +149,10 @@ final class SimulatedNode implements Meters, Clock {
 
   void end(String id) {
     jobs.put(id, jobs.get(id).endedAt(nanos()));
+  }
+
+  void endsUnseen(String id, long earliest) {
+    jobs.put(id, jobs.get(id).endedBetween(earliest, nanos()));
   }
 
   /** The scheduler knows nothing more of it. */
@@ -149,11 +184,20 @@ final class SimulatedNode implements Meters, Clock {
   void pass(double seconds) {
     for (long left = Math.round(seconds * 100); left > 0; left--) {
       steps++;
-      gpus.values().forEach(gpu -> gpu.trueJoules += gpu.watts / 100);
+      for (Gpu gpu : gpus.values()) {
+        gpu.trueJoules += gpu.watts / 100;
+        gpu.counted = !gpu.counterLags || steps % 10 == 7 ? gpu.trueJoules : gpu.counted;
+      }
+      if (up && steps % 100 == 63) {
+        gpus.forEach(this::readCounter);
+      }
       if (up && steps % 10 == 0) {
-        gpus.values().forEach(this::sample);
+        gpus.forEach(this::sample);
       }
       if (up && steps % 100 == 37) {
+        if (listsEveryJob) {
+          accountant.hearsOfEveryJobOf("test");
+        }
         accountant.update(
             "test", List.copyOf(jobs.values()), pid -> Optional.ofNullable(owners.get(pid)));
         try {
@@ -165,32 +209,50 @@ final class SimulatedNode implements Meters, Clock {
     }
   }
 
-  private void sample(Gpu gpu) {
+  private void sample(String uuid, Gpu gpu) {
     if (!gpu.silent) {
-      boolean gap =
-          gpu.ticks.isEmpty()
-              || nanos() - gpu.ticks.get(gpu.ticks.size() - 1).nanos() > INTERVAL.toNanos();
-      double seconds = gap ? 0 : 0.1;
-      gpu.ticks.add(
-          new Tick(
-              nanos(), seconds, gpu.watts, gpu.load, gpu.memoryMib * MIB, gpu.watts * seconds));
+      series.feed(
+          uuid,
+          Tier.FAST,
+          Map.of(
+              Reading.POWER,
+              gpu.watts,
+              Reading.UTILIZATION,
+              gpu.load,
+              Reading.MEMORY_USED,
+              gpu.memoryMib * MIB,
+              Reading.MEMORY_TOTAL,
+              96_000.0 * MIB));
     }
-    gpu.ticks.removeIf(tick -> nanos() - tick.nanos() > Duration.ofMinutes(1).toNanos());
+  }
+
+  private void readCounter(String uuid, Gpu gpu) {
+    if (!gpu.silent && gpu.hasCounter) {
+      series.feed(uuid, Tier.SECOND, Map.of(Reading.ENERGY, gpu.counted - gpu.counterZero));
+    }
   }
 
   @Override
   public List<Tick> ticksAfter(String uuid, long nanos) {
-    return gpu(uuid).ticks.stream().filter(tick -> tick.nanos() > nanos).toList();
+    return series.meters().ticksAfter(uuid, nanos);
+  }
+
+  @Override
+  public List<EnergyCount> countsAfter(String uuid, long nanos) {
+    return series.meters().countsAfter(uuid, nanos);
+  }
+
+  @Override
+  public double latest(String uuid, Reading reading) {
+    return reading == Reading.C2C_ENABLED && gpu(uuid).coherent
+        ? 1
+        : series.meters().latest(uuid, reading);
   }
 
   @Override
   public Parts parts(String uuid) {
-    return new Parts(List.of(), gpu(uuid).instances, gpu(uuid).processes);
-  }
-
-  @Override
-  public double memoryBytes(String uuid) {
-    return 48_000 * MIB;
+    Gpu gpu = gpu(uuid);
+    return gpu.silent ? Parts.NONE : new Parts(List.of(), gpu.instances, gpu.processes);
   }
 
   @Override
@@ -200,7 +262,7 @@ final class SimulatedNode implements Meters, Clock {
 
   @Override
   public Instant now() {
-    return Instant.parse("2026-01-01T00:00:00Z").plusNanos(nanos());
+    return Instant.parse("2026-01-01T00:00:00Z").plusNanos(nanos()).plus(calendarSetBy);
   }
 
   @Override

@@ -51,9 +51,9 @@ class GpuSeriesTest {
     assertThat(get(ENERGY)).isCloseTo(3000, within(1e-6));
     assertThat(series.samples()).isEqualTo(202);
     assertThat(series.ticksAfter(now - 10 * TENTH))
-        .extracting(Tick::joules)
+        .extracting(Tick::watts)
         .hasSize(10)
-        .containsOnly(10.0);
+        .containsOnly(100.0);
   }
 
   @Test

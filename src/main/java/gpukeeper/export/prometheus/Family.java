@@ -62,6 +62,9 @@ enum Family {
   JOB_GPUS("job_gpus", "GPUs that the job holds."),
   JOB_IDLE("job_idle_gpus", "GPUs that the job has left idle for jobs.idle-after."),
   JOB_GPU_INFO("job_gpu_info", "A GPU or MIG instance that the job holds."),
+  ACCOUNT_HELD("account_gpu_held_seconds_total", "GPU seconds that the account's jobs have held."),
+  ACCOUNT_BUSY("account_gpu_busy_seconds_total", "GPU seconds that the account's jobs kept busy."),
+  ACCOUNT_ENERGY("account_energy_joules_total", "The energy of the account's jobs."),
   STRAY_PROCESSES("stray_processes", "Processes on the GPU that no job that holds it owns.");
 
   final String metric;

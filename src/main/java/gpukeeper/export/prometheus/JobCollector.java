@@ -1,12 +1,15 @@
 package gpukeeper.export.prometheus;
 
+import gpukeeper.jobs.AccountTotals.Payer;
+import gpukeeper.jobs.AccountTotals.Use;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.jobs.JobsState;
 import gpukeeper.jobs.JobsState.Stray;
 import io.prometheus.metrics.model.snapshots.Labels;
+import java.util.Map;
 import java.util.stream.Collectors;
 
-/** The series of the running jobs. They end when the job does. */
+/** The series of the running jobs, which end when the job does, and their accounts' totals. */
 final class JobCollector {
   private JobCollector() {}
 
@@ -15,6 +18,16 @@ final class JobCollector {
     state.strayProcesses().stream()
         .collect(Collectors.groupingBy(Stray::gpu, Collectors.counting()))
         .forEach((gpu, count) -> series.add(Family.STRAY_PROCESSES, Labels.of("uuid", gpu), count));
+  }
+
+  static void collect(Snapshots series, Map<Payer, Use> totals) {
+    totals.forEach(
+        (payer, use) -> {
+          Labels labels = Labels.of("scheduler", payer.scheduler(), "account", payer.account());
+          series.add(Family.ACCOUNT_HELD, labels, use.held());
+          series.add(Family.ACCOUNT_BUSY, labels, use.busy());
+          series.add(Family.ACCOUNT_ENERGY, labels, use.joules());
+        });
   }
 
   private static void add(Snapshots series, JobUsage job) {

@@ -2,6 +2,8 @@ package gpukeeper.export.prometheus;
 
 import gpukeeper.gpu.CallTally;
 import gpukeeper.host.pods.Pods;
+import gpukeeper.jobs.AccountTotals.Payer;
+import gpukeeper.jobs.AccountTotals.Use;
 import gpukeeper.jobs.JobsState;
 import gpukeeper.node.NodeState;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -15,6 +17,7 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -56,6 +59,10 @@ public final class Metrics {
 
   public void addJobs(Supplier<JobsState> jobs) {
     add("jobs", series -> JobCollector.collect(series, jobs.get()));
+  }
+
+  public void addAccounts(Supplier<Map<Payer, Use>> totals) {
+    add("accounts", series -> JobCollector.collect(series, totals.get()));
   }
 
   public void addPods(Supplier<NodeState> node, Pods pods) {

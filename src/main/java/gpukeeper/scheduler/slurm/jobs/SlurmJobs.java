@@ -48,6 +48,7 @@ public final class SlurmJobs {
     this.spool = new Spool(runFolder);
     this.processes = new JobProcesses(sysRoot);
     this.clock = clock;
+    accountant.hearsOfEveryJobOf(SCHEDULER);
   }
 
   /** Call this once a second, from one thread. {@code gpus} is empty until the node is read. */

@@ -5,9 +5,11 @@ import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.gpu.EnergyCount;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
+import gpukeeper.gpu.Reading;
 import gpukeeper.gpu.Tick;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.FaultAttribution;
@@ -49,7 +51,7 @@ class SlurmJobsTest {
     @Override
     public List<Tick> ticksAfter(String uuid, long after) {
       return LongStream.rangeClosed(Math.max(sampledSince, after) / TENTH + 1, nanos / TENTH)
-          .mapToObj(tenth -> new Tick(tenth * TENTH, 0.1, 100, 0.5, 1 << 30, Double.NaN))
+          .mapToObj(tenth -> new Tick(tenth * TENTH, 0.1, 100, 0.5, 1 << 30))
           .toList();
     }
 
@@ -59,8 +61,13 @@ class SlurmJobsTest {
     }
 
     @Override
-    public double memoryBytes(String uuid) {
-      return 16L << 30;
+    public List<EnergyCount> countsAfter(String uuid, long nanos) {
+      return List.of();
+    }
+
+    @Override
+    public double latest(String uuid, Reading reading) {
+      return reading == Reading.MEMORY_TOTAL ? 16L << 30 : Double.NaN;
     }
 
     @Override
