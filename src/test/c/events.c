@@ -13,6 +13,7 @@ enum { kSets = 256, kTypesSince570 = 0x4000 | 0x8000 };
 struct event_set {
   bool open;
   int bell;
+  int waiters;
   u64 next;
   u64 types[kGpus];
   u64 first[kGpus];  // nothing from before a GPU was registered is delivered
@@ -91,6 +92,10 @@ static nvmlReturn_t subscribe(struct event_set *set, const struct gpu *gpu, u64 
 
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, u64 types, nvmlEventSet_t handle) {
   ENTER_GPU(nvmlDeviceRegisterEvents, NO_OUTPUT);
+  // As in the real library, where a wait holds the set's lock.
+  for (struct event_set *set; (set = resolve(handle)); usleep(1000)) {
+    if (!__atomic_load_n(&set->waiters, __ATOMIC_ACQUIRE)) break;
+  }
   LOCKED(subscribe(resolve(handle), gpu, types));
   return code;
 }
@@ -125,6 +130,9 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t handle, nvmlEventData_t *event, 
     LOCKED(take_event(resolve(handle), event, &bell.fd));
     u64 now = now_ns(CLOCK_MONOTONIC);
     if (code != NVML_ERROR_TIMEOUT || now >= deadline) return code;
+    int *waiters = &sets[handle_number(kEventSetHandle, handle)].waiters;
+    __atomic_add_fetch(waiters, 1, __ATOMIC_RELEASE);
     poll(&bell, 1, (deadline - now) / 1000000 + 1);
+    __atomic_sub_fetch(waiters, 1, __ATOMIC_RELEASE);
   }
 }

@@ -4,11 +4,16 @@ import gpukeeper.gpu.Extra;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /** One card's extras, each at its own pace. The {@link Profiler} reads those of GPM. */
 final class ExtraReader {
-  /** The first driver whose field ids are all those of the header. */
+  /** The first branch whose field ids are all those of the header. */
   private static final int SETTLED_IDS = 590;
+
+  /** They moved at some point of branch 580. Real cards have them in place with 580.178. */
+  private static final Pattern SETTLED_EARLY =
+      Pattern.compile("580\\.(17[89]|1[89]\\d|[2-9]\\d\\d)\\b.*");
 
   private record Count(double bytes, long nanos) {}
 
@@ -19,7 +24,9 @@ final class ExtraReader {
   ExtraReader(String driverVersion) {
     // No answer tells which meaning a field id has, so here the version must.
     String branch = driverVersion.split("\\.", -1)[0];
-    idsAreSettled = branch.matches("\\d{3,4}") && Integer.parseInt(branch) >= SETTLED_IDS;
+    idsAreSettled =
+        (branch.matches("\\d{3,4}") && Integer.parseInt(branch) >= SETTLED_IDS)
+            || SETTLED_EARLY.matcher(driverVersion).matches();
   }
 
   void askAllAgain() {

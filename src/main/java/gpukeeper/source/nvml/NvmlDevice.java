@@ -71,6 +71,7 @@ final class NvmlDevice implements GpuSource.Device {
         return null;
       }
       registerForXids();
+      events.cardHasCome();
     }
     return ask(Parts.Kind.IDENTITY, () -> IdentityReader.read(background.begin(handle, into)));
   }

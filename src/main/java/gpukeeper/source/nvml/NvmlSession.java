@@ -38,7 +38,7 @@ final class NvmlSession implements GpuSource.Session {
     int size = Constants.SYSTEM_DRIVER_VERSION_BUFFER_SIZE;
     boolean versioned = nvml.call(Call.DRIVER_VERSION, scratch.blank(size), size, 0, 0, 0).ok();
     driverVersion = Objects.requireNonNullElse(versioned ? scratch.text(0, size) : null, "unknown");
-    events = new XidEvents(nvml, scratch);
+    events = new XidEvents(nvml, scratch, count);
     for (int index = 0; index < count; index++) {
       devices.add(new NvmlDevice(nvml, index, events, driverVersion, wanted));
     }

@@ -1,12 +1,17 @@
 package gpukeeper.source.nvml;
 
+import java.util.concurrent.atomic.AtomicInteger;
+
 /** A session's queue of Xid events. */
 final class XidEvents {
   private final Nvml nvml;
   private final long set;
+  private final AtomicInteger cardsToCome;
+  private final AtomicInteger registering = new AtomicInteger();
   private volatile boolean refused;
 
-  XidEvents(Nvml nvml, Scratch scratch) {
+  XidEvents(Nvml nvml, Scratch scratch, int cards) {
+    this.cardsToCome = new AtomicInteger(cards);
     this.nvml = nvml;
     ReturnCode code = nvml.call(Call.EVENTS_CREATE, scratch.blank(Long.BYTES));
     set = code.ok() ? scratch.handle(0) : 0;
@@ -19,9 +24,18 @@ final class XidEvents {
   }
 
   ReturnCode register(Query gpu, long device) {
-    return set == 0
-        ? ReturnCode.NOT_SUPPORTED
-        : gpu.call(Call.REGISTER_EVENTS, device, Constants.EVENT_XID, set);
+    registering.incrementAndGet();
+    ReturnCode code =
+        set == 0
+            ? ReturnCode.NOT_SUPPORTED
+            : gpu.call(Call.REGISTER_EVENTS, device, Constants.EVENT_XID, set);
+    registering.decrementAndGet();
+    return code;
+  }
+
+  /** Call this once for each card, after its first attempt to register. */
+  void cardHasCome() {
+    cardsToCome.decrementAndGet();
   }
 
   /** Whether an Xid event came, which is then in {@code into}. */
@@ -30,7 +44,9 @@ final class XidEvents {
       return false;
     }
     long event = into.blank(Layout.Event.SIZE);
-    ReturnCode code = nvml.call(Call.EVENTS_WAIT, set, event, milliseconds, 0, 0);
+    // A wait locks the queue, so each card would take a whole one to register.
+    long patience = cardsToCome.get() > 0 || registering.get() > 0 ? 0 : milliseconds;
+    ReturnCode code = nvml.call(Call.EVENTS_WAIT, set, event, patience, 0, 0);
     refused = code.refused();
     return code.ok() && into.rawLong(Layout.Event.EVENT_TYPE) == Constants.EVENT_XID;
   }

@@ -162,6 +162,13 @@ class FieldsTest {
   }
 
   @Test
+  void theLateDriversOfBranch580HaveTheIdsThatMoved() throws DriverException {
+    nvml.driverVersion("580.178.04");
+    open();
+    assertThat(read()).containsKey("DCGM_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN_NS");
+  }
+
+  @Test
   void eachIsAskedAtItsPaceAndAStructOnlyOnce() throws DriverException {
     open();
     IntStream.range(0, 13).forEach(unused -> visit());

@@ -23,6 +23,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -231,6 +233,15 @@ class ReadingsTest {
       nvml.gpu(1).raisesXid(31).raisesXid(999);
       assertThat(card.session.awaitXid(Duration.ofSeconds(5))).contains(new XidReport(1, 31));
       assertThat(card.session.awaitXid(Duration.ZERO)).isEmpty();
+    }
+  }
+
+  @Test
+  void noWaitForXidsHoldsUpACardThatHasYetToRegister() throws DriverException {
+    try (OpenCard first = new OpenCard(StandIn.withGpus(dir, 2))) {
+      assertThat(CompletableFuture.supplyAsync(() -> first.session.awaitXid(Duration.ofMinutes(1))))
+          .succeedsWithin(Duration.ofSeconds(30))
+          .isEqualTo(Optional.empty());
     }
   }
 

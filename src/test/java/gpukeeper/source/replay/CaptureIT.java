@@ -5,12 +5,15 @@ import static gpukeeper.daemon.faults.Checks.fenced;
 import static gpukeeper.daemon.faults.Checks.healthOf;
 import static gpukeeper.daemon.faults.Checks.succeeds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.StandIn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -64,6 +67,27 @@ class CaptureIT {
       assertThat(replay.gpus()).as("only the new capture's cards").hasSize(2);
       assertThat(replay.get("/health").statusCode()).isEqualTo(200);
       assertThat(replay.metrics().value("gpukeeper_power_watts", "gpu", "1")).contains(250.0);
+    }
+  }
+
+  @Test
+  void aRealH200UnderAPulsingLoadIsHealthy() throws IOException {
+    Files.createDirectories(dir.resolve("elsewhere"));
+    Path capture = Path.of("src/test/resources/captures/h200-580-v1.json").toAbsolutePath();
+    try (Daemon replay = replaying(capture).start()) {
+      await("its last sample")
+          .atMost(Duration.ofMinutes(1))
+          .until(
+              () ->
+                  replay
+                      .metrics()
+                      .value("gpukeeper_power_watts", "gpu", "0")
+                      .equals(Optional.of(290.577)));
+      assertThat(replay.metrics().value("gpukeeper_memory_total_bytes", "gpu", "0"))
+          .contains(150754820096.0);
+      assertThat(replay.metrics().value("gpukeeper_health", "gpu", "0", "state", "healthy"))
+          .contains(1.0);
+      assertThat(replay.cli("status").out()).contains("NVIDIA H200", "580.178.04");
     }
   }
 
