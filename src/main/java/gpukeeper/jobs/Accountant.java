@@ -3,7 +3,6 @@ package gpukeeper.jobs;
 import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.Meters;
 import gpukeeper.gpu.Parts;
-import gpukeeper.jobs.JobsState.Stray;
 import gpukeeper.util.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -21,7 +20,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -46,11 +44,9 @@ public final class Accountant {
   private final Clock clock;
   private final String host;
   private final Duration idleAfter;
-  private final LongFunction<Optional<String>> processNames;
   private final Map<String, Processes> schedulers = new ConcurrentHashMap<>();
   private final Map<String, Account> accounts = new LinkedHashMap<>();
-
-  private final Map<String, ProcessAttribution> attributions = new HashMap<>();
+  private final Attributions attributions;
   private final Deque<JobUsage> finished = new ArrayDeque<>();
   private final Set<String> withFullLists = new HashSet<>();
   private final AccountTotals totals = new AccountTotals();
@@ -75,7 +71,7 @@ public final class Accountant {
     this.clock = clock;
     this.host = host;
     this.idleAfter = idleAfter;
-    this.processNames = processNames;
+    this.attributions = new Attributions(meters, accounts.values(), processNames);
     this.startedAt = clock.nanos();
     this.cards = new Cards(meters, interval, accounts.values());
     this.charging =
@@ -166,7 +162,7 @@ public final class Accountant {
 
   private synchronized List<JobUsage> charge(Map<String, Parts> parts, Map<Long, String> owners) {
     long now = clock.nanos();
-    attribute(now, parts, owners);
+    attributions.look(now, parts, owners);
     long horizon = now - CHARGING_DELAY;
     boolean waitedForClaims = now - startedAt > CLAIM_TIME;
     Set<String> uuids = new HashSet<>(parts.keySet());
@@ -199,27 +195,6 @@ public final class Accountant {
     long over = horizon - 2 * Portions.AFTERGLOW;
     accounts.values().removeIf(it -> it.closed && Math.max(it.end, it.listedAt) <= over);
     return done;
-  }
-
-  private void attribute(long now, Map<String, Parts> parts, Map<Long, String> owners) {
-    Set<String> byProcess = new HashSet<>();
-    attributions.keySet().retainAll(parts.keySet());
-    parts.forEach(
-        (uuid, latest) -> {
-          Set<String> holders =
-              accounts.values().stream()
-                  .filter(account -> account.holds(uuid))
-                  .map(account -> account.job.key())
-                  .collect(Collectors.toSet());
-          attributions
-              .computeIfAbsent(uuid, ProcessAttribution::new)
-              .look(now, latest, owners, holders, processNames);
-          if ((holders.size() > 1 && latest.instances().isEmpty())
-              || (!holders.isEmpty() && Portions.needsProcessMemory(meters, uuid))) {
-            byProcess.add(uuid);
-          }
-        });
-    meters.readProcessesClosely(byProcess);
   }
 
   private JobUsage close(Account account, long now) {
@@ -314,14 +289,7 @@ public final class Accountant {
     long now = clock.nanos();
     Stream<JobUsage> running =
         open().map(account -> upToDate(account, now).usage(now, idleAfter)).sorted(RUNNING_FIRST);
-    return new JobsState(Stream.concat(running, finished.stream()).toList(), strays());
-  }
-
-  synchronized List<Stray> strays() {
-    return attributions.values().stream()
-        .flatMap(attribution -> attribution.strays().stream())
-        .sorted(Comparator.comparing(Stray::gpu).thenComparing(Stray::pid))
-        .toList();
+    return new JobsState(Stream.concat(running, finished.stream()).toList(), attributions.strays());
   }
 
   /** The accounts and the cards' counters end at the same moment, so that a restart misses none. */
@@ -329,7 +297,7 @@ public final class Accountant {
     long now = clock.nanos();
     if (open().findAny().isEmpty()
         && saved.accounts().isEmpty()
-        && saved.strayProcesses().equals(strays())
+        && saved.strayProcesses().equals(attributions.strays())
         && saved.boot().equals(boot)
         && now - savedAt < Math.min(IDLE_SAVE_PERIOD, savedAt - startedAt)) {
       return saved;
@@ -357,7 +325,9 @@ public final class Accountant {
             .toList();
     Instant bootTime = counters.isEmpty() ? null : clock.timeAt(0);
     String last = counters.isEmpty() || finished.isEmpty() ? null : finished.getFirst().key();
-    saved = new RunningJobs(RunningJobs.VERSION, boot, open, strays(), bootTime, last, counters);
+    saved =
+        new RunningJobs(
+            RunningJobs.VERSION, boot, open, attributions.strays(), bootTime, last, counters);
     savedAt = now;
     return saved;
   }

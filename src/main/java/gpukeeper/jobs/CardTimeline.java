@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class CardTimeline {
   private static final long KEPT = Duration.ofMinutes(1).toNanos();
+  private static final int MOST_PAID = 200;
   private static final long NEVER = Long.MIN_VALUE;
   private static final long ROUNDING = Duration.ofMillis(1).toNanos();
 
@@ -49,14 +50,13 @@ final class CardTimeline {
     }
   }
 
-  final List<Paid> paid = new ArrayList<>();
-
   /** What it drew when it was last seen with no job. */
   double idleWatts = Double.NaN;
 
   private final String uuid;
   private final Meters meters;
   private final List<Step> steps = new ArrayList<>();
+  private final List<Paid> paid = new ArrayList<>();
   private long end = NEVER;
   private double counterAtEnd = Double.NaN;
   private @Nullable Tick lastSample;
@@ -72,6 +72,16 @@ final class CardTimeline {
     counterAtEnd = Objects.requireNonNullElse(saved.joules(), Double.NaN);
     idleWatts = Objects.requireNonNullElse(saved.idleWatts(), Double.NaN);
     paid.addAll(saved.paid());
+  }
+
+  /** Jobs may go on ending on a card that stays dead, so only the latest are kept. */
+  void note(Paid payment) {
+    paid.add(payment);
+    paid.subList(0, Math.max(0, paid.size() - MOST_PAID)).clear();
+  }
+
+  List<Paid> paid() {
+    return List.copyOf(paid);
   }
 
   /** A copy with the steps after that time, to work ahead on. */
@@ -117,7 +127,10 @@ final class CardTimeline {
         counterAtEnd = count.joules();
       }
     }
-    double waited = ticks.stream().filter(it -> it.nanos() > end).mapToDouble(Tick::seconds).sum();
+    double waited =
+        ticks.stream()
+            .mapToDouble(it -> Math.max(0, Math.min(it.seconds(), (it.nanos() - end) / 1e9)))
+            .sum();
     if (Double.isNaN(counterAtEnd) || waited > SECONDS_FOR_A_COUNT) {
       add(cut(sampled, ticks, edges));
       counterAtEnd = Double.NaN;

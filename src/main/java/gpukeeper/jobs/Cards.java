@@ -96,7 +96,7 @@ final class Cards {
       double watts =
           tally.joulesIn((closed.end - closed.start) / 1e9) * 1e9 / (closed.end - closed.start);
       if (seconds > 0 && watts >= 0) {
-        get(holding.uuid()).paid.add(new Paid(closed.job.key(), from, closed.end, watts * seconds));
+        get(holding.uuid()).note(new Paid(closed.job.key(), from, closed.end, watts * seconds));
       }
     }
   }
@@ -129,8 +129,8 @@ final class Cards {
             && joules != null
             && to > Math.max(from, card.end())
             && to <= now
-            && card.paid.stream().noneMatch(it -> it.job().equals(job.key()))) {
-          card.paid.add(new Paid(job.key(), from, to, joules));
+            && card.paid().stream().noneMatch(it -> it.job().equals(job.key()))) {
+          card.note(new Paid(job.key(), from, to, joules));
         }
       }
     }

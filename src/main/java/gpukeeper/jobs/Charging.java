@@ -25,7 +25,7 @@ import java.util.function.LongSupplier;
 record Charging(
     Meters meters,
     Collection<Account> accounts,
-    Map<String, ProcessAttribution> attributions,
+    Attributions attributions,
     long watchingSince,
     LongSupplier unheardUntil) {
   /** The samples of one round lie this close together. */
@@ -85,6 +85,7 @@ record Charging(
     if (paidUpTo > late.start) {
       Tally tally = new Tally();
       tally.chargedNanos = paidUpTo - late.start;
+      tally.addDead(tally.chargedNanos / 1e9, false);
       late.tallies.put(holding, tally);
     }
   }
@@ -125,7 +126,7 @@ record Charging(
       double joules = shareOf(account, holding, step, card);
       tally.addGap(seconds, joules);
       if (!Double.isNaN(joules)) {
-        card.paid.add(new Paid(account.job.key(), from, to, joules));
+        card.note(new Paid(account.job.key(), from, to, joules));
       }
     }
     tally.chargedNanos = to - account.start;
@@ -142,7 +143,7 @@ record Charging(
 
   private double shareOf(Account account, Holding holding, Step gap, CardTimeline card) {
     List<Paid> paid =
-        card.paid.stream().filter(it -> gap.secondsOf(it.from(), it.to()) > 0).toList();
+        card.paid().stream().filter(it -> gap.secondsOf(it.from(), it.to()) > 0).toList();
     Claim own = claim(account, holding, gap);
     List<Claim> all = new ArrayList<>(List.of(own));
     for (Account other : accounts) {

@@ -37,6 +37,7 @@ final class Tally implements Cloneable {
   /** From the job's start, how much is in these sums or was not this job's to have. */
   long chargedNanos;
 
+  /** The time with no load and no energy, since the card was dead or another job paid for it. */
   double deadSeconds;
 
   /** Others' part of the GPU, summed over {@code seenSeconds}. */

@@ -152,6 +152,19 @@ class RightFiguresTest {
   }
 
   @Test
+  void aSharerThatIsFoundLateDoesNotPayWhatTheOtherHasPaid() {
+    long start = node.nanos();
+    run("1", 300);
+    node.pass(20);
+    node.start("2", start, List.of(new Job.Holding("A")));
+    node.pass(10);
+    stop("2");
+
+    assertThat(finish("1").energyJoules() + recordOf("2").energyJoules())
+        .isCloseTo(30 * 300, EXACTLY);
+  }
+
+  @Test
   void aJobDoesNotPayForOneThatCameAndWentUnseen() {
     node.killDaemon();
     card.watts = 700;
