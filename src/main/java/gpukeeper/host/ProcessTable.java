@@ -32,6 +32,9 @@ public final class ProcessTable {
   private static final long LONGEST_MEMORY = 60_000;
   private static final int DEEPEST_TREE = 200;
 
+  /** A user's groups and a container's mounts make long files. */
+  private static final int LONGEST_LIST = 1 << 20;
+
   /** The kernel gives the first pid namespace this fixed number. */
   private static final String FIRST_NAMESPACE = "pid:[4026531836]";
 
@@ -160,7 +163,7 @@ public final class ProcessTable {
 
   /** The real user id, which running a set-uid program does not change. */
   public OptionalLong user(long pid) {
-    return userIn(pid + "/status");
+    return userIn(Long.toString(pid));
   }
 
   /** A line for each hierarchy, as the kernel writes them. */
@@ -169,15 +172,66 @@ public final class ProcessTable {
   }
 
   public long ownUser() {
-    return userIn("self/status").orElse(-1);
+    return userIn("self").orElse(-1);
   }
 
-  private OptionalLong userIn(String status) {
-    return text(status)
-        .lines()
-        .filter(line -> line.matches("Uid:\t\\d{1,10}\t.*"))
-        .mapToLong(line -> Long.parseLong(line.split("\t", 3)[1]))
-        .findFirst();
+  private OptionalLong userIn(String process) {
+    return number(status(process, "Uid").split("\t", 2)[0]);
+  }
+
+  /** The pid that it has for itself, which differs in a container. */
+  public long innerPid(long pid) {
+    String pids = status(Long.toString(pid), "NSpid");
+    return number(pids.substring(pids.lastIndexOf('\t') + 1)).orElse(pid);
+  }
+
+  public boolean blocksSignals(long pid) {
+    return !status(Long.toString(pid), "SigBlk").matches("0*");
+  }
+
+  public MountNamespace mounts(long pid) {
+    return mountsOf(Long.toString(pid));
+  }
+
+  /**
+   * Where this process may find what that one calls {@code path}, the likeliest first. Any user can
+   * follow a container's volumes. The rest of it is open only to its own user and to root.
+   */
+  public List<Path> pathsTo(long pid, Path path) {
+    MountNamespace theirs = mounts(pid);
+    MountNamespace ours = mountsOf("self");
+    // A link cannot be read from outside, but these two are on every Linux.
+    String plain = path.toString().replaceFirst("^/var/(?=run/|lock/)(run/)?", "/run/");
+    return Stream.of(Path.of(plain), path)
+        .flatMap(
+            each ->
+                Stream.concat(
+                    theirs.pathsIn(ours, each).stream(),
+                    Stream.of(proc.resolve(pid + "/root/" + each))))
+        .distinct()
+        .toList();
+  }
+
+  private MountNamespace mountsOf(String process) {
+    return new MountNamespace(list(process + "/mountinfo"));
+  }
+
+  /** The kernel escapes the line breaks in a process's name. */
+  private String status(String process, String field) {
+    String start = field + ":\t";
+    return Stream.of(list(process + "/status").split("\n", -1))
+        .filter(line -> line.startsWith(start))
+        .map(line -> line.substring(start.length()))
+        .findFirst()
+        .orElse("");
+  }
+
+  private static OptionalLong number(String text) {
+    return text.matches("\\d{1,10}") ? OptionalLong.of(Long.parseLong(text)) : OptionalLong.empty();
+  }
+
+  private String list(String file) {
+    return new String(SmallFiles.bytes(proc.resolve(file), LONGEST_LIST), UTF_8);
   }
 
   private String text(String file) {

@@ -10,6 +10,7 @@ import gpukeeper.host.ProcessTable;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
+import gpukeeper.scheduler.htcondor.doctor.AccountingChecks;
 import gpukeeper.scheduler.htcondor.doctor.CondorDoctor;
 import gpukeeper.scheduler.htcondor.fence.CondorFence;
 import gpukeeper.scheduler.htcondor.usage.CondorJobs;
@@ -85,11 +86,13 @@ public final class Htcondor implements Scheduler {
   @Override
   public Optional<SchedulerDoctor> doctor(Installation installation) {
     Settings settings = installation.settings;
-    return Optional.of(
+    SchedulerDoctor beside =
         new CondorDoctor(
             new CondorDoctor.Fencing(
                 settings.given(FENCE_FILE).map(Path::toFile).orElse(null),
-                settings.get(EnforceSettings.EVICT))));
+                settings.get(EnforceSettings.EVICT)));
+    SchedulerDoctor outside = new AccountingChecks(installation.runFolder.path());
+    return Optional.of(beside.installed() || !outside.installed() ? beside : outside);
   }
 
   private static final class StartdSetup implements Setup {

@@ -74,12 +74,15 @@ public final class CondorDoctor implements SchedulerDoctor {
     try {
       StartdFacts facts = probe.look();
       DoctorReport trial = new DoctorReport();
+      AccountingChecks accounting = new AccountingChecks(context.runFolder().path());
       diagnose(facts, context, trial);
+      accounting.examine(facts, context, trial);
       if (facts.setUp() && trial.isBroken(SlotChecks.MONITOR)) {
         Threads.pause(SECOND_LOOK_AFTER);
         facts = probe.look();
       }
       diagnose(facts, context, report);
+      accounting.examine(facts, context, report);
       return facts;
     } catch (StartdProbe.NoStartd none) {
       report.broken(

@@ -7,6 +7,8 @@ import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The node's cards under the ids that the startd has for them. */
@@ -23,6 +25,15 @@ final class Cards {
   List<Holding> holdings(List<String> condorIds) {
     List<Holding> held = condorIds.stream().flatMap(id -> holding(id).stream()).toList();
     return held.size() == condorIds.size() ? held : List.of();
+  }
+
+  /** The cards that the startd does not have. None while any of its ids is unknown. */
+  Set<String> foreign() {
+    List<String> own = holdings(ids.detected()).stream().map(Holding::uuid).toList();
+    return gpus.stream()
+        .map(gpu -> gpu.card().id())
+        .filter(card -> !own.isEmpty() && !own.contains(card))
+        .collect(Collectors.toSet());
   }
 
   /** Every id under which a slot may hold this whole card. */

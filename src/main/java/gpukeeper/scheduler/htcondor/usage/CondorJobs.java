@@ -10,6 +10,7 @@ import gpukeeper.jobs.JobUsage;
 import gpukeeper.node.GpuState;
 import gpukeeper.scheduler.htcondor.GpuIds;
 import gpukeeper.scheduler.htcondor.usage.SlotsFile.Claim;
+import gpukeeper.scheduler.htcondor.usage.Starter.Run;
 import gpukeeper.util.Clock;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,11 +19,11 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -33,6 +34,7 @@ public final class CondorJobs {
   private static final Logger LOG = LoggerFactory.getLogger(CondorJobs.class);
 
   private static final Duration WITHOUT_HTCONDOR = Duration.ofSeconds(6);
+  private static final Duration WITHOUT_SLOTS = Duration.ofSeconds(1);
 
   // In ticks. A job's end is known to within half a pause, which matters most to a short job.
   private static final long SHORTEST_PAUSE = 10;
@@ -44,15 +46,20 @@ public final class CondorJobs {
   private final Accountant accountant;
   private final Supplier<List<GpuState>> gpus;
   private final StartdLink link;
+  private final HistoryLink history;
+  private final MissedRuns missed;
+  private final Path runFolder;
   private final UsageFiles files;
   private final long startedAt = System.currentTimeMillis();
   private final Map<Long, Starter> starters = new HashMap<>();
-  private final Map<Long, String> runningJobs = new ConcurrentHashMap<>();
   private final Set<Starter> unresolved = new HashSet<>();
   private final Map<String, List<String>> idsOfCards = new HashMap<>();
   private SlotsFile adopted = SlotsFile.EMPTY;
   private List<String> highlights = List.of();
+  private Set<String> foreignCards = Set.of();
+  private @Nullable AccountingStatus published;
   private long searchedAt;
+  private long statusDue;
   private long writeDue;
   private long totalsDue;
 
@@ -67,6 +74,9 @@ public final class CondorJobs {
     this.accountant = accountant;
     this.gpus = gpus;
     this.link = new StartdLink(table, runFolder, startdUsers);
+    this.history = new HistoryLink(link);
+    this.missed = new MissedRuns(accountant, Clock.SYSTEM);
+    this.runFolder = runFolder;
     this.files = new UsageFiles(runFolder);
   }
 
@@ -75,13 +85,15 @@ public final class CondorJobs {
     long now = table.now();
     SlotsFile slots = link.look(now).orElse(null);
     if (slots == null) {
-      return WITHOUT_HTCONDOR;
+      publish(link.problem() == null ? null : AccountingStatus.of(link.problem(), null), now);
+      return link.watcherKey().isEmpty() ? WITHOUT_HTCONDOR : WITHOUT_SLOTS;
     }
     adopt(slots);
     // After a restart, a job that is listed without its GPUs would lose its earlier figures.
     if (starters.values().stream().allMatch(starter -> resolve(starter, slots))) {
       followJobs(slots, now, table.onClock(Clock.SYSTEM));
     }
+    publish(AccountingStatus.of(link.problem(), history.problem()), now);
     long youngest =
         starters.values().stream()
             .mapToLong(starter -> starter.quietFor(now))
@@ -96,6 +108,15 @@ public final class CondorJobs {
         Math.max(SHORTEST_PAUSE, Math.min(LONGEST_PAUSE, youngest / 100)));
   }
 
+  /** Now and then also without a change, since the run folder may have been deleted. */
+  private void publish(@Nullable AccountingStatus status, long now) {
+    if (now >= statusDue || !Objects.equals(status, published)) {
+      AccountingStatus.publish(status, runFolder);
+      published = status;
+      statusDue = status == null ? Long.MAX_VALUE : now + TOTALS_PERIOD;
+    }
+  }
+
   private void adopt(SlotsFile slots) {
     if (slots.equals(adopted)) {
       return;
@@ -106,11 +127,15 @@ public final class CondorJobs {
     adopted = slots;
     List<String> known = accountant.state().jobs().stream().map(JobUsage::key).toList();
     for (Claim claim : slots.claims()) {
-      table
-          .read(claim.starter())
-          .filter(process -> process.started() == claim.started())
-          .ifPresent(
-              process -> starters.putIfAbsent(process.pid(), new Starter(claim, process, known)));
+      missed.remember(claim);
+      if (starters.values().stream().noneMatch(each -> each.claim().key().equals(claim.key()))) {
+        link.starterOf(claim)
+            .ifPresent(
+                process ->
+                    starters.putIfAbsent(
+                        process.pid(),
+                        new Starter(table, claim, process, link.condorUser(), known)));
+      }
     }
   }
 
@@ -127,42 +152,44 @@ public final class CondorJobs {
       LOG.warn(
           "Job {} was given {}, which gpukeeper cannot match to this node's GPUs, so it gets no"
               + " figures. Let condor_gpu_discovery run with -properties, and restart the startd.",
-          starter.claim().job(),
+          starter.claim().names().id(),
           String.join(", ", starter.claim().gpus()));
     }
     return !cards.isEmpty();
   }
 
   private void followJobs(SlotsFile slots, long now, LongUnaryOperator times) {
-    starters.values().forEach(starter -> starter.lookAtRun(table, now, times));
+    // First, so that each starter that it tells of is found gone below.
+    List<HistoryEntry> entries = history.read(slots.knobs().history(), missed.since(), now);
+    starters.values().forEach(starter -> starter.lookAtRun(now, times));
     // A long file transfer must not cost ten searches a second.
     List<Starter> waiting =
-        starters.values().stream().filter(starter -> starter.runningKey() == null).toList();
+        starters.values().stream().filter(starter -> starter.running() == null).toList();
     if (waiting.stream()
         .anyMatch(starter -> now - searchedAt >= Math.min(100, starter.quietFor(now) / 20))) {
       searchedAt = now;
       List<Entry> children = table.search(process -> starters.containsKey(process.parent()));
-      waiting.forEach(starter -> starter.lookForRun(children, table, slots.hooks(), now));
+      waiting.forEach(starter -> starter.lookForRun(children, slots.knobs(), now));
     }
     List<Job> jobs = new ArrayList<>();
+    List<Run> runs = new ArrayList<>();
     for (Starter starter : List.copyOf(starters.values())) {
-      long pid = starter.process().pid();
-      String key = starter.runningKey();
-      runningJobs.compute(pid, (same, earlier) -> key);
-      if (key == null && !table.isAlive(starter.process())) {
-        starter.close(times);
-        starters.remove(pid);
+      Run run = starter.running();
+      if (run != null) {
+        runs.add(run);
+      } else if (!table.isAlive(starter.process())) {
+        if (history.problem() != null) {
+          starter.guessRun(times);
+        }
+        starters.remove(starter.process().pid());
         unresolved.remove(starter);
       }
       jobs.addAll(starter.takeRuns(times));
     }
-    accountant.update(Starter.SCHEDULER, jobs, this::jobOf);
-  }
-
-  private Optional<String> jobOf(long pid) {
-    return table.lineage(pid).stream()
-        .flatMap(process -> Optional.ofNullable(runningJobs.get(process.parent())).stream())
-        .findFirst();
+    accountant.update(
+        RunKey.SCHEDULER,
+        missed.complete(jobs, entries, ids -> new Cards(gpus.get(), slots).holdings(ids), times),
+        new JobProcesses(table, runs, foreignCards));
   }
 
   /** Means change ever more slowly. A new peak or a job's end is written at once. */
@@ -178,10 +205,10 @@ public final class CondorJobs {
           runs.isEmpty()
               ? accountant.failuresOf(starter.gpus())
               : runs.stream().flatMap(run -> run.faults().stream()).toList();
-      faultLines.add(UsageFiles.faultLine(starter.process().key(), judged, faults));
-      boolean running = starter.runningKey() != null;
+      faultLines.add(UsageFiles.faultLine(starter.claim().key(), judged, faults));
+      boolean running = starter.running() != null;
       if (!runs.isEmpty()) {
-        lines.add(UsageFiles.jobLine(starter.process().key(), running, runs));
+        lines.add(UsageFiles.jobLine(starter.claim().key(), running, runs));
       }
       runs.forEach(
           run -> news.add(running + " " + run.memoryPeakBytes() + " " + run.powerPeakWatts()));
@@ -196,6 +223,7 @@ public final class CondorJobs {
 
   private void writeTotals(SlotsFile slots) {
     List<GpuState> all = gpus.get();
+    foreignCards = new Cards(all, slots).foreign();
     List<String> lines = new ArrayList<>();
     for (GpuState gpu : all) {
       String id = gpu.card().id();

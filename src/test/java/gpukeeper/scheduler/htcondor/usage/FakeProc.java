@@ -5,6 +5,7 @@ import gpukeeper.host.ProcessTable.Entry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.Stream;
 
 /** A {@code /proc} whose processes and clock a test sets. */
 final class FakeProc {
@@ -37,6 +38,19 @@ final class FakeProc {
 
   void rewrite(long pid, String... words) throws IOException {
     Files.writeString(proc.resolve(pid + "/cmdline"), String.join("\0", words) + "\0");
+  }
+
+  /** Adds a line such as {@code NSpid}, or puts it before the one that is there. */
+  void setStatus(long pid, String field, String value) throws IOException {
+    Path status = proc.resolve(pid + "/status");
+    Files.writeString(status, field + ":\t" + value + "\n" + Files.readString(status));
+  }
+
+  /** {@code process} is a pid or {@code self}. Each mount is {@code ID DEVICE ROOT POINT}. */
+  void setMounts(Object process, String... mounts) throws IOException {
+    Files.write(
+        proc.resolve(process + "/mountinfo"),
+        Stream.of(mounts).map(it -> it.replaceFirst(" ", " 1 ") + " rw - ext4 disk rw").toList());
   }
 
   void end(long pid) throws IOException {
