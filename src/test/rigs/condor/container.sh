@@ -14,4 +14,5 @@ while [ $# -gt 0 ]; do
 done
 umount --lazy /mnt/run
 export _CONDOR_DAEMON_LIST='MASTER STARTD' _CONDOR_USE_SHARED_PORT=false
+export _CONDOR_SEC_USE_FAMILY_SESSION=false
 exec condor_master -f

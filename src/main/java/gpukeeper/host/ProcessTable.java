@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -200,16 +201,19 @@ public final class ProcessTable {
   public List<Path> pathsTo(long pid, Path path) {
     MountNamespace theirs = mounts(pid);
     MountNamespace ours = mountsOf("self");
-    // A link cannot be read from outside, but these two are on every Linux.
-    String plain = path.toString().replaceFirst("^/var/(?=run/|lock/)(run/)?", "/run/");
-    return Stream.of(Path.of(plain), path)
-        .flatMap(
-            each ->
-                Stream.concat(
-                    theirs.pathsIn(ours, each).stream(),
-                    Stream.of(proc.resolve(pid + "/root/" + each))))
-        .distinct()
-        .toList();
+    Function<Path, Stream<Path>> names =
+        each ->
+            Stream.concat(
+                theirs.pathsIn(ours, each).stream(),
+                Stream.of(proc.resolve(pid + "/root/" + each)));
+    if (!path.startsWith("/var/run") && !path.startsWith("/var/lock")) {
+      return names.apply(path).toList();
+    }
+    // These two are links on nearly every Linux. Followed from here, they would lead to our /run.
+    Path inRun = Path.of(path.toString().replaceFirst("^/var(/run)?", "/run"));
+    boolean isLink =
+        names.apply(Path.of("/").resolve(path.subpath(0, 2))).anyMatch(Files::isSymbolicLink);
+    return (isLink ? Stream.of(inRun) : Stream.of(path, inRun)).flatMap(names).toList();
   }
 
   private MountNamespace mountsOf(String process) {

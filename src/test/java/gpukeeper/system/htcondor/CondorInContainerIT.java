@@ -39,6 +39,9 @@ class CondorInContainerIT {
           site.pool.run("gpukeeper", "setup", "htcondor", "--run-dir", INNER_RUN_DIR).text()
               + "\n");
       site.pool.run("install", "-d", "-o", "condor", "/srv/lock", "/var/log/inner").text();
+      // As an HTCondor that once ran on the host would have left it.
+      site.pool.write(site.slotsFile(), "gpukeeper-slots 1\n");
+      site.pool.run("chown", "condor", site.slotsFile()).text();
       Path log = site.launchDaemon("bob");
 
       startContainer(site);

@@ -22,7 +22,13 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 /** Each job has one record, with its own user and its true end, whether or not it was seen. */
 @Execution(ExecutionMode.CONCURRENT)
 class CondorRecordsIT {
-  private static final String STATIC_SLOT = "SLOT_TYPE_1 = 100%\nSLOT_TYPE_1_PARTITIONABLE = false";
+  private static final String STATIC_SLOT =
+      """
+      SLOT_TYPE_1 = 100%
+      SLOT_TYPE_1_PARTITIONABLE = false
+      # Or a second submitter may wait minutes for its first match.
+      SCHEDD_INTERVAL = 2
+      """;
 
   @Test
   void eachJobHasOneRecord(@TempDir Path shared) throws IOException {
@@ -63,7 +69,7 @@ class CondorRecordsIT {
   private static void twoUsersShareAClaim(AccountedPool site) {
     String group = "accounting_group = physics.cms\naccounting_group_user = shared\n";
     String first = site.submit(site.steeredLoad(50, 100, 100), 1, false, group);
-    site.record(first);
+    awaitSaved(site, first);
     String forged = "+User = \"alice@test\"\n+RemoteUser = \"alice@test\"\n+GlobalJobId = \"x\"\n";
     String description =
         "executable = /bin/sleep\narguments = 2\nrequest_gpus = 1\n" + group + forged;
