@@ -47,7 +47,7 @@ class GlideinIT {
           () ->
               site.pool.run("grep", "-q", "Accounting for", GLIDEIN + "/log/gpukeeper").status()
                   == 0);
-      String neighbour = site.submit(site.load(25, 10, 10, 100), 1, false);
+      String neighbour = site.submit(site.steeredLoad(10, 10, 100), 1, false);
       site.record(neighbour);
 
       String[] load = site.load(11, 75, 240, 3_000).split(" ", 2);

@@ -76,7 +76,7 @@ final class StartdHistory {
     Instant written = found.lastModifiedTime().toInstant();
     long offset = offsets.getOrDefault(found.fileKey(), 0L);
     offset = offset > found.size() ? 0 : offset;
-    try (InputStream in = SafeFiles.open(part.toRealPath())) {
+    try (InputStream in = SafeFiles.open(part)) {
       if (written.isBefore(since)) {
         offset = found.size();
       }
