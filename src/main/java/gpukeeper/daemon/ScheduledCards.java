@@ -28,7 +28,7 @@ final class ScheduledCards implements Occupancy {
   @Override
   public boolean isFree(String uuid) {
     boolean told = accountant.hearsOfJobsBesides(PodJobs.SCHEDULER);
-    return (told || untoldScheduler) && !accountant.isHeld(uuid);
+    return (told || untoldScheduler) && !accountant.isHeld(uuid) && !accountant.isForeign(uuid);
   }
 
   @Override

@@ -149,6 +149,9 @@ public final class Accountant {
     Map<Long, String> owners = new HashMap<>();
     // Outside the lock, since this reads /proc. Without a scheduler no process is a stray.
     for (String uuid : schedulers.isEmpty() ? List.<String>of() : gpus.get()) {
+      if (isForeign(uuid)) {
+        continue;
+      }
       Parts latest = meters.parts(uuid);
       parts.put(uuid, latest);
       for (GpuProcess process : ProcessAttribution.processes(latest)) {
@@ -254,6 +257,12 @@ public final class Accountant {
   /** Whether any other scheduler has told of its jobs. */
   public boolean hearsOfJobsBesides(String scheduler) {
     return schedulers.keySet().stream().anyMatch(other -> !other.equals(scheduler));
+  }
+
+  /** Whether each scheduler that has spoken says that the GPU is none of its own. */
+  public boolean isForeign(String uuid) {
+    return !schedulers.isEmpty()
+        && schedulers.values().stream().noneMatch(scheduler -> scheduler.givesOut(uuid));
   }
 
   public synchronized boolean isHeld(String uuid) {

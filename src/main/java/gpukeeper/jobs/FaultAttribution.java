@@ -17,6 +17,9 @@ public final class FaultAttribution {
   /** A fault can take the daemon along. Over a longer gap, nothing ties it to a job's end. */
   private static final long LONGEST_RESTART = Duration.ofMinutes(1).toNanos();
 
+  /** A job may have outlived the end that its scheduler gives by this much. */
+  private static final long END_ERROR = Duration.ofMillis(500).toNanos();
+
   private static final Duration TIME_TO_JUDGE = Duration.ofSeconds(10);
   private static final long NOT_YET = Long.MAX_VALUE;
 
@@ -94,6 +97,6 @@ public final class FaultAttribution {
   }
 
   private boolean isSilentSince(long nanos, String card) {
-    return meters.ticksAfter(card, nanos).isEmpty();
+    return meters.ticksAfter(card, nanos + END_ERROR).isEmpty();
   }
 }

@@ -60,6 +60,16 @@ class FaultAttributionTest {
   }
 
   @Test
+  void aSampleJustAfterAnEstimatedEndDoesNotClearACardThatHangs() {
+    node.end("a");
+    node.pass(0.3);
+    node.gpu("A").silent = true;
+    node.pass(30);
+    JobFault fault = node.fails("A");
+    assertThat(recordedAfterItsEnd("a")).containsExactly(fault);
+  }
+
+  @Test
   void aCardThatHangsKeepsTheAccountOpenUntilItsVerdict() {
     node.gpu("A").silent = true;
     node.pass(1);

@@ -138,8 +138,8 @@ class CondorRecordsIT {
 
     History history = site.history(job);
     assertThat(record.seconds()).isLessThan(history.seconds() - 2);
-    assertThat(record.complete()).isFalse();
-    assertThat(history.number("GPUsCoverageUsage")).isLessThan(1);
+    assertThat(record.coverage()).isLessThan(1 - 2 / history.seconds());
+    assertThat(history.number("GPUsCoverageUsage")).isLessThan(1 - 2 / history.seconds());
   }
 
   private static void awaitSaved(AccountedPool site, String job) {

@@ -68,7 +68,7 @@ class GlideinIT {
           Double.parseDouble(site.pool.run("cat", "/home/alice/payload").text().split(" ", 2)[0]);
       assertThat(payload.seconds()).isCloseTo(seconds, within(0.5));
       assertThat(payload.gpus()).isEqualTo(SiteJobs.parse(site.record(pilot)).gpus());
-      assertThat(inside.strayProcesses()).noneMatch(stray -> payload.gpus().contains(stray.gpu()));
+      assertThat(inside.strayProcesses()).isEmpty();
       assertThat(site.api("stray_processes")).isEmpty();
 
       site.pool.run("touch", GLIDEIN + "/stop").text();

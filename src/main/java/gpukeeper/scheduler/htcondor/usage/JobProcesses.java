@@ -26,6 +26,7 @@ record JobProcesses(ProcessTable table, List<Run> runs, Set<String> foreignCards
         .map(Run::key);
   }
 
+  @Override
   public boolean givesOut(String uuid) {
     return !foreignCards.contains(uuid);
   }
