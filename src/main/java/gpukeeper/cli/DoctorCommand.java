@@ -11,12 +11,14 @@ import gpukeeper.doctor.StateChecks;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
+import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -31,6 +33,9 @@ import picocli.CommandLine.Parameters;
     description =
         "Say why a reading or a job's usage is missing, and the fix. Exits 1 if a link is broken.")
 final class DoctorCommand extends Subcommand {
+  /** The latest ones of a cluster or an array, as many as fit the heap with ease. */
+  private static final int MOST_RUNS = 5000;
+
   private record Answer(boolean sound, List<String> brokenLinks, List<DoctorReport.Step> steps) {}
 
   @Parameters(
@@ -134,12 +139,11 @@ final class DoctorCommand extends Subcommand {
     }
     StateChecks.examine(node, installation.recordsFolder(installation.inDemo()), report);
     NodeDoctor.examineGpus(node, report);
-    List<JobUsage> runs =
-        id == null
-            ? List.of()
-            : new JobFiles(installation.recordsFolder(installation.inDemo()))
-                .read(Integer.MAX_VALUE, this::warn)
-                .runsOf(id);
+    List<JobUsage> runs = new ArrayList<>();
+    if (id != null) {
+      new JobFiles(installation.recordsFolder(installation.inDemo()), installation.runFolder.path())
+          .visit(JobQuery.runsOf(id), this::warn, run -> runs.add(run) && runs.size() < MOST_RUNS);
+    }
     return new DoctorContext(
         node,
         running,

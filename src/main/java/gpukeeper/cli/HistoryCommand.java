@@ -1,6 +1,5 @@
 package gpukeeper.cli;
 
-import com.google.gson.JsonObject;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.LedgerRecord;
@@ -44,7 +43,7 @@ final class HistoryCommand extends Subcommand {
 
   private record Answer(
       boolean simulated,
-      List<JsonObject> entries,
+      List<Map<String, Object>> entries,
       List<Offender> offenders,
       List<Recording> recordings) {}
 
@@ -81,16 +80,17 @@ final class HistoryCommand extends Subcommand {
                     entries.stream().anyMatch(entry -> entry.card().equals(offender.card())))
             .toList();
     List<Recording> recordings = recordings(new Recordings(ledger.folder), entries);
-    JobsHit jobs =
-        new JobsHit(new JobFiles(ledger.folder).read(Integer.MAX_VALUE, this::warn).jobs());
+    int shown = all || json ? entries.size() : Math.min(LATEST, entries.size());
+    JobsHit jobs = new JobsHit(entries.subList(entries.size() - shown, entries.size()));
+    jobs.read(new JobFiles(ledger.folder, installation.runFolder.path()), this::warn);
     if (json) {
-      List<JsonObject> told =
+      List<Map<String, Object>> told =
           entries.stream().map(entry -> Json.with(entry, "jobs", jobs.of(entry))).toList();
-      out.println(Json.whole(new Answer(ledger.demo, told, offenders, recordings)));
+      Json.printWhole(new Answer(ledger.demo, told, offenders, recordings), out);
       return 0;
     }
     HistoryView view = new HistoryView(out, labels);
-    view.printEntries(entries, all ? entries.size() : LATEST, jobs);
+    view.printEntries(entries, shown, jobs);
     view.printOffenders(offenders);
     recordings.forEach(view::printRecording);
     return 0;

@@ -197,6 +197,13 @@ public record Setting<T>(
           "10m",
           Values.duration("1s", "30d"),
           "A job that leaves a GPU idle for this long is flagged.");
+  public static final Setting<Duration> JOBS_KEEP =
+      row(
+          "jobs.keep",
+          "TIME",
+          "400d",
+          duration("1d", "36500d"),
+          "How long the records of finished jobs stay, at least.");
 
   private static <T> Setting<T> row(
       String key, String placeholder, String standard, Function<String, T> parser, String help) {

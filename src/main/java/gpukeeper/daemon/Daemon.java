@@ -29,17 +29,21 @@ import gpukeeper.source.nvml.NvmlSource;
 import gpukeeper.util.Clock;
 import gpukeeper.util.Failure;
 import gpukeeper.util.FolderLock;
+import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Wires the node to the schedulers' jobs and to the exporters. */
 public final class Daemon {
   /** Time for a daemon that was just told to stop to be gone. */
   private static final Duration LOCK_PATIENCE = Duration.ofSeconds(1);
+
+  private static final Duration STOP_PATIENCE = Duration.ofSeconds(3);
 
   /** Kept, because a lock ends when its channel is collected. */
   private static final List<FolderLock> LOCKS = new ArrayList<>();
@@ -52,6 +56,7 @@ public final class Daemon {
   private final FaultAttribution faults;
   private final JobContext jobs;
   private final List<Exporter> files;
+  private volatile @Nullable JobRecorder recorder;
 
   public Daemon(Installation installation) {
     this.installation = installation;
@@ -105,7 +110,13 @@ public final class Daemon {
     node.start(this::changed, supervisor::notices);
     exports.soon();
     JobRecorder recorder =
-        new JobRecorder(jobs.accountant(), new JobFiles(setup.stateFolder()), setup.boot());
+        new JobRecorder(
+            jobs.accountant(),
+            new JobFiles(setup.stateFolder(), installation.runFolder.path()),
+            setup.boot(),
+            Clock.SYSTEM,
+            installation.settings.get(Setting.JOBS_KEEP));
+    this.recorder = recorder;
     for (Scheduler scheduler : Schedulers.ALL) {
       supervisor.start(scheduler.name() + "-jobs", scheduler.jobs(jobs));
     }
@@ -116,6 +127,15 @@ public final class Daemon {
     LiveFeed feed = new LiveFeed(installation.runFolder);
     supervisor.start("live-feed", () -> feed.round(node, exports::soon));
     supervisor.start("memory", new MemoryTrimmer());
+  }
+
+  /** Saves the jobs' accounts. A disk that hangs does not hold up the stop. */
+  public void stop() {
+    JobRecorder started = recorder;
+    if (started != null) {
+      Thread saving = Threads.start("last-save", started::stop);
+      Threads.await(() -> !saving.isAlive(), Duration.ofMillis(5), STOP_PATIENCE);
+    }
   }
 
   private void changed(NodeState state) {

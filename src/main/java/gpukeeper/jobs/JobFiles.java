@@ -1,70 +1,125 @@
 package gpukeeper.jobs;
 
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpukeeper.util.Json;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The jobs on disk: the open accounts in one file, and the finished jobs one to a line. */
+/**
+ * The jobs on disk: the open accounts in one file, and the finished jobs one to a line. What cannot
+ * be written waits in the run folder, and in a reserve that outlasts a reboot. One thread uses it.
+ */
 public final class JobFiles {
-  private static final int VERSION = 3;
+  /** Some days of a busy node, and some hundred jobs at once. */
+  private static final int FINISHED_RESERVE = 4 << 20;
 
-  /** Its jobs only lack some fields. */
-  private static final int OLDEST_VERSION = 1;
+  private static final int OPEN_RESERVE = 256 << 10;
 
-  /** The log then takes the place of the one before it, so both hold some 8,000 jobs. */
-  private static final long FULL_BYTES = 2 << 20;
-
-  private record Line(int version, JobUsage job) {
-    Line {
-      if (version < OLDEST_VERSION || version > VERSION || job == null) {
-        throw new IllegalArgumentException("Not a job of this format");
-      }
-    }
-  }
+  /** An account that is still saved as open, though it is over, is among so many of the latest. */
+  private static final int JUST_FINISHED = 200;
 
   private final Path folder;
   private final Path open;
-  private final Path log;
-  private final Path olderLog;
+  private final Disk disk;
 
-  /** Whether the log is known to end with a whole line. */
-  private boolean atLineStart;
+  /**
+   * The run folder's come first, since they take what a reserve is too small for. There are two of
+   * each, since a kill may tear the one that is being written.
+   */
+  private final List<SpareFile> spareOpen = new ArrayList<>();
+
+  private final List<SpareFile> spareFinished = new ArrayList<>();
 
   public JobFiles(Path folder) {
+    this(folder, null, new Disk());
+  }
+
+  public JobFiles(Path folder, Path runFolder) {
+    this(folder, runFolder, new Disk());
+  }
+
+  JobFiles(Path folder, @Nullable Path runFolder, Disk disk) {
     this.folder = folder;
     this.open = folder.resolve("jobs-running.json");
-    this.log = folder.resolve("jobs.jsonl");
-    this.olderLog = folder.resolve("jobs.jsonl.1");
+    this.disk = disk;
+    if (runFolder != null) {
+      // A demo and a real daemon share a run folder.
+      Path unsaved = runFolder.resolve("unsaved-%08x".formatted(folder.toString().hashCode()));
+      for (String name : List.of("jobs-running.spare-a", "jobs-running.spare-b")) {
+        spareOpen.add(new SpareFile(unsaved.resolve(name), 0, disk));
+      }
+      spareFinished.add(new SpareFile(unsaved.resolve("jobs.spare"), 0, disk));
+    }
+    for (String name : List.of("jobs-running.reserve-a", "jobs-running.reserve-b")) {
+      spareOpen.add(new SpareFile(folder.resolve(name), OPEN_RESERVE, disk));
+    }
+    spareFinished.add(new SpareFile(folder.resolve("jobs.reserve"), FINISHED_RESERVE, disk));
   }
 
   Path folder() {
     return folder;
   }
 
+  Disk disk() {
+    return disk;
+  }
+
+  WaitingJobs newQueue() {
+    return new WaitingJobs(new JobLog(folder, disk), spareFinished);
+  }
+
+  /** A site may take the log away, so only the lack of them all is a deletion. */
   boolean areMissing() {
-    return !Files.exists(open) && !Files.exists(log);
+    return !Files.exists(open)
+        && Stream.of(JobLog.NAME, JobLog.OLDER_NAME, "jobs.reserve")
+            .noneMatch(name -> Files.exists(folder.resolve(name)));
+  }
+
+  void reserveSpace() throws IOException {
+    for (List<SpareFile> spares : List.of(spareFinished, spareOpen)) {
+      for (SpareFile spare : spares) {
+        spare.reserve();
+      }
+    }
+  }
+
+  boolean openIsSpared() {
+    return spareOpen.stream().anyMatch(SpareFile::isUsed);
   }
 
   void writeOpen(RunningJobs accounts) throws IOException {
-    SafeFiles.replace(open, Json.compact(accounts) + "\n");
+    String line = Json.compact(accounts);
+    try {
+      disk.replace(
+          open, (draft, channel) -> disk.write(draft, channel, (line + "\n").getBytes(UTF_8), 0));
+    } catch (IOException e) {
+      SpareFile.replaceAll(spareOpen, line);
+      throw e;
+    }
+    SpareFile.clearAll(spareOpen);
   }
 
   Optional<RunningJobs> readOpen(Consumer<String> warn) {
+    List<String> spared = new ArrayList<>();
+    spareOpen.forEach(spare -> spared.addAll(spare.read(warn)));
     try {
-      return Optional.of(Json.read(open, OLDEST_VERSION, RunningJobs.VERSION, RunningJobs.class));
+      String text = spared.isEmpty() ? new String(SafeFiles.read(open), UTF_8) : spared.get(0);
+      return Optional.of(
+          Json.parse(text, JobLine.OLDEST_VERSION, RunningJobs.VERSION, RunningJobs.class));
     } catch (NoSuchFileException none) {
       return Optional.empty();
     } catch (IOException e) {
@@ -74,83 +129,78 @@ public final class JobFiles {
     }
   }
 
-  void append(List<JobUsage> jobs) throws IOException {
-    SafeFiles.makeFolder(folder);
-    if (Files.exists(log) && Files.size(log) > FULL_BYTES) {
-      Files.move(log, olderLog, StandardCopyOption.ATOMIC_MOVE);
+  /** The lines of the finished jobs that wait for the log, oldest first. */
+  List<String> readSpared(Consumer<String> warn) {
+    Set<String> lines = new LinkedHashSet<>();
+    spareFinished.forEach(spare -> lines.addAll(spare.read(warn)));
+    return List.copyOf(lines);
+  }
+
+  /** Newest first, for as long as the visitor returns true. */
+  private void visitFinished(JobQuery query, Consumer<String> warn, Predicate<JobUsage> visitor) {
+    List<String> spared = readSpared(warn);
+    Set<RunId> shown = new HashSet<>();
+    for (int i = spared.size() - 1; i >= 0; i--) {
+      JobUsage job = JobLine.parse(spared.get(i)).filter(query::wants).orElse(null);
+      if (job != null && shown.add(RunId.of(job)) && !visitor.test(job)) {
+        return;
+      }
     }
-    boolean exists = Files.exists(log, NOFOLLOW_LINKS);
-    // A torn line must not swallow the next one.
-    StringBuilder lines =
-        new StringBuilder(exists && !atLineStart && !textOf(log).endsWith("\n") ? "\n" : "");
-    jobs.forEach(job -> lines.append(Json.compact(new Line(VERSION, job))).append('\n'));
-    atLineStart = false;
-    try (FileChannel channel =
-        exists
-            ? FileChannel.open(log, APPEND, NOFOLLOW_LINKS)
-            : SafeFiles.create(log, SafeFiles.PUBLIC)) {
-      SafeFiles.writeAll(channel, lines.toString());
-      channel.force(false);
-    }
-    atLineStart = true;
+    JobReader.visit(folder, query, warn, job -> shown.contains(RunId.of(job)) || visitor.test(job));
   }
 
   /** The last {@code most} finished jobs, newest first. */
   List<JobUsage> readFinished(int most, Consumer<String> warn) {
     List<JobUsage> jobs = new ArrayList<>();
-    for (Path file : List.of(log, olderLog)) {
-      try {
-        if (jobs.size() < most) {
-          readBackwards(file, most, jobs, warn);
-        }
-      } catch (NoSuchFileException none) {
-        // No job has finished yet, or not that many.
-      } catch (IOException e) {
-        warn.accept(cannotRead(file, e) + ", so its jobs are left out.");
-      }
+    if (most > 0) {
+      visitFinished(JobQuery.ALL, warn, job -> jobs.add(job) && jobs.size() < most);
     }
-
     return jobs;
   }
 
-  private static void readBackwards(Path file, int most, List<JobUsage> jobs, Consumer<String> warn)
-      throws IOException {
-    List<String> lines = textOf(file).lines().filter(line -> !line.isBlank()).toList();
-    int unreadable = 0;
-    for (int i = lines.size() - 1; i >= 0 && jobs.size() < most; i--) {
-      try {
-        jobs.add(Json.parse(lines.get(i), Line.class).job());
-      } catch (IOException damagedOrNewer) {
-        unreadable++;
+  /**
+   * For a command: the open accounts and then the finished jobs, newest first, for as long as the
+   * visitor returns true. With no daemon, what was running is shown as far as it was seen.
+   *
+   * @return the open accounts that the visitor was given, and the strays
+   */
+  public JobsState visit(JobQuery query, Consumer<String> warn, Predicate<JobUsage> visitor) {
+    JobsState running = readRunning(query, JUST_FINISHED, warn);
+    Set<RunId> shown = new HashSet<>();
+    for (JobUsage job : running.jobs()) {
+      shown.add(RunId.of(job));
+      if (!visitor.test(job)) {
+        return running;
       }
     }
-    if (unreadable > 0) {
-      String leftOut = "%s line(s) of %s are damaged or from a newer gpukeeper, and are left out.";
-      warn.accept(leftOut.formatted(unreadable, file));
-    }
+    visitFinished(query, warn, job -> shown.contains(RunId.of(job)) || visitor.test(job));
+    return running;
   }
 
-  private static String cannotRead(Path file, IOException e) {
-    return "Cannot read " + file + " (" + SafeFiles.explain(e) + ")";
-  }
-
-  private static String textOf(Path file) throws IOException {
-    return new String(SafeFiles.read(file), StandardCharsets.UTF_8);
-  }
-
-  /** For a command. With no daemon, what was running is shown as far as it was seen. */
+  /** The open accounts, and the last {@code mostFinished} jobs. */
   public JobsState read(int mostFinished, Consumer<String> warn) {
     // In this order, a job that finishes meanwhile is in both files rather than in neither.
-    Optional<RunningJobs> running = readOpen(warn);
+    JobsState running = readRunning(JobQuery.ALL, 0, warn);
     List<JobUsage> finished = readFinished(mostFinished, warn);
+    return new JobsState(
+        Stream.concat(without(running.jobs(), finished).stream(), finished.stream()).toList(),
+        running.strayProcesses());
+  }
 
-    List<JobUsage> jobs = new ArrayList<>();
-    for (SavedAccount account : running.map(RunningJobs::accounts).orElse(List.of())) {
-      if (finished.stream().noneMatch(account.usage()::isSameRun)) {
-        jobs.add(account.usage());
-      }
-    }
-    jobs.addAll(finished);
-    return new JobsState(jobs, running.map(RunningJobs::strayProcesses).orElse(List.of()));
+  private JobsState readRunning(JobQuery query, int unlessAmongLast, Consumer<String> warn) {
+    RunningJobs running = readOpen(warn).orElse(RunningJobs.none(""));
+    List<JobUsage> jobs =
+        running.accounts().stream().map(SavedAccount::usage).filter(query::wants).toList();
+    return new JobsState(
+        without(jobs, readFinished(jobs.isEmpty() ? 0 : unlessAmongLast, toldLater -> {})),
+        running.strayProcesses());
+  }
+
+  private static List<JobUsage> without(List<JobUsage> open, List<JobUsage> finished) {
+    return open.stream().filter(job -> finished.stream().noneMatch(job::isSameRun)).toList();
+  }
+
+  static String cannotRead(Path file, IOException e) {
+    return "Cannot read " + file + " (" + SafeFiles.explain(e) + ")";
   }
 }

@@ -22,15 +22,8 @@ public record JobsState(List<JobUsage> jobs, List<Stray> strayProcesses) {
     }
   }
 
-  /** A bare number is HTCondor's whole cluster, or Slurm's whole array. */
   public List<JobUsage> runsOf(String id) {
-    return jobs.stream()
-        .filter(
-            job ->
-                job.id().equals(id)
-                    || job.id().startsWith(id + ".")
-                    || job.id().startsWith(id + "_"))
-        .toList();
+    return jobs.stream().filter(JobQuery.runsOf(id)::wants).toList();
   }
 
   public List<JobUsage> running() {

@@ -4,7 +4,6 @@ import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonIOException;
-import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import com.google.gson.Strictness;
 import com.google.gson.TypeAdapter;
@@ -13,13 +12,17 @@ import com.google.gson.reflect.TypeToken;
 import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonWriter;
 import gpukeeper.gpu.PciAddress;
+import java.io.BufferedWriter;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.io.Reader;
 import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -69,10 +72,19 @@ public final class Json {
     return WHOLE.toJson(value);
   }
 
+  /** As {@link #whole}, for a value that may be too large to hold as text too. */
+  public static void printWhole(Object value, PrintWriter out) {
+    PrintWriter buffered = new PrintWriter(new BufferedWriter(out));
+    WHOLE.toJson(value, buffered);
+    buffered.println();
+    buffered.flush();
+  }
+
   /** The fields of {@code value} and one more, for {@link #whole}. */
-  public static JsonObject with(Object value, String name, Object more) {
-    JsonObject fields = WHOLE.toJsonTree(value).getAsJsonObject();
-    fields.add(name, WHOLE.toJsonTree(more));
+  public static Map<String, Object> with(Object value, String name, Object more) {
+    Map<String, Object> fields =
+        new LinkedHashMap<>(WHOLE.toJsonTree(value).getAsJsonObject().asMap());
+    fields.put(name, more);
     return fields;
   }
 
@@ -111,7 +123,11 @@ public final class Json {
 
   /** The same for a format whose earlier versions, from {@code oldest} on, fit the same type. */
   public static <T> T read(Path file, int oldest, int version, Class<T> type) throws IOException {
-    String text = new String(SafeFiles.read(file), StandardCharsets.UTF_8);
+    return parse(new String(SafeFiles.read(file), StandardCharsets.UTF_8), oldest, version, type);
+  }
+
+  public static <T> T parse(String text, int oldest, int version, Class<T> type)
+      throws IOException {
     int found = parse(text, Versioned.class).version();
     if (found < oldest || found > version) {
       throw new IOException(

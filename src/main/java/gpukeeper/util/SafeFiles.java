@@ -120,11 +120,16 @@ public final class SafeFiles {
     }
   }
 
-  /** Opens a regular file. A pipe in its place would block the reader for good. */
-  public static InputStream open(Path file) throws IOException {
+  /** A pipe in a file's place would block whoever opens it for good. */
+  public static void requireRegular(Path file) throws IOException {
     if (!Files.readAttributes(file, PosixFileAttributes.class, NOFOLLOW_LINKS).isRegularFile()) {
       throw new FileSystemException(file.toString(), null, "it is not a regular file");
     }
+  }
+
+  /** Opens a regular file. */
+  public static InputStream open(Path file) throws IOException {
+    requireRegular(file);
     return Files.newInputStream(file, NOFOLLOW_LINKS);
   }
 

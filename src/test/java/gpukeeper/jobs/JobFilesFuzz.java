@@ -56,7 +56,7 @@ public final class JobFilesFuzz {
     }
   }
 
-  private static final class NoSamples implements Meters {
+  static final class NoSamples implements Meters {
     @Override
     public List<Tick> ticksAfter(String uuid, long nanos) {
       return List.of();

@@ -117,7 +117,7 @@ class JobFilesTest {
       throws IOException {
     Path folder = Files.createTempDirectory("jobs");
     JobUsage job = finished(id.replaceAll("\\p{Cs}", ""), owner, joules);
-    new JobFiles(folder).append(List.of(job));
+    StoredJobs.append(folder, List.of(job));
     List<JobUsage> read = new JobFiles(folder).read(10, warnings::add).jobs();
     Files.delete(folder.resolve("jobs.jsonl"));
     Files.delete(folder);
@@ -127,9 +127,9 @@ class JobFilesTest {
 
   @Test
   void aTornLineCostsOnlyItselfAndIsReported(@TempDir Path folder) throws IOException {
-    new JobFiles(folder).append(List.of(finished("1", "alice", 1)));
+    StoredJobs.append(folder, List.of(finished("1", "alice", 1)));
     Files.writeString(folder.resolve("jobs.jsonl"), "{\"version\":1,\"job\":{\"sch", APPEND);
-    new JobFiles(folder).append(List.of(finished("2", "alice", 1)));
+    StoredJobs.append(folder, List.of(finished("2", "alice", 1)));
 
     assertThat(new JobFiles(folder).read(10, warnings::add).jobs())
         .extracting(JobUsage::id)
@@ -138,22 +138,61 @@ class JobFilesTest {
   }
 
   @Test
-  void theLogIsBoundedAndKeepsTheLatestJobs(@TempDir Path folder) throws IOException {
-    JobFiles files = new JobFiles(folder);
-    for (int batch = 0; batch < 30; batch++) {
-      files.append(
-          IntStream.range(1000 * batch, 1000 * (batch + 1))
-              .mapToObj(id -> finished("" + id, "alice", 1))
-              .toList());
+  void aLineThatIsBeingWrittenIsNoDamage(@TempDir Path folder) throws IOException {
+    StoredJobs.append(folder, List.of(finished("1", "alice", 1)));
+    Files.writeString(folder.resolve("jobs.jsonl"), "{\"version\":3,\"job\":{\"sch", APPEND);
+
+    assertThat(new JobFiles(folder).read(10, warnings::add).jobs()).hasSize(1);
+    assertThat(warnings).isEmpty();
+  }
+
+  @Test
+  void aLogOfAnySizeIsReadAndMegabytesOfRubbishCostNoJob(@TempDir Path folder) throws IOException {
+    StoredJobs.append(folder, List.of(finished("1", "alice", 1)));
+    Files.write(folder.resolve("jobs.jsonl"), new byte[20 << 20], APPEND);
+    StoredJobs.append(folder, List.of(finished("2", "alice", 1)));
+
+    assertThat(new JobFiles(folder).read(10, warnings::add).jobs())
+        .extracting(JobUsage::id)
+        .containsExactly("2", "1");
+    assertThat(warnings).singleElement().asString().contains("1 line(s)");
+  }
+
+  @Test
+  void formatVersionThreeOpensWholeFromLogArchiveAndReserve(@TempDir Path folder)
+      throws IOException {
+    StoredJobs.copyFixture("jobs-log-v3", folder);
+    List<JobUsage> stored = new JobFiles(folder).read(1000, warnings::add).jobs();
+
+    assertThat(warnings).isEmpty();
+    assertThat(stored)
+        .extracting(JobUsage::id)
+        .isEqualTo(IntStream.range(0, 53).mapToObj(i -> "" + (1_000_052 - i)).toList());
+    assertThat(StoredJobs.find(folder, JobQuery.runsOf("1000000"), warnings))
+        .singleElement()
+        .satisfies(
+            job -> {
+              assertThat(List.of(job.host(), job.account(), job.partition(), job.globalId()))
+                  .containsExactly("gpu017.example.org", "group29", "gpu", "cluster#1000000");
+              assertThat(job.gpusHeld()).isEqualTo(1.0);
+              assertThat(job.eachGpu().get(0).energyJoules()).isEqualTo(51594.691);
+            });
+  }
+
+  /** A daemon of the released version wrote them, and each log is cut to its last three lines. */
+  @Test
+  void theReleasedFormatsJobsAreKeptThroughEveryRotation(@TempDir Path folder) throws IOException {
+    StoredJobs.copyFixture("jobs-v1-rotated", folder);
+    List<JobUsage> before = new JobFiles(folder).readFinished(1000, warnings::add);
+    for (int i = 0; i < 3; i++) {
+      StoredJobs.append(folder, List.of(finished("new" + i, "alice", 1)));
+      StoredJobs.rotate(folder);
     }
 
-    assertThat(
-            Files.size(folder.resolve("jobs.jsonl")) + Files.size(folder.resolve("jobs.jsonl.1")))
-        .isLessThan(5 << 20);
-    assertThat(files.read(5000, warnings::add).jobs())
-        .hasSize(5000)
-        .first()
-        .extracting(JobUsage::id)
-        .isEqualTo("29999");
+    assertThat(before).hasSize(6);
+    assertThat(new JobFiles(folder).readFinished(1000, warnings::add))
+        .hasSize(9)
+        .endsWith(before.toArray(JobUsage[]::new));
+    assertThat(warnings).isEmpty();
   }
 }
