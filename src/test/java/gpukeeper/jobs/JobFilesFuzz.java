@@ -63,7 +63,7 @@ public final class JobFilesFuzz {
     assertThat(Json.compact(Json.parse(text, RunningJobs.class))).isEqualTo(text);
   }
 
-  private static final class NoSamples implements Meters {
+  static final class NoSamples implements Meters {
     @Override
     public List<Tick> ticksAfter(String uuid, long nanos) {
       return List.of();
