@@ -138,7 +138,7 @@ final class DoctorCommand extends Subcommand {
       }
     }
     StateChecks.examine(node, installation.recordsFolder(installation.inDemo()), report);
-    NodeDoctor.examineGpus(node, report);
+    NodeDoctor.examineGpus(node, running, report);
     List<JobUsage> runs = new ArrayList<>();
     if (id != null) {
       new JobFiles(installation.recordsFolder(installation.inDemo()), installation.runFolder.path())

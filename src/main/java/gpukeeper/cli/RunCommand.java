@@ -47,11 +47,11 @@ final class RunCommand extends Subcommand {
     Daemon daemon = new Daemon(installation);
     String url = daemon.listen();
 
-    // Every file is whole at every moment, so there is nothing to wait for.
     Runtime.getRuntime()
         .addShutdownHook(
             new Thread(
                 () -> {
+                  daemon.stop();
                   if (installation.demoWanted()) {
                     installation.runFolder.withdraw();
                   } else {

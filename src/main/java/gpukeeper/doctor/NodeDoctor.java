@@ -35,7 +35,8 @@ public final class NodeDoctor {
     }
   }
 
-  public static void examineGpus(Report node, DoctorReport report) {
+  /** {@code fromDaemon} is false for a scan. */
+  public static void examineGpus(Report node, boolean fromDaemon, DoctorReport report) {
     if (node.driver().state() != DriverStatus.State.UP) {
       return;
     }
@@ -56,7 +57,7 @@ public final class NodeDoctor {
       String title = gpu.title();
       if (!gpu.readings().isEmpty()) {
         read++;
-        gaps(gpu)
+        gaps(gpu, fromDaemon)
             .forEach(
                 gap ->
                     gpusByGap
@@ -85,7 +86,7 @@ public final class NodeDoctor {
   }
 
   /** Why the figures that matter most are absent or blunt, then which others are absent. */
-  private static List<String> gaps(GpuReport gpu) {
+  private static List<String> gaps(GpuReport gpu, boolean fromDaemon) {
     List<String> gaps = new ArrayList<>();
     if (gpu.reading(Reading.MIG_ENABLED) == 1) {
       gaps.add(
@@ -100,6 +101,8 @@ public final class NodeDoctor {
     List<Reading> absent =
         Topics.MEASURED.stream()
             .filter(reading -> !gpu.readings().containsKey(reading.field()))
+            // Profiling takes two samples, and a scan only one.
+            .filter(reading -> fromDaemon || !Topics.isProfiling(reading))
             .filter(reading -> !gpu.refused().contains(reading.field()))
             .toList();
     if (!absent.isEmpty()) {

@@ -37,6 +37,10 @@ final class Topics {
 
   private Topics() {}
 
+  static boolean isProfiling(Reading reading) {
+    return "profiling".equals(TOPICS.get(reading));
+  }
+
   /** {@code others} are named as they are, after the readings. */
   static String name(Collection<Reading> readings, List<String> others) {
     Set<String> words = new LinkedHashSet<>();

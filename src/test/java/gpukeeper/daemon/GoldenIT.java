@@ -22,12 +22,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 class GoldenIT {
   private static final Pattern SERIES_THAT_VARY =
       Pattern.compile(
-          "(?m)^((?:process_|gpukeeper_(?:job_|check_duration|nvml_|sample|energy|busy|clock_event_seconds))\\S*?(?:\\{.*})?)"
+          "(?m)^((?:process_|gpukeeper_(?:job_|account_|check_duration|nvml_|sample|energy|busy|clock_event_seconds))\\S*?(?:\\{.*})?)"
               + " \\S+$");
   private static final Pattern FIELDS_THAT_VARY =
       Pattern.compile(
           "time|since|last|now|start|end|key|times|samples|kernel_lines|energy_joules.*|.*seconds.*"
-              + "|coverage|usage|complete|power_mean_watts");
+              + "|coverage|.*usage|host|complete|power_mean_watts");
 
   @TempDir static Path dir;
   private static Daemon daemon;

@@ -27,8 +27,8 @@ class Soak {
   private static final List<String> PAGES =
       List.of("/api/v1/gpus", "/api/v1/jobs", "/api/v1/history", "/api/v1/samples", "/health", "/");
 
-  /** It grows with every job, up to a size that {@code JobFilesTest} holds it to. */
-  private static final Set<String> JOB_LOG = Set.of("jobs.jsonl", "jobs.jsonl.1");
+  /** These grow with every job, for as long as records are kept. */
+  private static final Set<String> JOB_LOG = Set.of("jobs.jsonl", "jobs.jsonl.1", "jobs-archive");
 
   @TempDir Path dir;
 

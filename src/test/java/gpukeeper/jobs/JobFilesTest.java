@@ -109,6 +109,28 @@ class JobFilesTest {
         .containsExactly("xid-63");
   }
 
+  @Test
+  void runningJobsOfVersionThreeGoOnFromTheBootsClockAndTheCardsCounter(@TempDir Path folder)
+      throws IOException {
+    SimulatedNode node = new SimulatedNode(folder);
+    // It began at 900 s and had 18,000 J at 990 s, when the counter stood at 1 MJ. It is now 1002
+    // s.
+    try (InputStream fixture =
+        getClass().getResourceAsStream("/jobs-running-v3/jobs-running.json")) {
+      Files.write(folder.resolve("jobs-running.json"), fixture.readAllBytes());
+    }
+    node.gpu("A").draws(100, 0.5, 1);
+    node.gpu("A").counterZero = node.gpu("A").trueJoules - 1_006_000;
+    node.start("13.0", "A");
+    node.startDaemon();
+    node.pass(8);
+
+    JobUsage resumed = node.usage("13.0");
+    assertThat(resumed.seconds()).isEqualTo(110);
+    assertThat(resumed.energyJoules()).isEqualTo(18_000 + 6_000 + 800);
+    assertThat(resumed.account()).isEqualTo("physics");
+  }
+
   @Property(seed = "1", tries = 50)
   void anyNameAndFigureReadsBack(
       @ForAll String id,

@@ -67,6 +67,7 @@ final class SimulatedNode implements Meters, Clock {
   boolean listsEveryJob;
 
   private final Path folder;
+  private final FaultyDisk disk = new FaultyDisk();
   private final Map<String, Gpu> gpus = new LinkedHashMap<>();
   private final Map<String, Job> jobs = new LinkedHashMap<>();
   private final List<Standing> standing = new ArrayList<>();
@@ -75,6 +76,7 @@ final class SimulatedNode implements Meters, Clock {
   private long steps = 100_000;
   private long boots;
   private boolean up;
+  private boolean diskIsFull;
   private FedMeters series;
   private Duration calendarSetBy = Duration.ZERO;
 
@@ -103,7 +105,7 @@ final class SimulatedNode implements Meters, Clock {
             this,
             "node1",
             pid -> Optional.of("miner"));
-    recorder = new JobRecorder(accountant, new JobFiles(folder), "boot-" + boots);
+    recorder = new JobRecorder(accountant, new JobFiles(folder, null, disk), "boot-" + boots);
     up = true;
   }
 
@@ -120,9 +122,16 @@ final class SimulatedNode implements Meters, Clock {
     calendarSetBy = calendarSetBy.plus(by);
   }
 
-  void fillDisk(boolean full) {}
+  void fillDisk(boolean full) {
+    if (full && !diskIsFull) {
+      disk.fill(folder, steps % 700);
+    } else if (!full) {
+      disk.free();
+    }
+    diskIsFull = full;
+  }
 
-  boolean isStored(String id) {
+  boolean isAnswered(String id) {
     return accountant.finalUsage(id).isPresent();
   }
 

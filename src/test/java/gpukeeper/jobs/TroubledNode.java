@@ -157,7 +157,7 @@ final class TroubledNode {
       card.running.add(run);
     }
     for (String id : List.copyOf(listed)) {
-      if (!down && node.isStored(id)) {
+      if (!down && node.isAnswered(id)) {
         node.vanish(id);
         listed.remove(id);
       }
