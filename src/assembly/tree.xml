@@ -9,6 +9,17 @@
       <directory>src/main/tree</directory>
       <outputDirectory>.</outputDirectory>
       <fileMode>0755</fileMode>
+      <excludes>
+        <exclude>**/*.conf</exclude>
+      </excludes>
+    </fileSet>
+    <fileSet>
+      <directory>src/main/tree</directory>
+      <outputDirectory>.</outputDirectory>
+      <fileMode>0644</fileMode>
+      <includes>
+        <include>**/*.conf</include>
+      </includes>
     </fileSet>
     <fileSet>
       <directory>systemd</directory>

@@ -103,7 +103,7 @@ public final class Htcondor implements Scheduler {
         paramLabel = "auto|on|off",
         description =
             "Write each job's last figures to its .update.ad, which HTCondor does not promise to"
-                + " allow. Default: auto, which is on for 23.9 and 25.14.")
+                + " allow. Default: auto, which is on.")
     StartdConfig.UpdateAd updateAd = StartdConfig.UpdateAd.AUTO;
 
     @Override

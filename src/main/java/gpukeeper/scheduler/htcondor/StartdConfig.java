@@ -6,14 +6,6 @@ import java.time.Duration;
 
 /** The configuration that makes a startd publish the snapshot and the jobs' usage. */
 public final class StartdConfig {
-  /** Only what these name passes from a slot to its job. */
-  public static final String METRICS =
-      "SUM:GPUs, PEAK:GPUsMemory, PEAK:GPUsEnergy, PEAK:GPUsMeanPower, PEAK:GPUsPeakPower,"
-          + " PEAK:GPUsCoverage";
-
-  /** A configuration from before it was known goes on working without it. */
-  public static final String FAULT_METRIC = "PEAK:GPUsFault";
-
   public static final Duration STALE_AFTER = Duration.ofSeconds(30);
 
   private static final String SNAPSHOT =
@@ -21,7 +13,7 @@ public final class StartdConfig {
       # gpukeeper. Save this as /etc/condor/config.d/50-gpukeeper.conf, then run condor_reconfig.
 
       # The job prints a file every 5 s, and asks for an update of the collector only when the
-      # health or the fences change. Do not set STARTD_CRON_AUTOPUBLISH for it.
+      # health or the fences change.
       STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) GPUKEEPER
       STARTD_CRON_GPUKEEPER_EXECUTABLE = %s
       STARTD_CRON_GPUKEEPER_ARGS = "%s 5"
@@ -41,98 +33,19 @@ public final class StartdConfig {
   private static final String USAGE =
       """
 
-      # Each job's usage. These lines must come after "use feature : GPUs".
+      # Each job's usage. These lines must come after "use feature : GPUs". The rest is in the
+      # package, so that an upgrade keeps it right. Without the package, they do nothing.
       GPUKEEPER_LIBEXEC = %s
       GPUKEEPER_RUN_DIR = %s
-
-      # The stock monitor's figures would replace ours. A new mode ends one that is running.
-      STARTD_CRON_GPUs_MONITOR_MODE = OneShot
-      STARTD_CRON_GPUs_MONITOR_CONDITION = false
-
-      # How a job's last figures get into its .update.ad, which HTCondor does not promise to allow:
-      # hook, sandbox or off. With off they are as old as the slot's last collector update.
-      %s
-
-      # METRICS also names the attributes that may pass from a slot to its job.
-      STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) GPUKEEPER_GPUS GPUKEEPER_JOBS
-      STARTD_CRON_GPUKEEPER_GPUS_EXECUTABLE = $(GPUKEEPER_LIBEXEC)/gpukeeper-gpu-totals
-      STARTD_CRON_GPUKEEPER_GPUS_ARGS = "%4$s 10"
-      STARTD_CRON_GPUKEEPER_GPUS_MODE = WaitForExit
-      STARTD_CRON_GPUKEEPER_GPUS_PERIOD = 10
-      STARTD_CRON_GPUKEEPER_GPUS_METRICS = %5$s
-      # This ties GPUsFaultUsage to one attempt of the job.
-      STARTD_JOB_ATTRS = $(STARTD_JOB_ATTRS) JobCurrentStartDate
-
-      STARTD_CRON_GPUKEEPER_JOBS_EXECUTABLE = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-watch
-      STARTD_CRON_GPUKEEPER_JOBS_ARGS = "%4$s '$(LOCK)/gpukeeper.slots' $(GPUKEEPER_UPDATE_AD) '$(BIN)'"
-      STARTD_CRON_GPUKEEPER_JOBS_MODE = WaitForExit
-      STARTD_CRON_GPUKEEPER_JOBS_PERIOD = 1
-      STARTD_CRON_GPUKEEPER_JOBS_RECONFIG = true
-
-      # A missing hook would keep jobs from starting, so it is set only if it can be included.
-      # A job has one hook keyword. The site's own stays, and so does each hook that it has.
-      GPUKEEPER_HOOK_WANTED_hook = true
-      GPUKEEPER_HOOK_WANTED_sandbox = %6$s
-      if $(GPUKEEPER_HOOK_WANTED_$(GPUKEEPER_UPDATE_AD):false)
-        include ifexist : $(GPUKEEPER_LIBEXEC)/gpukeeper-job-exit
-      endif
-      if defined GPUKEEPER_HOOK_IS_THERE
-        if ! defined STARTER_DEFAULT_JOB_HOOK_KEYWORD
-          STARTER_DEFAULT_JOB_HOOK_KEYWORD = GPUKEEPER
-        endif
-        GPUKEEPER_KEYWORD = $(STARTER_JOB_HOOK_KEYWORD:$(STARTER_DEFAULT_JOB_HOOK_KEYWORD))
-        # Turns back a job whose GPU was fenced while its input was on its way.
-        if ! defined $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB
-          $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-guard
-        endif
-        GPUKEEPER_EXIT_HOOK_hook = true
-        if $(GPUKEEPER_EXIT_HOOK_$(GPUKEEPER_UPDATE_AD):false)
-          if ! defined $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT
-            $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-exit
-            $(GPUKEEPER_KEYWORD)_HOOK_JOB_EXIT_TIMEOUT = 60
-          endif
-        elif defined STARTER_ALLOW_JOB_PRE_AND_POST_CMD
-          # The site has decided about PostCmd.
-        elif ! defined $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB_BEFORE_TRANSFER
-          # It makes the same program a GPU job's PostCmd. No job is allowed any other by this.
-          $(GPUKEEPER_KEYWORD)_HOOK_PREPARE_JOB_BEFORE_TRANSFER = $(GPUKEEPER_LIBEXEC)/gpukeeper-job-prepare
-          STARTER_ALLOW_JOB_PRE_AND_POST_CMD = \\
-            evalInEachContext(unparse(PostCmd) =?= "\\"/bin/bash\\"" && \\
-              unparse(PostArguments) =?= "\\"-p '$(GPUKEEPER_LIBEXEC)/gpukeeper-job-final'\\"" && \\
-              strcat(unparse(PreCmd), unparse(PostEnvironment), unparse(PostEnv)) =?= "", {TARGET})[0] =?= true
-        endif
-      endif
+      GPUKEEPER_RUN_DIR_ARGUMENT = %s
+      %sinclude ifexist : $(GPUKEEPER_LIBEXEC)/gpukeeper-startd.conf
       """;
 
   /** Whether gpukeeper writes each job's {@code .update.ad} itself. */
   public enum UpdateAd {
-    /** On the release series that the tests prove. */
-    AUTO(
-        """
-        if version == 23.9
-          GPUKEEPER_UPDATE_AD = hook
-        elif version == 25.14
-          GPUKEEPER_UPDATE_AD = sandbox
-        else
-          GPUKEEPER_UPDATE_AD = off
-        endif\
-        """),
-    /** On 25.14 any exit hook keeps a job with file transfer from finishing. */
-    ON(
-        """
-        if version >= 25.0
-          GPUKEEPER_UPDATE_AD = sandbox
-        else
-          GPUKEEPER_UPDATE_AD = hook
-        endif\
-        """),
-    OFF("GPUKEEPER_UPDATE_AD = off");
-
-    private final String choice;
-
-    UpdateAd(String choice) {
-      this.choice = choice;
-    }
+    AUTO,
+    ON,
+    OFF
   }
 
   private StartdConfig() {}
@@ -149,11 +62,10 @@ public final class StartdConfig {
         + USAGE.formatted(
             literal(home.resolve("libexec").toString()),
             literal(runFolder.path().toString()),
-            updateAd.choice,
             argument(runFolder.path()),
-            METRICS + ", " + FAULT_METRIC,
-            // The path goes into PostArguments as it is.
-            home.toString().matches("[^'\"\\\\]*"));
+            (updateAd == UpdateAd.OFF ? "GPUKEEPER_UPDATE_AD = off\n" : "")
+                // The path would go into PostArguments as it is.
+                + (home.toString().matches("[^'\"\\\\]*") ? "" : "GPUKEEPER_NO_POST_CMD = true\n"));
   }
 
   /** One argument in HTCondor's quoted syntax, where a quote is doubled. */

@@ -26,7 +26,7 @@ class StartdCronTest {
   void printsTheFileAndEndsTheAdOnALineOfItsOwn(String ending) throws IOException {
     String ad = "A = 1\nB = \"%s $HOME * \\n\"";
     Path file = Files.writeString(dir.resolve("a $b.ad"), ad + ending);
-    assertThat(cron(file)).isEqualTo(new Cli(0, ad + "\n- gpukeeper\n", ""));
+    assertThat(cron(file)).isEqualTo(new Cli(0, ad + "\n- gpukeeper update:false\n", ""));
   }
 
   @Test
@@ -35,7 +35,8 @@ class StartdCronTest {
     assertThat(Cli.run(new ProcessBuilder("mkfifo", fifo.toString())).status()).isZero();
     for (Path path :
         List.of(dir.resolve("absent"), Files.createFile(dir.resolve("empty")), dir, fifo)) {
-      assertThat(cron(path)).isEqualTo(new Cli(0, "GpuStatsHealthy = false\n- gpukeeper\n", ""));
+      assertThat(cron(path))
+          .isEqualTo(new Cli(0, "GpuStatsHealthy = false\n- gpukeeper update:false\n", ""));
     }
   }
 
@@ -48,12 +49,12 @@ class StartdCronTest {
     try (BufferedReader out = cron.inputReader(UTF_8)) {
       assertThat(endOfAdWith("A = 1", out)).isEqualTo("- gpukeeper update:true");
       SafeFiles.replace(file, ad.formatted(2, "healthy", ""));
-      assertThat(endOfAdWith("A = 2", out)).isEqualTo("- gpukeeper");
+      assertThat(endOfAdWith("A = 2", out)).isEqualTo("- gpukeeper update:false");
       SafeFiles.replace(file, ad.formatted(3, "healthy", "GPU-a"));
       assertThat(endOfAdWith("A = 3", out)).isEqualTo("- gpukeeper update:true");
       SafeFiles.replace(file, ad.formatted(4, "failed", "GPU-a"));
       assertThat(endOfAdWith("A = 4", out)).isEqualTo("- gpukeeper update:true");
-      assertThat(endOfAdWith("A = 4", out)).isEqualTo("- gpukeeper");
+      assertThat(endOfAdWith("A = 4", out)).isEqualTo("- gpukeeper update:false");
     } finally {
       cron.destroy();
     }
@@ -88,14 +89,15 @@ class StartdCronTest {
     Path beat = dir.resolve("daemon.alive");
 
     Files.writeString(beat, "an-earlier-boot 500.00\n");
-    assertThat(cron(file).out()).isEqualTo("GpuStatsHealthy = false\n- gpukeeper\n");
+    assertThat(cron(file).out()).isEqualTo("GpuStatsHealthy = false\n- gpukeeper update:false\n");
     for (String line : List.of(boot + " " + uptime + "\n", "", boot + " 1+1.00")) {
       Files.writeString(beat, line);
       assertThat(cron(file).out()).contains("GpuStatsLastRun");
     }
     // The daemon last reported a second into the boot.
     Files.writeString(beat, boot + " 1.00\n");
-    assertThat(cron(file)).isEqualTo(new Cli(0, "GpuStatsHealthy = true\n- gpukeeper\n", ""));
+    assertThat(cron(file))
+        .isEqualTo(new Cli(0, "GpuStatsHealthy = true\n- gpukeeper update:false\n", ""));
     Files.writeString(file, ad.formatted(1000));
     assertThat(cron(file).out()).contains("GpuStatsLastRun = 1000");
   }
@@ -110,7 +112,7 @@ class StartdCronTest {
     Files.writeString(dir.resolve("daemon.alive"), boot + " " + uptime + "\n");
     assertThat(cron(file).out()).startsWith(ad);
     Files.writeString(dir.resolve("daemon.alive"), boot + " 1.00\n");
-    assertThat(cron(file).out()).isEqualTo("GpuStatsHealthy = false\n- gpukeeper\n");
+    assertThat(cron(file).out()).isEqualTo("GpuStatsHealthy = false\n- gpukeeper update:false\n");
   }
 
   private static String endOfAdWith(String line, BufferedReader out) {

@@ -47,11 +47,14 @@ class ExitHookIT {
     return site.history(site.submit(command, 1, true, more));
   }
 
-  /** Run by hand, since HTCondor's starter would itself block on that pipe. */
+  /**
+   * Run by hand, since HTCondor's starter would itself block on that pipe. It has no exit status,
+   * like a job that the guard refused, so it waits for no verdict either.
+   */
   private static void aPipeInTheSandboxDoesNotBlockTheHook(AccountedPool site) {
     String script =
-        "mkdir dir_1 && cd dir_1 && mkfifo .update.ad && _CONDOR_AssignedGPUs=CUDA0 \"$0\""
-            + " && test -f .update.ad && cat .update.ad";
+        "mkdir dir_1 && cd dir_1 && mkfifo .update.ad && _CONDOR_AssignedGPUs=CUDA0 timeout 10"
+            + " \"$0\" && test -f .update.ad && cat .update.ad";
     assertThat(
             site.pool
                 .runAs("alice", "sh", "-c", script, Sandbox.TREE + "/libexec/gpukeeper-job-exit")

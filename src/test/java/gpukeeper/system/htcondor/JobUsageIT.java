@@ -4,12 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.gson.JsonObject;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.testing.StandInProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.assertj.core.data.Percentage;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
@@ -27,7 +30,8 @@ class JobUsageIT {
   @ParameterizedTest
   @EnumSource
   void jobsOfAnyLengthGetExactFigures(DebianRoot root, @TempDir Path shared) throws IOException {
-    try (AccountedPool site = new AccountedPool(root, shared, 8, "")) {
+    try (AccountedPool site =
+        new AccountedPool(root, shared, 8, "STARTD_CRON_AUTOPUBLISH = Always")) {
       site.setUp();
       site.startDaemon("bob");
       List<String> longest = submitBothWays(site, 120, 30_000);
@@ -39,12 +43,14 @@ class JobUsageIT {
 
       shortJobsAreExactAndNamed(site);
       String updated = lastUpdateOf(site, longest.get(0));
+      long logged = linesOnOurCronJobs(site);
       List<String> middle = submitBothWays(site, 20, 20_000);
       middle.forEach(job -> isExact(site, job, 20_000));
       assertThat(lastUpdateOf(site, longest.get(0)))
           .as("the collector's last update of a slot that has had new figures all the while")
           .isNotEmpty()
           .isEqualTo(updated);
+      assertThat(linesOnOurCronJobs(site)).isEqualTo(logged);
       idleJobsAndStraysAreFlagged(site);
       aJobReachesNothingOutsideItsSandbox(site, shared);
 
@@ -64,10 +70,35 @@ class JobUsageIT {
     History history = site.history(job);
     history.isExactly(1.5, WATTS, peakMib);
     history.has("GPUsPeakPowerUsage", WATTS, 0);
+    hasPlainFiguresOfItsAttempt(site, history);
     site.await("the record's end", () -> !site.record(job).get("end").isJsonNull());
     assertThat(site.records(job)).hasSize(1);
     assertThat(site.record(job).get("energy_joules").getAsDouble())
         .isCloseTo(WATTS * history.seconds(), withinPercentage(100 * history.tolerance()));
+  }
+
+  /** As {@code condor_history -long} and {@code -json} show them. */
+  private static void hasPlainFiguresOfItsAttempt(AccountedPool site, History history) {
+    Map<String, String> ad = history.ad();
+    assertThat(history.figures().keySet()).map(ad::get).allMatch(text -> text.matches("[0-9.]+"));
+    assertThat(ad)
+        .containsEntry("GPUsAttemptUsage", ad.get("JobCurrentStartDate"))
+        .containsEntry("GPUsHeldUsage", "2.0")
+        .containsEntry("GPUsFaultUsage", "0")
+        .containsEntry("GPUsUpdatedUsage", "undefined");
+    JsonObject card =
+        site.record(history.job()).getAsJsonArray("each_gpu").get(0).getAsJsonObject();
+    assertThat(Long.valueOf(ad.get("GPUsMemoryTotalUsage")))
+        .isEqualTo(Math.round(card.get("memory_total_bytes").getAsDouble() / (1 << 20)));
+    Percentage tolerance = withinPercentage(100 * history.tolerance());
+    assertThat(Double.valueOf(ad.get("GPUsSecondsUsage"))).isCloseTo(history.seconds(), tolerance);
+    assertThat(ClassAd.items(ad.getOrDefault("GPUsEachUsage", "")))
+        .hasSize(2)
+        .allSatisfy(busy -> assertThat(Double.valueOf(busy)).isCloseTo(0.75, tolerance));
+  }
+
+  private static long linesOnOurCronJobs(AccountedPool site) {
+    return site.pool.log("StartLog").lines().filter(line -> line.contains("GPUKEEPER")).count();
   }
 
   private static void shortJobsAreExactAndNamed(AccountedPool site) {

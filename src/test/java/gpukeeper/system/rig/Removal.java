@@ -12,7 +12,8 @@ public enum Removal {
   /** The built tree, packed with the real package's scripts for a removal. */
   DEB("dpkg --purge gpukeeper");
 
-  private static final Pattern PROGRAM = Pattern.compile("(?i)libexec\\)?/(gpukeeper-[a-z-]+)");
+  private static final Pattern PROGRAM =
+      Pattern.compile("(?i)libexec\\)?/(gpukeeper-[a-z-]++)(?!\\.conf)");
 
   private final String command;
 

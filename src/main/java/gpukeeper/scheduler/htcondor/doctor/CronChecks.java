@@ -2,7 +2,7 @@ package gpukeeper.scheduler.htcondor.doctor;
 
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
-import gpukeeper.scheduler.htcondor.StartdConfig;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Life;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -13,6 +13,10 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
   static final String LINK = "cron";
 
   private static final String STOCK_METRICS = "SUM:GPUs, PEAK:GPUsMemory";
+  private static final String EARLIER_METRICS =
+      STOCK_METRICS
+          + ", PEAK:GPUsEnergy, PEAK:GPUsMeanPower, PEAK:GPUsPeakPower, PEAK:GPUsCoverage";
+  private static final String JOB_ATTRS = "STARTD_JOB_ATTRS";
 
   void examine() {
     if (!facts.setUp() && CronJob.isSetUp(facts.files())) {
@@ -31,12 +35,6 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
               + " in order.");
     }
     noteUnreadChanges();
-    if (facts.setUp() && facts.knobs().raw("STARTD_CRON_AUTOPUBLISH").matches("(?i)always|if_.*")) {
-      report.note(
-          LINK,
-          "With STARTD_CRON_AUTOPUBLISH, each snapshot becomes an update of the collector.",
-          "Remove STARTD_CRON_AUTOPUBLISH, then " + Advice.RECONFIG);
-    }
   }
 
   private List<CronJob> examineOurs() {
@@ -48,26 +46,38 @@ record CronChecks(StartdFacts facts, DoctorContext context, DoctorReport report)
     } else if (!unlisted.isEmpty()) {
       displaced(unlisted);
     } else {
-      jobs.forEach(
-          job -> examineJob(job, job.name().equals(CronJob.TOTALS) ? StartdConfig.METRICS : ""));
-      if (jobs.stream().noneMatch(job -> job.hasMetrics(StartdConfig.FAULT_METRIC))) {
-        report.note(
-            LINK,
-            "gpukeeper's lines lack "
-                + StartdConfig.FAULT_METRIC
-                + ", so no job gets GPUsFaultUsage.",
-            Advice.setUp(context));
-      }
+      String metrics =
+          facts.hasEarlierText() ? EARLIER_METRICS : facts.knobs().raw("GPUKEEPER_METRICS");
+      jobs.forEach(job -> examineJob(job, job.name().equals(CronJob.TOTALS) ? metrics : ""));
+      examineText();
+    }
+    CronJob.monitors(facts.knobs()).forEach(this::examineRival);
+    return jobs;
+  }
+
+  private void examineText() {
+    if (facts.hasEarlierText()) {
+      report.note(
+          LINK,
+          "The saved text is an earlier version's, so jobs get no GPUsAttemptUsage, GPUsIdleUsage"
+              + " or GPUsEachUsage, and no upgrade can mend it.",
+          Advice.setUp(context));
+    } else if (ClassAd.items(facts.knobs().raw(JOB_ATTRS)).stream()
+        .noneMatch("JobCurrentStartDate"::equalsIgnoreCase)) {
+      report.broken(
+          LINK,
+          "A later line replaced " + JOB_ATTRS + ", so no figure is tied to its job's attempt.",
+          "After that line, add `%1$s = $(%1$s) JobCurrentStartDate`, then %2$s"
+                  .formatted(JOB_ATTRS, Advice.RECONFIG)
+              + Advice.where(JOB_ATTRS));
     }
     if (new CronJob(CronJob.SNAPSHOT, facts.knobs()).value("MODE").equalsIgnoreCase("Periodic")) {
       report.note(
           LINK,
           "With an earlier version's lines, the collector learns of a change in health up to"
-              + " UPDATE_INTERVAL late.",
+              + " UPDATE_INTERVAL late, and the StartLog may get a line every 5 s.",
           Advice.setUp(context));
     }
-    CronJob.monitors(facts.knobs()).forEach(this::examineRival);
-    return jobs;
   }
 
   private void examineRival(CronJob job) {

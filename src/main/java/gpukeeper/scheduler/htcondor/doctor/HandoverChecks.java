@@ -14,6 +14,10 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
   static final String SNAPSHOT = "snapshot";
   private static final String HOOK = "hook";
   private static final String POST_CMD = "STARTER_ALLOW_JOB_PRE_AND_POST_CMD";
+  private static final String NESTED = "STARTER_NESTED_SCRATCH";
+  private static final String NESTED_FROM = "25.4";
+  private static final String LATE =
+      " A job's figures are then as old as its slot's last update of the collector.";
 
   void examineSnapshot() {
     Handover files = facts.handover();
@@ -57,41 +61,88 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
   }
 
   void examineHook() {
+    switch (facts.route()) {
+      case "hook" -> examineExitHook();
+      case "sandbox" -> examineSandbox();
+      default -> noteOff();
+    }
+    if (facts.route().matches("hook|sandbox") && !report.isBroken(HOOK)) {
+      report.ok(HOOK, "A job's last figures take the " + facts.route() + " route.");
+      examinePrepareHooks();
+    }
+  }
+
+  private void examineExitHook() {
     String knob = StartdFacts.hookKnob(Hook.JOB_EXIT, facts.starterKnobs());
     String hook = facts.starterKnobs().raw(knob);
-    String late = " A job's figures are then as old as its slot's last update of the collector.";
-    if (facts.majorVersion() >= 25 && facts.route().equals("hook")) {
+    if (facts.isAtLeast(NESTED_FROM)) {
       report.broken(
           HOOK,
-          "On HTCondor 25 an exit hook keeps a job with file transfer from finishing.",
-          "Set `GPUKEEPER_UPDATE_AD = sandbox` in gpukeeper's file, then " + Advice.RECONFIG);
-    } else if (facts.route().equals("hook") && hook.isEmpty()) {
+          "From HTCondor 25.4 on, an exit hook keeps a job with file transfer from finishing.",
+          setRoute("sandbox"));
+    } else if (isOn(NESTED, false)) {
       report.broken(
           HOOK,
-          "The starter has no exit hook: a later line changed its hook keyword." + late,
+          "With " + NESTED + ", the exit hook cannot write a job's .update.ad." + LATE,
+          "Set `" + NESTED + " = false`, then " + Advice.RECONFIG + Advice.where(NESTED));
+    } else if (hook.isEmpty()) {
+      report.broken(
+          HOOK,
+          "The starter has no exit hook: a later line changed its hook keyword." + LATE,
           "Move gpukeeper's file behind that line, then "
               + Advice.RECONFIG
               + Advice.where("STARTER_JOB_HOOK_KEYWORD STARTER_DEFAULT_JOB_HOOK_KEYWORD"));
-    } else if (facts.route().equals("hook") && !isOurs(Hook.JOB_EXIT)) {
+    } else if (!isOurs(Hook.JOB_EXIT)) {
       report.broken(
           HOOK,
-          knob + " = " + hook + " displaces gpukeeper's exit hook." + late,
+          knob + " = " + hook + " displaces gpukeeper's exit hook." + LATE,
           "To have both, " + Advice.callOurHook(context));
-    } else if (facts.route().equals("sandbox")
-        && facts.starterKnobs().raw("STARTER_NESTED_SCRATCH").equalsIgnoreCase("false")) {
+    }
+  }
+
+  private void examineSandbox() {
+    if (!isOn(NESTED, facts.isAtLeast(NESTED_FROM))) {
       report.broken(
           HOOK,
-          "Without STARTER_NESTED_SCRATCH, gpukeeper cannot write a job's .update.ad." + late,
-          "Set `STARTER_NESTED_SCRATCH = true`, then " + Advice.RECONFIG);
-    } else if (facts.route().matches("hook|sandbox")) {
-      report.ok(HOOK, "A job's last figures take the " + facts.route() + " route.");
-      examinePrepareHooks();
+          "Without " + NESTED + ", gpukeeper cannot write a job's .update.ad." + LATE,
+          facts.isAtLeast(NESTED_FROM)
+              ? "Set `" + NESTED + " = true`, then " + Advice.RECONFIG + Advice.where(NESTED)
+              : setRoute("hook"));
+    } else if (isOn("STARTD_ENFORCE_DISK_LIMITS", false) && isOn("LVM_HIDE_MOUNT", true)) {
+      report.broken(
+          HOOK,
+          "STARTD_ENFORCE_DISK_LIMITS hides each job's .update.ad from gpukeeper, and from the"
+              + " startd too. Jobs get no figures.",
+          "Set `LVM_HIDE_MOUNT = false`, then " + Advice.RESTART);
+    }
+  }
+
+  private void noteOff() {
+    if (facts.hasEarlierText()) {
+      report.note(
+          HOOK,
+          "GPUKEEPER_UPDATE_AD is off, as an earlier version's text had it on all but HTCondor 23.9"
+              + " and 25.14, so short jobs get no figures. Saving the text again gets them exact"
+              + " ones.",
+          Advice.setUp(context));
     } else {
       report.note(
           HOOK,
-          "GPUKEEPER_UPDATE_AD is off." + late,
-          "For exact figures, try `gpukeeper setup htcondor --update-ad on` on one node.");
+          "GPUKEEPER_UPDATE_AD is " + facts.route() + "." + LATE,
+          "For exact figures, leave `--update-ad off` out. " + Advice.setUp(context));
     }
+  }
+
+  private String setRoute(String route) {
+    return facts.hasEarlierText()
+        ? Advice.setUp(context)
+        : "Set `GPUKEEPER_UPDATE_AD = %s` above the include in gpukeeper's file, then %s%s"
+            .formatted(route, Advice.RECONFIG, Advice.where("GPUKEEPER_UPDATE_AD"));
+  }
+
+  private boolean isOn(String knob, boolean byDefault) {
+    String value = facts.starterKnobs().raw(knob);
+    return value.isEmpty() ? byDefault : !value.matches("(?i)false|0");
   }
 
   private void examinePrepareHooks() {
@@ -104,7 +155,9 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
     if (!facts.route().equals("sandbox")) {
       return;
     }
-    String untold = "a job is neither told of its GPU's failure nor retried for it.";
+    String untold =
+        "a job is neither told of its GPU's failure nor retried for it, and its figures may outlast"
+            + " its attempt.";
     if (!isOurs(Hook.PREPARE_JOB_BEFORE_TRANSFER)) {
       noteMissing(Hook.PREPARE_JOB_BEFORE_TRANSFER, "prepare", untold);
     }
@@ -112,7 +165,9 @@ record HandoverChecks(StartdFacts facts, DoctorContext context, DoctorReport rep
       report.note(
           HOOK,
           POST_CMD + " does not allow gpukeeper's PostCmd, so " + untold,
-          "Give it the value that `gpukeeper setup htcondor` prints, then "
+          "Give it the value in "
+              + Advice.word(context.home().resolve("libexec/gpukeeper-startd.conf"))
+              + ", then "
               + Advice.RECONFIG
               + Advice.where(POST_CMD));
     }

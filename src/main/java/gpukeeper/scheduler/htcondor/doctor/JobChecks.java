@@ -77,6 +77,14 @@ record JobChecks(
   }
 
   private void examineHistory(ClassAd ad) {
+    if (ad.number("GPUsAttemptUsage") < ad.number("JobCurrentStartDate")) {
+      report.broken(
+          HISTORY,
+          "Its last attempt ran without gpukeeper, or with an earlier version's text.",
+          "`condor_history -epochs %s` has the earlier attempts. Run `gpukeeper doctor` on %s."
+              .formatted(job, node(ad)));
+      return;
+    }
     boolean measured = ad.hasNumber(OLD_NAME) || ad.hasNumber(NEW_NAME);
     // The stock monitor also leaves 0.0 in a job that it had no time for.
     boolean doubtful =

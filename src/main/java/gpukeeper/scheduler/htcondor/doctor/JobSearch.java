@@ -30,7 +30,9 @@ final class JobSearch {
           "RemoteHost",
           "LastRemoteHost",
           "RemoteWallClockTime",
-          "HookKeyword");
+          "HookKeyword",
+          "JobCurrentStartDate",
+          "GPUsAttemptUsage");
 
   private final String job;
   private final @Nullable String attribute;

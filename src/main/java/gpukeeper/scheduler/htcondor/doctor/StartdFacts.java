@@ -2,11 +2,13 @@ package gpukeeper.scheduler.htcondor.doctor;
 
 import gpukeeper.scheduler.htcondor.ClassAd;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -105,8 +107,17 @@ record StartdFacts(
     return found.find() ? found.group() : "0.0.0";
   }
 
-  int majorVersion() {
-    return Integer.parseInt(version().split("\\.", 2)[0]);
+  boolean isAtLeast(String release) {
+    return Arrays.compare(numbers(version()), numbers(release)) >= 0;
+  }
+
+  private static double[] numbers(String release) {
+    return Stream.of(release.split("\\.", -1)).mapToDouble(Double::parseDouble).toArray();
+  }
+
+  /** Whether the saved text is from before it included the package's own file. */
+  boolean hasEarlierText() {
+    return knobs.raw("GPUKEEPER_RUN_DIR_ARGUMENT").isEmpty();
   }
 
   /** In seconds. */

@@ -6,9 +6,12 @@ import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -20,10 +23,13 @@ import org.slf4j.LoggerFactory;
  * <pre>
  * htcondor-jobs    1 TICKS_SINCE_BOOT
  *                  STARTER RUNNING TICKS COVERAGE/1000 BUSY_GPUS/1000 PEAK_MB MEAN_MW PEAK_MW
+ *                  - STARTER HELD/1000 CARD_MB RECENT/1000 IDLE_SECONDS BUSY/1000...
  * htcondor-faults  1
  *                  STARTER JUDGED [CARD/CODE/TIME,...]
  * htcondor-gpus    1 DAEMON UUID BUSY_MS PEAK_MB ID,ID...
  * </pre>
+ *
+ * <p>A cron script runs on through an upgrade. It passes over a kind of line that it does not know.
  */
 public final class UsageFiles {
   static final String JOBS = "htcondor-jobs";
@@ -67,8 +73,12 @@ public final class UsageFiles {
     write(GPUS, String.join("", lines));
   }
 
-  /** The runs of one starter's job, taken together. */
+  /** The runs of one starter's job, oldest first, taken together. */
   static String jobLine(String starter, boolean running, List<JobUsage> runs) {
+    return totalsLine(starter, running, runs) + detailsLine(starter, runs);
+  }
+
+  private static String totalsLine(String starter, boolean running, List<JobUsage> runs) {
     double seconds = runs.stream().mapToDouble(JobUsage::seconds).sum();
     double coverage = mean(runs, JobUsage::coverage);
     return line(
@@ -80,6 +90,37 @@ public final class UsageFiles {
         whole(Math.ceil(peak(runs, JobUsage::memoryPeakBytes) / MB)),
         whole(mean(runs, JobUsage::powerMeanWatts) * 1000),
         whole(peak(runs, JobUsage::powerPeakWatts) * 1000));
+  }
+
+  private static String detailsLine(String starter, List<JobUsage> runs) {
+    JobUsage latest = runs.get(runs.size() - 1);
+    double capacity =
+        runs.stream()
+            .flatMap(run -> run.eachGpu().stream())
+            .filter(gpu -> gpu.memoryPeakBytes() != null)
+            .max(Comparator.comparingDouble(gpu -> orNaN(gpu.memoryPeakBytes())))
+            .map(gpu -> orNaN(gpu.memoryTotalBytes()))
+            .orElse(Double.NaN);
+    Stream<String> ofTheJob =
+        Stream.of(
+            "-",
+            starter,
+            whole(mean(runs, JobUsage::gpusHeld) * 1000),
+            whole(capacity / MB),
+            whole(orNaN(latest.recentUsage()) * 1000),
+            whole(orNaN(latest.idleSeconds())));
+    Stream<String> ofEachGpu =
+        IntStream.range(0, latest.eachGpu().size())
+            .mapToObj(place -> whole(mean(runs, run -> usageOf(run, place)) * 1000));
+    return line(Stream.concat(ofTheJob, ofEachGpu).toArray(String[]::new));
+  }
+
+  private static @Nullable Double usageOf(JobUsage run, int place) {
+    return place < run.eachGpu().size() ? run.eachGpu().get(place).usage() : null;
+  }
+
+  private static double orNaN(@Nullable Number figure) {
+    return figure == null ? Double.NaN : figure.doubleValue();
   }
 
   /** {@code judged} says that its job has ended, and that no fault is still to be learnt. */

@@ -9,7 +9,6 @@ import gpukeeper.health.Health;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.jobs.JobUsages;
 import gpukeeper.scheduler.htcondor.ClassAd;
-import gpukeeper.scheduler.htcondor.StartdConfig;
 import gpukeeper.scheduler.htcondor.doctor.JobSearch.Found;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.CronState;
 import gpukeeper.scheduler.htcondor.doctor.StartdFacts.Handover;
@@ -35,13 +34,20 @@ class CondorDoctorTest {
   private static final Path HOME = Path.of("/opt/gpukeeper");
   private static final RunFolder RUN = new RunFolder(Path.of("/run/gpukeeper"));
   private static final String SET_UP =
-      StartdConfig.of(HOME, RUN, Duration.ZERO, false, StartdConfig.UpdateAd.OFF)
+      SetUpText.of(HOME, RUN)
           + """
           STARTD_CRON_JOBLIST = GPUKEEPER GPUKEEPER_GPUS GPUKEEPER_JOBS
           GPUKEEPER_UPDATE_AD = hook
           STARTER_DEFAULT_JOB_HOOK_KEYWORD = GPUKEEPER
           GPUKEEPER_HOOK_JOB_EXIT = /opt/gpukeeper/libexec/gpukeeper-job-exit
           """;
+  private static final String EARLIER_TEXT =
+      """
+      GPUKEEPER_RUN_DIR_ARGUMENT =
+      STARTD_CRON_GPUKEEPER_MODE = Periodic
+      STARTD_CRON_GPUKEEPER_GPUS_METRICS = SUM:GPUs, PEAK:GPUsMemory, PEAK:GPUsEnergy, \
+      PEAK:GPUsMeanPower, PEAK:GPUsPeakPower, PEAK:GPUsCoverage
+      """;
   private static final String STOCK =
       """
       STARTD_CRON_JOBLIST = GPUs_MONITOR
@@ -130,8 +136,30 @@ class CondorDoctorTest {
 
   @Test
   void theLinesOfAnEarlierSetUp() {
-    knobs += "STARTD_CRON_GPUKEEPER_MODE = Periodic";
-    node().isSound().notes("cron", "UPDATE_INTERVAL late");
+    knobs += EARLIER_TEXT;
+    node().isSound().notes("cron", "no GPUsAttemptUsage").notes("cron", "UPDATE_INTERVAL late");
+    version("24.0.23");
+    knobs += "GPUKEEPER_UPDATE_AD = off\n";
+    node().isSound().notes("hook", "Saving the text again gets them exact ones");
+    version("25.0.13");
+    knobs += "GPUKEEPER_UPDATE_AD = sandbox\n";
+    node().breaksAt("hook").broken("hook", "Without STARTER_NESTED", "gpukeeper setup htcondor");
+  }
+
+  @Test
+  void autopublishIsNoConcern() {
+    knobs += "STARTD_CRON_AUTOPUBLISH = Always";
+    node().isQuiet();
+  }
+
+  @Test
+  void aLineThatUntiesTheFigures() {
+    knobs += "STARTD_JOB_ATTRS = Owner";
+    node().breaksAt("cron").broken("cron", "attempt", "$(STARTD_JOB_ATTRS) JobCurrentStartDate");
+  }
+
+  private void version(String release) {
+    slot += "CondorVersion = \"$CondorVersion: " + release + " $\"\n";
   }
 
   @Test
@@ -225,12 +253,41 @@ class CondorDoctorTest {
 
   @Test
   void theHookRouteIsRefusedWhereItStopsJobs() {
-    slot += "CondorVersion = \"$CondorVersion: 25.14.1 $\"";
-    node().breaksAt("hook").broken("hook", "file transfer", "= sandbox");
+    for (String release : List.of("23.0.0", "24.0.23", "24.12.4", "25.0.13", "25.3.1")) {
+      version(release);
+      node().isQuiet().ok("hook", "hook route");
+    }
+    for (String release : List.of("25.4.0", "25.14.1", "26.0.1")) {
+      version(release);
+      node().breaksAt("hook").broken("hook", "file transfer", "= sandbox");
+    }
+  }
+
+  @Test
+  void eachRouteNeedsItsLayout() {
+    version("25.0.13");
+    knobs += "STARTER_NESTED_SCRATCH = True\n";
+    node().breaksAt("hook").broken("hook", "exit hook cannot write", "NESTED_SCRATCH = false");
+    knobs += "GPUKEEPER_UPDATE_AD = sandbox\nSTARTER_NESTED_SCRATCH = False\n";
+    node().breaksAt("hook").broken("hook", "Without STARTER_NESTED", "UPDATE_AD = hook");
+    version("26.0.1");
+    node().breaksAt("hook").broken("hook", "Without STARTER_NESTED", "NESTED_SCRATCH = true");
+    knobs += "STARTER_NESTED_SCRATCH = true\nSTARTD_ENFORCE_DISK_LIMITS = true\n";
+    node().breaksAt("hook").broken("hook", "hides", "LVM_HIDE_MOUNT = false");
+    knobs += "LVM_HIDE_MOUNT = false";
+    node().isSound();
+  }
+
+  @Test
+  void figuresOfAnEarlierAttemptAreNotTheJobs() {
+    String ad = JOB + "GPUsUsage = 1.0\nGPUsCoverageUsage = 1.0\nGPUsAttemptUsage = 100\n";
+    job(ad + "JobCurrentStartDate = 100").isSound();
+    job(ad + "JobCurrentStartDate = 200").broken("history", "last attempt ran without", "-epochs");
   }
 
   @Test
   void aPrepareHookOrPostCmdThatIsDisplaced() {
+    version("25.14.1");
     knobs += "GPUKEEPER_UPDATE_AD = sandbox\nSTARTER_ALLOW_JOB_PRE_AND_POST_CMD = true\n";
     node().isQuiet();
     hooks.remove(Hook.PREPARE_JOB);

@@ -4,9 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.api.RunFolder;
 import gpukeeper.scheduler.htcondor.ClassAd;
-import gpukeeper.scheduler.htcondor.StartdConfig;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 import net.jqwik.api.Arbitraries;
@@ -39,9 +37,7 @@ class CronJobTest {
   @Property(seed = "1")
   void theRunFolderOfSetupComesBack(@ForAll("awkward") String name) {
     Path folder = Path.of("/run/x" + name.replace('\u2028', '_'));
-    String text =
-        StartdConfig.of(
-            Path.of("/opt"), new RunFolder(folder), Duration.ZERO, false, StartdConfig.UpdateAd.ON);
+    String text = SetUpText.of(Path.of("/opt"), new RunFolder(folder));
     assertThat(CronJob.ours(new ClassAd(text)).stream().map(job -> job.arguments().get(0)))
         .containsExactly(folder + "/machine.ad", folder.toString(), folder.toString());
   }

@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.within;
 
 import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
+import gpukeeper.jobs.JobUsage.OfGpu;
 import gpukeeper.jobs.JobUsages;
 import gpukeeper.testing.Cli;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -24,6 +26,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.constraints.DoubleRange;
 import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -59,6 +62,11 @@ class ScriptsTest {
 
   private static Map<String, String> read(String line, String faults, long later)
       throws IOException {
+    return read(line, faults, later, "describe 0 final");
+  }
+
+  private static Map<String, String> read(String line, String faults, long later, String describe)
+      throws IOException {
     Path folder = Files.createTempDirectory("usage");
     try {
       new UsageFiles(folder).writeJobs(WRITTEN, List.of(line));
@@ -67,7 +75,7 @@ class ScriptsTest {
           """
           source "$0"; now=$2; as_unseen describe 0 final; read_reports "$1"
           attempts[$3]=77; read_faults "$1"; recall_faults "$3"
-          if recall "$3"; then describe 0 final; fi; printf %s "$attributes"
+          if recall "$3"; then eval "$4"; fi; printf %s "$attributes"
           fault_sentences n1 "$faults" | sed -n '1s/^/told = /p'
           """;
       Cli bash =
@@ -79,7 +87,8 @@ class ScriptsTest {
                   LIBEXEC + "gpukeeper-job-figures.bash",
                   folder.toString(),
                   Long.toString(WRITTEN + later),
-                  STARTER));
+                  STARTER,
+                  describe));
       assertThat(bash.err()).isEmpty();
       return bash.out()
           .lines()
@@ -113,15 +122,70 @@ class ScriptsTest {
         .containsEntry("GPUsCoverageUsage", "1.000");
   }
 
+  @Property(seed = "1", tries = 20)
+  void eachGpuKeepsItsPlaceAndThePeaksCardIsNamed(
+      @ForAll @Size(min = 1, max = 16) List<@IntRange(min = -200, max = 1000) Integer> thousandths)
+      throws IOException {
+    List<OfGpu> gpus = new ArrayList<>();
+    for (int busy : thousandths) {
+      long place = gpus.size() + 1;
+      gpus.add(new OfGpu("GPU-a", busy < 0 ? null : busy / 1000.0, place, (99 - place) << 20, 0.0));
+    }
+    assertThat(read(true, 0, JobUsages.with("seconds", 12.5, "gpus_held", 0.5, "each_gpu", gpus)))
+        .containsEntry(
+            "GPUsEachUsage",
+            thousandths.stream()
+                .map(busy -> busy < 0 ? "-" : BigDecimal.valueOf(busy, 3).toString())
+                .collect(Collectors.joining(",", "\"", "\"")))
+        .containsEntry("GPUsMemoryTotalUsage", Integer.toString(99 - gpus.size()))
+        .containsEntry("GPUsHeldUsage", "0.500")
+        .containsEntry("GPUsSecondsUsage", "12.500")
+        .containsEntry("GPUsAttemptUsage", "77");
+  }
+
+  @Test
+  void idleTimeIsDatedOnlyWhileTheJobRunsAndTheDaemonWatches() throws IOException {
+    JobUsage idle = JobUsages.with("seconds", 900, "recent_usage", 0.25, "idle_seconds", 40);
+    long before = Instant.now().getEpochSecond();
+    Map<String, String> ad = read(true, 100, idle);
+    assertThat(ad).containsEntry("RecentGPUsUsage", "0.250").containsEntry("GPUsIdleUsage", "40");
+    assertThat(Long.valueOf(ad.get("GPUsUpdatedUsage")))
+        .isBetween(before - 1, Instant.now().getEpochSecond());
+    assertThat(read(false, 100, idle))
+        .containsEntry("GPUsIdleUsage", "40")
+        .containsEntry("GPUsUpdatedUsage", "undefined");
+    assertThat(read(true, 3000, idle))
+        .containsEntry("RecentGPUsUsage", "undefined")
+        .containsEntry("GPUsIdleUsage", "undefined")
+        .containsEntry("GPUsUpdatedUsage", "undefined");
+  }
+
+  @Test
+  void figuresThatMayNotBeTheLastAreTiedToTheirAttempt() throws IOException {
+    String figures = FIGURES + "- " + STARTER + " 2000 81559 750 12 750 750\n";
+    String verdict = UsageFiles.faultLine(STARTER, true, List.of());
+    String tied = "ifThenElse(JobCurrentStartDate =?= 77, ";
+    for (String kind : List.of("final", "provisional")) {
+      Map<String, String> ad = read(figures, verdict, 0, "tie_all=1 describe 0 " + kind);
+      assertThat(ad.remove("GPUsAttemptUsage")).isEqualTo("77");
+      assertThat(ad.values()).hasSize(15).allMatch(value -> value.startsWith(tied));
+    }
+    assertThat(read(figures, verdict, 0, "describe 0 provisional"))
+        .as("with no hook to make plain numbers of them")
+        .containsEntry("GPUsUsage", "1.500")
+        .hasEntrySatisfying("GPUsCoverageUsage", value -> assertThat(value).startsWith(tied))
+        .hasEntrySatisfying("GPUsIdleUsage", value -> assertThat(value).startsWith(tied));
+  }
+
   @Property(seed = "1", tries = 60)
   void aDamagedFieldGivesANumberOrNothing(
-      @ForAll @IntRange(min = 1, max = 7) int field, @ForAll("damage") String damage)
+      @ForAll @IntRange(min = 1, max = 14) int field, @ForAll("damage") String damage)
       throws IOException {
-    String[] fields = (STARTER + " 1 300 1000 1500 100 600000 600000").split(" ", -1);
+    String[] fields = (FIGURES + "- " + STARTER + " 2000 81559 750 12 750 -").split(" ", -1);
     fields[field] = damage;
     assertThat(read(String.join(" ", fields) + "\n", 200).values())
-        .hasSize(8)
-        .allMatch(value -> value.matches("undefined|\\d+(\\.\\d+)?"));
+        .hasSize(16)
+        .allMatch(value -> value.matches("undefined|\\d+(\\.\\d+)?|\"[-,.\\d]+\""));
   }
 
   @Property(seed = "1", tries = 20)
@@ -223,7 +287,7 @@ class ScriptsTest {
       assertThat(ads.readLine()).startsWith("SlotMergeConstraint = ").contains("\"GPU-a,CUDA0\"");
       sum += Double.parseDouble(ads.readLine().replace("UptimeGPUsSeconds = ", ""));
       peak = ads.readLine();
-      assertThat(ads.readLine()).isEqualTo("- GPU-a");
+      assertThat(ads.readLine()).isEqualTo("- GPU-a update:false");
     } while (!peak.equals("UptimeGPUsMemoryPeakUsage = " + mark));
     return sum;
   }
