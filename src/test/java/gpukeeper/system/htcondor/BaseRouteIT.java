@@ -57,6 +57,11 @@ class BaseRouteIT {
       History history = site.history(job);
       history.isAbout(1.5, WATTS, 30_000, 0.08);
       assertThat(history.number("GPUsCoverageUsage")).isBetween(0.25, 0.98);
+      String details =
+          "GPUsAttemptUsage == JobCurrentStartDate && GPUsHeldUsage == 2 && GPUsIdleUsage < 5 &&"
+              + " size(split(GPUsEachUsage, \",\")) == 2 && GPUsMemoryTotalUsage > 30000 &&"
+              + " RecentGPUsUsage > 1.3 && round(GPUsSecondsUsage) == ActivationExecutionDuration";
+      assertThat(site.pool.run("condor_history", job, "-af", details).text()).isEqualTo("true");
       site.history(next).hasNoFigures();
 
       double busy = history.seconds() * 1.5 + 3 * 0.2;

@@ -77,8 +77,8 @@ class IdleHoldIT {
       site.await("its next attempt to age", () -> queued(idle, outlasted).equals("true"));
       site.await("the figures to go", () -> queued(busy, "GPUsIdleUsage").equals("undefined"));
       assertThat(List.of(idle, busy, stale))
-          .map(job -> queued(job, "strcat(JobStatus, \" \", NumHolds ?: 0)"))
-          .containsExactly("2 1", "2 0", "2 0");
+          .map(job -> queued(job, "strcat(JobStatus, \" \", NumShadowStarts)"))
+          .containsExactly("2 2", "2 1", "2 1");
     }
   }
 
