@@ -76,9 +76,13 @@ class ExitHookIT {
   private static void theSitesExitHookStaysAndCanCallOurs(AccountedPool site) {
     site.pool.writeProgram(
         "/usr/local/bin/leave",
-        "#!/bin/sh\n" + Sandbox.TREE + "/libexec/gpukeeper-job-exit\ntouch /tmp/left\n");
-    site.pool.configure("30-site.conf", "SITE_HOOK_JOB_EXIT = /usr/local/bin/leave");
-    run(site, site.load(4, 75, 240, 1000)).isExactly(0.75, IDLE_WATTS + 240, 1000);
+        "#!/bin/sh\n" + Sandbox.TREE + "/libexec/gpukeeper-job-exit\nsleep 5\ntouch /tmp/left\n");
+    // The startd replaces the hook's file meanwhile, as it may during a long transfer.
+    site.pool.configure(
+        "30-site.conf", "SITE_HOOK_JOB_EXIT = /usr/local/bin/leave\nUPDATE_INTERVAL = 1");
+    History history = run(site, site.load(4, 75, 240, 1000));
+    history.isExactly(0.75, IDLE_WATTS + 240, 1000);
+    assertThat(history.ad()).containsEntry("GPUsCoverageUsage", "1.0");
     assertThat(site.pool.run("ls", "/tmp/left").lines()).isEqualTo(List.of("/tmp/left"));
   }
 }
