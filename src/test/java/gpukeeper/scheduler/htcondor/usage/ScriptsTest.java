@@ -128,7 +128,7 @@ class ScriptsTest {
       throws IOException {
     List<OfGpu> gpus = new ArrayList<>();
     for (int busy : thousandths) {
-      long place = gpus.size() + 1;
+      long place = gpus.size() + 1L;
       gpus.add(new OfGpu("GPU-a", busy < 0 ? null : busy / 1000.0, place, (99 - place) << 20, 0.0));
     }
     assertThat(read(true, 0, JobUsages.with("seconds", 12.5, "gpus_held", 0.5, "each_gpu", gpus)))
