@@ -158,7 +158,7 @@ class SlurmJobsIT {
 
     assertThat(awaitComment(array + "_2", "AdminComment", "node=node1"))
         .matches(
-            "gpukeeper\\[node=node1 run=0 gpus=1 usage=0.80 memory_mb=%d energy_j=%d seen=\\d\\d?%%]"
+            "gpukeeper\\[node=node1 run=0 gpus=1 usage=0.80 memory_mb=%d energy_j=%d seen=\\d\\d?%% [^]]* v=2]"
                 .formatted(1000 + place, Math.round(joules)));
     assertThat(awaitComment(array + "_1", "AdminComment", "node=node1"))
         .matches("site note\\|kept gpukeeper\\[[^]]*]");

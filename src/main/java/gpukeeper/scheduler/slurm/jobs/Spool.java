@@ -5,7 +5,6 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.attribute.PosixFilePermission.GROUP_WRITE;
 import static java.nio.file.attribute.PosixFilePermission.OTHERS_WRITE;
 
-import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -16,7 +15,6 @@ import java.nio.file.attribute.PosixFileAttributes;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
@@ -94,27 +92,7 @@ final class Spool {
   }
 
   void answer(JobRecord record, JobUsage job) throws IOException {
-    SafeFiles.replace(figures.resolve(record.file()), figures(job) + "\n");
-  }
-
-  /** A figure that was not seen is left out. */
-  static String figures(JobUsage job) {
-    Double usage = job.usage();
-    Long memory = job.memoryPeakBytes();
-    Double energy = job.energyJoules();
-    List<String> failed = JobFault.failedCards(job.faults());
-    return "gpus="
-        + job.gpus().size()
-        + (usage == null ? "" : String.format(Locale.ROOT, " usage=%.2f", usage))
-        + (memory == null ? "" : " memory_mb=" + Math.round(memory / 1048576.0))
-        + (energy == null ? "" : " energy_j=" + Math.round(energy))
-        + (job.shared() ? " shared=1" : "")
-        + " seen="
-        + (int) (job.coverage() * 100)
-        + "%"
-        + (failed.isEmpty()
-            ? ""
-            : " faults=" + failed.size() + " failed=" + String.join(",", failed));
+    SafeFiles.replace(figures.resolve(record.file()), SacctFigures.of(job) + "\n");
   }
 
   private static String[] names(Path folder) {

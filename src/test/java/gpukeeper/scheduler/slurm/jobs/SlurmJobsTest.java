@@ -147,7 +147,9 @@ class SlurmJobsTest {
     end(record);
     daemon.after(5);
     assertThat(figures(record))
-        .hasContent("gpus=1 usage=0.50 memory_mb=1024 energy_j=1000 seen=100%");
+        .hasContent(
+            "gpus=1 usage=0.50 memory_mb=1024 energy_j=1000 seen=100% seconds=10.0 held=1.00"
+                + " each=0.50 card_mb=16384 v=2");
     Files.delete(record);
     assertThat(daemon.after(10)).hasSize(1);
     assertThat(figures(record)).doesNotExist();
@@ -172,7 +174,7 @@ class SlurmJobsTest {
     end(record);
     node.sampledSince = node.nanos;
     new Daemon().after(5);
-    assertThat(figures(record)).hasContent("gpus=2 seen=0%");
+    assertThat(figures(record)).content().matches("gpus=2 seen=0% seconds=10.0( held=2.00)? v=2\n");
   }
 
   @Test
