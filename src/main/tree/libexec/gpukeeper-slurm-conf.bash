@@ -31,16 +31,23 @@ our_comments() {
     done < <(grep -aiE '^\s*(#gpukeeper-|include\s)|^[^#]*clustername\s*=' -- "$1")
 }
 
-# Sets run_dir and field, and exports what bin/gpukeeper needs.
-# shellcheck disable=SC2034 # the hook reads $field
+# Sets run_dir and columns, and exports what bin/gpukeeper needs.
+# shellcheck disable=SC2034 # the hook reads $columns
 read_our_comments() {
     local word value
     run_dir=/run/gpukeeper
-    field=AdminComment
+    # Tools such as jobstats write AdminComment without a look, and only fill in one that is empty.
+    columns=(SystemComment AdminComment)
     while read -r -t 5 word value; do
         case $word in
             '#gpukeeper-run-dir') run_dir=$value ;;
-            '#gpukeeper-sacct-field') field=$value ;;
+            '#gpukeeper-sacct-field')
+                case $value in
+                    AdminComment) columns=(AdminComment SystemComment) ;;
+                    SystemComment) columns=(SystemComment) ;;
+                    *) columns=() ;;
+                esac
+                ;;
             '#gpukeeper-env')
                 [[ ! $value =~ ^(JAVA_HOME|GPUKEEPER_(CONFIG|STATE_DIR|RUN_DIR))= ]] || export "${value?}"
                 ;;

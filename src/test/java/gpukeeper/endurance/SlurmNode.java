@@ -35,7 +35,12 @@ final class SlurmNode implements Scheduler {
     this.records = runFolder.resolve("slurm");
     this.proc = proc;
     io(() -> Files.writeString(conf, JobHooksConfig.of(HOME, runFolder)));
-    command("squeue", "echo \"$SLURM_JOB_ID|$SLURM_JOB_ID|gres/gpu\"");
+    command(
+        "squeue",
+        """
+        for word; do case $word in --jobs=*) job=${word#*=} ;; esac; done
+        case $* in *%T*) echo "$job|RUNNING|0|NONE|n1" ;; *) echo "$job|$job|gres/gpu" ;; esac\
+        """);
     command("sacct", "echo 'Slurm accounting storage is disabled'");
   }
 

@@ -7,6 +7,7 @@ import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.host.SystemFiles;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
@@ -15,6 +16,7 @@ import gpukeeper.scheduler.slurm.fence.FencePolicy;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
 import gpukeeper.scheduler.slurm.jobs.SlurmJobs;
 import gpukeeper.util.Clock;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -41,7 +43,8 @@ public final class Slurm implements Scheduler {
             context.accountant(),
             installation.runFolder.path(),
             installation.settings.get(Setting.SYS_ROOT),
-            Clock.SYSTEM);
+            Clock.SYSTEM,
+            new SystemFiles(Path.of("/")).bootId().orElse(""));
     return () -> {
       jobs.round(() -> context.node().isReady() ? context.gpus() : List.of());
       return Duration.ofSeconds(1);

@@ -164,7 +164,7 @@ class FailedGpuOutputIT {
   }
 
   private String comments(String job) {
-    return run("sacct", "-XnP", "--jobs=" + job, "--format=AdminComment");
+    return run("sacct", "-XnP", "--jobs=" + job, "--format=SystemComment");
   }
 
   private String gpukeeper(String command) {

@@ -1,7 +1,8 @@
 package gpukeeper.scheduler.slurm.jobs;
 
 import gpukeeper.host.ProcessTable;
-import java.nio.file.Path;
+import gpukeeper.host.ProcessTable.Entry;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
@@ -16,12 +17,21 @@ final class JobProcesses {
               + "/(?:slurm[^/\\n]*/uid_\\d+|[^/\\n]*slurmstepd\\.scope)"
               + "/(?:job_(\\d+)|(s[0-9A-Z]{13}))(?:/|$)");
 
-  private static final Pattern STEPD = Pattern.compile("slurmstepd: \\[(\\d+|s[0-9A-Z]{13})\\.");
+  private static final Pattern STEPD =
+      Pattern.compile("slurmstepd: \\[(\\d+|s[0-9A-Z]{13})\\.(\\w*)");
+
+  /**
+   * A step that runs here.
+   *
+   * @param job its job's number or SLUID
+   * @param name {@code batch}, {@code extern} or a number
+   */
+  record Step(Entry stepd, String job, String name) {}
 
   private final ProcessTable processes;
 
-  JobProcesses(Path sysRoot) {
-    processes = new ProcessTable(sysRoot);
+  JobProcesses(ProcessTable processes) {
+    this.processes = processes;
   }
 
   /** The job's number or SLUID, if {@code known} has it. */
@@ -34,17 +44,40 @@ final class JobProcesses {
     return named.filter(known).or(() -> byAncestry(pid)).filter(known);
   }
 
-  /**
-   * Without cgroups, a job's processes descend from root's slurmstepd, which has the job in its
-   * title. No other title is read: that can block on a process that is stuck in the driver.
-   */
+  /** Without cgroups, a job's processes descend from its slurmstepd. */
   private Optional<String> byAncestry(long pid) {
     return processes.lineage(pid).stream()
-        .filter(process -> process.name().startsWith("slurmstepd"))
-        .filter(process -> processes.user(process.pid()).orElse(-1) == 0)
-        .map(process -> STEPD.matcher(String.join(" ", processes.arguments(process.pid()))))
-        .filter(Matcher::lookingAt)
-        .map(title -> title.group(1))
+        .filter(JobProcesses::isStepd)
+        .flatMap(stepd -> stepOf(stepd).stream())
+        .map(Step::job)
         .findFirst();
+  }
+
+  List<Step> steps() {
+    return processes.search(JobProcesses::isStepd).stream()
+        .flatMap(stepd -> stepOf(stepd).stream())
+        .toList();
+  }
+
+  boolean isRunning(Step step) {
+    return processes.isAlive(step.stepd());
+  }
+
+  private static boolean isStepd(Entry process) {
+    return process.name().startsWith("slurmstepd");
+  }
+
+  /**
+   * Root's slurmstepd has the step in its title. No other title is read: that can block on a
+   * process that is stuck in the driver.
+   */
+  private Optional<Step> stepOf(Entry stepd) {
+    if (processes.user(stepd.pid()).orElse(-1) != 0) {
+      return Optional.empty();
+    }
+    Matcher title = STEPD.matcher(String.join(" ", processes.arguments(stepd.pid())));
+    return title.lookingAt()
+        ? Optional.of(new Step(stepd, title.group(1), title.group(2)))
+        : Optional.empty();
   }
 }

@@ -1,10 +1,12 @@
 package gpukeeper.scheduler.slurm.jobs;
 
+import gpukeeper.jobs.Job;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param file the record's name
  * @param number the job id of this very task, which users of an array seldom see
+ * @param start by the calendar as it was set then, which {@link RunTimes} trusts last
  */
 record JobRecord(String file, String number, Instant start, Map<String, String> values) {
   private static final Pattern NAME = Pattern.compile("(\\d{1,10})-(\\d{1,13})\\.job");
@@ -51,6 +54,19 @@ record JobRecord(String file, String number, Instant start, Map<String, String> 
   @Nullable Instant end() {
     String end = value("end");
     return end.matches("\\d{1,13}") ? Instant.ofEpochMilli(Long.parseLong(end)) : null;
+  }
+
+  /** A time in hundredths of a second since a boot. Records of version 1 have none. */
+  OptionalLong ticks(String name) {
+    String ticks = value(name);
+    return ticks.matches("\\d{1,11}")
+        ? OptionalLong.of(Long.parseLong(ticks))
+        : OptionalLong.empty();
+  }
+
+  Job.Names names() {
+    String globalId = value("cluster").isEmpty() ? "" : value("cluster") + ":" + number;
+    return new Job.Names(id(), value("user"), "", value("account"), value("partition"), globalId);
   }
 
   /** Whether it is known to have whole GPUs, not shards or MPS shares. */

@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.slurm.jobs;
 
 import gpukeeper.gpu.GpuRef;
+import gpukeeper.host.ProcessTable;
 import gpukeeper.jobs.Accountant;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
@@ -12,17 +13,16 @@ import java.io.IOException;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,19 +34,26 @@ public final class SlurmJobs {
   private static final Duration MAP_AGAIN_AFTER = Duration.ofSeconds(10);
 
   /** What a job's GPUs were found to be, or why they were not. */
-  private record Mapped(List<Holding> gpus, String problem, Instant at) {}
+  private record Mapped(List<Holding> gpus, String problem, long at) {}
 
   private final Accountant accountant;
   private final Spool spool;
+  private final ProcessTable table;
   private final JobProcesses processes;
+  private final StepWatch steps;
   private final Clock clock;
+  private final String boot;
   private final Map<String, Mapped> mapped = new HashMap<>();
   private Set<String> warned = Set.of();
 
-  public SlurmJobs(Accountant accountant, Path runFolder, Path sysRoot, Clock clock) {
+  /** {@code boot} is the id of the running kernel's boot, as the hooks read it. */
+  public SlurmJobs(Accountant accountant, Path runFolder, Path sysRoot, Clock clock, String boot) {
     this.accountant = accountant;
+    this.boot = boot;
     this.spool = new Spool(runFolder);
-    this.processes = new JobProcesses(sysRoot);
+    this.table = new ProcessTable(sysRoot);
+    this.processes = new JobProcesses(table);
+    this.steps = new StepWatch(processes);
     this.clock = clock;
   }
 
@@ -85,14 +92,16 @@ public final class SlurmJobs {
       return;
     }
     mapped.keySet().retainAll(open.stream().map(JobRecord::key).toList());
-    Map<JobRecord, Job> jobs = new HashMap<>();
+    steps.look(open, clock.nanos());
+    RunTimes times = new RunTimes(clock, table, boot);
+    Map<JobRecord, Job> jobs = new LinkedHashMap<>();
     Map<String, String> keys = new HashMap<>();
-    for (JobRecord record : open) {
+    for (JobRecord record : oldestFirst(open, times)) {
       Mapped found = map(record, gpus);
       if (!found.problem().isEmpty()) {
         warnings.add("Job %s is not accounted for. %s.".formatted(record.id(), found.problem()));
       } else if (!found.gpus().isEmpty()) {
-        jobs.put(record, jobOf(record, found.gpus(), endOf(record, records)));
+        jobs.put(record, jobOf(record, found.gpus(), spanOf(record, records, times)));
         keys.put(record.number(), record.key());
         keys.put(record.value("sluid"), record.key());
       }
@@ -106,23 +115,34 @@ public final class SlurmJobs {
     }
   }
 
-  private Job jobOf(JobRecord record, List<Holding> gpus, @Nullable Instant end) {
-    Job.Names names = new Job.Names(record.id(), record.value("user"), "", "", "", "");
-    Job job = Job.running(SCHEDULER, record.key(), names, gpus, clock.nanosAt(record.start()));
-    return end == null ? job : job.endedAt(clock.nanosAt(end));
+  /** Each start is worked out once: one by the calendar differs a little each time. */
+  private static List<JobRecord> oldestFirst(List<JobRecord> records, RunTimes times) {
+    return records.stream()
+        .map(record -> Map.entry(times.of(record).start(), record))
+        .sorted(Map.Entry.comparingByKey())
+        .map(Map.Entry::getValue)
+        .toList();
   }
 
-  /** If its epilog never ran, it was over by the time that another job was given its GPU. */
-  private static @Nullable Instant endOf(JobRecord record, List<JobRecord> records) {
-    if (record.end() != null || !record.hasWholeGpus()) {
-      return record.end();
+  private static Job jobOf(JobRecord record, List<Holding> gpus, Span span) {
+    return new Job(
+        SCHEDULER, record.key(), record.names(), gpus, span.start(), span.end(), span.goneBy());
+  }
+
+  /** If nothing saw its end, it was over by the time that another job was given its GPU. */
+  private Span spanOf(JobRecord record, List<JobRecord> records, RunTimes times) {
+    Span span = steps.correct(record, times.of(record));
+    if (!span.isRunning() || !record.hasWholeGpus()) {
+      return span;
     }
     return records.stream()
-        .filter(later -> later.start().isAfter(record.start()) && later.hasWholeGpus())
-        .filter(later -> !Collections.disjoint(later.indices(), record.indices()))
-        .map(JobRecord::start)
-        .findFirst()
-        .orElse(null);
+        .filter(other -> !other.equals(record) && other.hasWholeGpus())
+        .filter(other -> !Collections.disjoint(other.indices(), record.indices()))
+        .map(other -> times.of(other).start())
+        .filter(start -> start > span.start())
+        .min(Long::compare)
+        .map(next -> span.endedBetween(span.start(), next))
+        .orElse(span);
   }
 
   /** No daemon lists an answered job again, so it must be in the books first. */
@@ -135,10 +155,10 @@ public final class SlurmJobs {
 
   /** Once for each job: the configuration and the minors may change while it runs. */
   private Mapped map(JobRecord record, List<GpuRef> gpus) {
-    Instant now = clock.now();
+    long now = clock.nanos();
     Mapped before = mapped.get(record.key());
     if (before != null
-        && (before.problem().isEmpty() || now.isBefore(before.at().plus(MAP_AGAIN_AFTER)))) {
+        && (before.problem().isEmpty() || now - before.at() < MAP_AGAIN_AFTER.toNanos())) {
       return before;
     }
     Mapped found;

@@ -12,7 +12,6 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFileAttributes;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +35,7 @@ final class Spool {
     return records.toFile().exists();
   }
 
-  /** Oldest first. Lines are only ever added, so a file of the same size is not read again. */
+  /** Lines are only ever added, so a file of the same size is not read again. */
   List<JobRecord> read() throws IOException {
     checkOwner();
     Map<String, Read> now = new HashMap<>();
@@ -59,10 +58,7 @@ final class Spool {
       }
     }
     known = now;
-    return now.values().stream()
-        .map(Read::record)
-        .sorted(Comparator.comparing(JobRecord::start))
-        .toList();
+    return now.values().stream().map(Read::record).toList();
   }
 
   private void checkOwner() throws IOException {

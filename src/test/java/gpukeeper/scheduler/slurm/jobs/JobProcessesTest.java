@@ -2,6 +2,7 @@ package gpukeeper.scheduler.slurm.jobs;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.host.ProcessTable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +29,8 @@ class JobProcessesTest {
   }
 
   private Optional<String> jobOf(int pid) {
-    return new JobProcesses(root).jobOf(pid, Set.of("12", "13", "sEKNKTV3WPV500")::contains);
+    return new JobProcesses(new ProcessTable(root))
+        .jobOf(pid, Set.of("12", "13", "sEKNKTV3WPV500")::contains);
   }
 
   @ParameterizedTest

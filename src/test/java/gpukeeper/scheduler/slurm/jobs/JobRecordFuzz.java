@@ -22,6 +22,7 @@ public final class JobRecordFuzz {
           record.values().forEach((name, value) -> written.append(name + "=" + value + "\n"));
           assertThat(JobRecord.parse(FILE, written.toString())).contains(record);
           assertThat(record.id()).isNotEmpty();
+          assertThat(record.ticks("began").orElse(0)).isNotNegative();
           assertThat(record.indices()).allMatch(index -> index >= 0 && index < 10_000);
           assertThat(record.uuids()).noneMatch(uuid -> uuid.contains(","));
           assertThat(record.end() == null || !record.end().isBefore(Instant.EPOCH)).isTrue();

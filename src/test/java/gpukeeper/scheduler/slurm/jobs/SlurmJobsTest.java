@@ -31,6 +31,8 @@ import net.jqwik.api.Property;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SlurmJobsTest {
   private static final long TENTH = 100_000_000;
@@ -45,6 +47,7 @@ class SlurmJobsTest {
   private static final class Node implements Meters, Clock {
     long nanos;
     long sampledSince;
+    long calendarAhead;
 
     @Override
     public List<Tick> ticksAfter(String uuid, long after) {
@@ -68,7 +71,7 @@ class SlurmJobsTest {
 
     @Override
     public Instant now() {
-      return Instant.ofEpochSecond(1_800_000_000).plusNanos(nanos);
+      return Instant.ofEpochSecond(1_800_000_000 + calendarAhead).plusNanos(nanos);
     }
 
     @Override
@@ -88,8 +91,8 @@ class SlurmJobsTest {
             node,
             "node1",
             pid -> Optional.empty());
-    final SlurmJobs slurm = new SlurmJobs(accountant, folder, folder, node);
-    final JobRecorder books = new JobRecorder(accountant, new JobFiles(folder), "boot");
+    final SlurmJobs slurm = new SlurmJobs(accountant, folder, folder, node, boot);
+    final JobRecorder books = new JobRecorder(accountant, new JobFiles(folder), boot);
 
     Daemon() {
       faults.update(List.of());
@@ -98,39 +101,91 @@ class SlurmJobsTest {
     List<JobUsage> after(int seconds) {
       for (int i = 0; i < seconds; i++) {
         node.nanos += 10 * TENTH;
-        io(
-            () -> {
-              slurm.round(() -> GPUS);
-              return true;
-            });
-        io(
-            () -> {
-              books.round(() -> List.of("GPU-a", "GPU-b"));
-              return true;
-            });
+        list();
+        record();
       }
       return accountant.state().jobs();
+    }
+
+    void list() {
+      io(
+          () -> {
+            Files.writeString(
+                folder.resolve("proc/uptime"),
+                "%d.%02d 0\n".formatted(ticks() / 100, ticks() % 100));
+            slurm.round(() -> GPUS);
+            return true;
+          });
+    }
+
+    void record() {
+      io(() -> books.round(() -> List.of("GPU-a", "GPU-b")));
     }
   }
 
   @TempDir Path folder;
   private final Node node = new Node();
+  private String boot = "boot-1";
+
+  /** The boot's clock, which has another zero than the samples'. */
+  private long ticksAtZero = 100_000;
 
   @BeforeEach
   void configure() throws IOException {
     Files.writeString(folder.resolve("slurm.conf"), "NodeName=n1 Gres=gpu:2");
     Files.writeString(folder.resolve("gres.conf"), "Name=gpu File=/dev/nvidia[0-1]");
     SafeFiles.makeFolder(folder.resolve("slurm"));
+    Files.createDirectories(folder.resolve("proc/self"));
+  }
+
+  private long ticks() {
+    return ticksAtZero + node.nanos / (TENTH / 10);
+  }
+
+  private void passUnsampled(int seconds) {
+    node.nanos += seconds * 10L * TENTH;
+    node.sampledSince = node.nanos;
+  }
+
+  private void reboot() {
+    passUnsampled(300);
+    boot = "boot-2";
+    ticksAtZero -= ticks();
+    passUnsampled(20);
+  }
+
+  private Path stepd(int pid, String step) throws IOException {
+    Path process = Files.createDirectories(folder.resolve("proc/" + pid));
+    Files.writeString(process.resolve("status"), "Uid:\t0\t0\t0\t0\n");
+    Files.writeString(process.resolve("cmdline"), "slurmstepd: [" + step + "]\0");
+    return Files.writeString(process.resolve("stat"), pid + " (slurmstepd) S" + " 1".repeat(30));
+  }
+
+  private Path fixture(String name) throws IOException {
+    return Files.writeString(
+        folder.resolve("slurm/7-" + node.now().toEpochMilli() + ".job"),
+        Files.readString(Path.of("src/test/resources/slurm", name))
+            .replace("/etc/slurm", folder.toString()));
+  }
+
+  private List<JobUsage> stored() throws IOException {
+    return new JobFiles(folder).read(1000, warning -> {}).jobs();
   }
 
   private Path start(int job, String lines) throws IOException {
     return Files.writeString(
         folder.resolve("slurm/" + job + "-" + node.now().toEpochMilli() + ".job"),
-        "node=n1\nuser=alice\nconf=" + folder.resolve("slurm.conf") + "\n" + lines + "\n");
+        "node=n1\nuser=alice\nconf=%s\nboot=%s\nbegan=%d\n%s\n"
+            .formatted(folder.resolve("slurm.conf"), boot, ticks(), lines));
   }
 
   private void end(Path record) throws IOException {
-    Files.writeString(record, "end=" + node.now().toEpochMilli() + "\n", APPEND);
+    endBetween(record, ticks(), ticks());
+  }
+
+  private void endBetween(Path record, long ended, long gone) throws IOException {
+    String lines = "endboot=%s\nended=%d\ngone=%d\nend=%d\n";
+    Files.writeString(record, lines.formatted(boot, ended, gone, node.millis()), APPEND);
   }
 
   private Path figures(Path record) {
@@ -186,7 +241,7 @@ class SlurmJobsTest {
       end(record);
     }
     node.nanos += 100 * TENTH;
-    new Daemon().slurm.round(() -> GPUS);
+    new Daemon().list();
     new Daemon().after(20);
     assertThat(new JobFiles(folder).read(2 * jobs, warning -> {}).jobs())
         .extracting(JobUsage::id)
@@ -207,6 +262,141 @@ class SlurmJobsTest {
         .filteredOn(job -> job.end() == null)
         .extracting(JobUsage::id)
         .containsExactlyInAnyOrder("2", "3", "4");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12})
+  void aKillAtAnyTurnAfterTheEndLeavesOneRecordAndItsFigures(int turns) throws IOException {
+    Daemon dying = new Daemon();
+    Path record = start(7, "gpus=1");
+    dying.after(10);
+    end(record);
+    for (int turn = 0; turn < turns; turn++) {
+      node.nanos += 5 * TENTH;
+      (turn % 2 == 0 ? (Runnable) dying::list : (Runnable) dying::record).run();
+    }
+    new Daemon().after(40);
+    assertThat(stored()).extracting(JobUsage::seconds).containsExactly(10.0);
+    assertThat(figures(record)).content().contains(" seconds=10.0 ");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {3600, -3600})
+  void settingTheCalendarChangesNoBill(int step) throws IOException {
+    Path record = start(7, "gpus=1");
+    Daemon daemon = new Daemon();
+    daemon.after(10);
+    node.calendarAhead = step;
+    daemon.after(15);
+    end(record);
+    daemon.after(5);
+    assertThat(stored()).extracting(JobUsage::seconds).containsExactly(25.0);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {3600, -3600})
+  void aJobThatNoDaemonSawHasItsLengthThoughTheCalendarWasSet(int step) throws IOException {
+    Path record = start(7, "gpus=1");
+    passUnsampled(17);
+    node.calendarAhead = step;
+    end(record);
+    new Daemon().after(5);
+    assertThat(figures(record)).content().contains("seen=0% seconds=17.0 ");
+  }
+
+  @Test
+  void theLaterJobOnAGpuIsTheLaterByTheBootsClock() throws IOException {
+    Daemon daemon = new Daemon();
+    start(1, "gpus=0\nshares=no");
+    daemon.after(5);
+    node.calendarAhead = -3600;
+    start(2, "gpus=0\nshares=no");
+    assertThat(daemon.after(5))
+        .filteredOn(job -> job.end() == null)
+        .extracting(JobUsage::id)
+        .containsExactly("2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 3600, -3600})
+  void jobsOfAnEarlierBootEndWithIt(int step) throws IOException {
+    Path over = start(1, "gpus=0");
+    Path open = start(2, "gpus=1");
+    Path closedLater = start(3, "gpus=1");
+    passUnsampled(17);
+    end(over);
+    reboot();
+    node.calendarAhead = step;
+    end(closedLater);
+    new Daemon().after(10);
+    assertThat(figures(over)).content().contains("seen=0% seconds=17.0 ");
+    assertThat(figures(open)).content().contains("seen=0% seconds=0.0 ");
+    assertThat(figures(closedLater)).content().contains("seen=0% seconds=0.0 ");
+  }
+
+  @Test
+  void aJobThatRunsAcrossTheUpgradeIsAccountedFor() throws IOException {
+    Path record = fixture("record-v1.job");
+    Daemon daemon = new Daemon();
+    daemon.after(10);
+    end(record);
+    daemon.after(5);
+    assertThat(figures(record)).content().contains("energy_j=1000 seen=100% seconds=10.0 ");
+  }
+
+  @Test
+  void aRecordOfVersion1EndsByTheCalendar() throws IOException {
+    Path record = fixture("record-v1.job");
+    passUnsampled(10);
+    Files.writeString(record, "end=" + node.millis() + "\n", APPEND);
+    new Daemon().after(5);
+    assertThat(figures(record)).content().contains("seconds=10.0 ");
+  }
+
+  @Test
+  void aRecordOfVersion2SaysWhoseJobItWasAndWhere() throws IOException {
+    fixture("record-v2.job");
+    passUnsampled(20);
+    JobUsage job = new Daemon().after(5).get(0);
+    assertThat(List.of(job.id(), job.account(), job.partition(), job.globalId(), job.seconds()))
+        .containsExactly("5_2", "physics", "main", "rig:7", 12.0);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"7.batch", "7.extern", "sEKNKTV3WPV500.batch"})
+  void aJobWithoutAnEpilogEndsWithItsLastStep(String lasting) throws IOException {
+    Daemon daemon = new Daemon();
+    Path record = start(7, "gpus=1\nsluid=sEKNKTV3WPV500");
+    Path first = stepd(40, lasting);
+    Path second = stepd(41, "7.0");
+    stepd(42, "70.batch");
+    daemon.after(6);
+    Files.delete(first);
+    daemon.after(3);
+    Files.delete(second);
+    daemon.after(60);
+    assertThat(figures(record)).content().contains("energy_j=1000 seen=100% seconds=10.0 ");
+  }
+
+  @Test
+  void anAllocationGoesOnBetweenItsSteps() throws IOException {
+    Daemon daemon = new Daemon();
+    start(7, "gpus=1");
+    Path step = stepd(40, "7.0");
+    daemon.after(5);
+    Files.delete(step);
+    assertThat(daemon.after(60).get(0).end()).isNull();
+  }
+
+  @Test
+  void anEndThatNobodySawIsBilledToTheLastSignOfLife() throws IOException {
+    Path record = start(7, "gpus=1");
+    new Daemon().after(10);
+    passUnsampled(90);
+    endBetween(record, ticks() - 8000, ticks());
+    JobUsage job = new Daemon().after(5).get(0);
+    assertThat(job.seconds()).isEqualTo(20);
+    assertThat(job.coverage()).isLessThanOrEqualTo(0.5);
   }
 
   @Test
@@ -238,10 +428,11 @@ class SlurmJobsTest {
   @Property(seed = "1", tries = 200)
   void anyValueStaysOnItsLineAndAHalfWrittenEndIsNone(@ForAll String text) {
     String value = text.replace('\n', ' ');
-    String lines = "node=n\nuser=" + value + "\ngpus=" + value + "\nend=18";
+    String lines = "node=n\nuser=" + value + "\ngpus=" + value + "\nbegan=" + value + "\nend=18";
     JobRecord record = JobRecord.parse("1-2.job", lines).orElseThrow();
     assertThat(record.value("user")).isEqualTo(value);
     assertThat(record.indices()).allMatch(index -> index >= 0);
+    assertThat(record.ticks("began").orElse(0)).isNotNegative();
     assertThat(record.end()).isNull();
   }
 }
