@@ -389,6 +389,18 @@ class SlurmJobsTest {
   }
 
   @Test
+  void anEndThatIsLearntLateIsStillTheEnd() throws IOException {
+    Daemon daemon = new Daemon();
+    Path record = start(7, "gpus=1");
+    daemon.after(60);
+    endBetween(record, ticks() - 5000, ticks() - 5000);
+    daemon.after(10);
+    assertThat(figures(record))
+        .content()
+        .contains("usage=0.50 memory_mb=1024 energy_j=1000 seen=100% seconds=10.0 held=1.00 ");
+  }
+
+  @Test
   void anEndThatNobodySawIsBilledToTheLastSignOfLife() throws IOException {
     Path record = start(7, "gpus=1");
     new Daemon().after(10);
