@@ -5,7 +5,6 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.attribute.PosixFilePermission.GROUP_WRITE;
 import static java.nio.file.attribute.PosixFilePermission.OTHERS_WRITE;
 
-import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -13,10 +12,8 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFileAttributes;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
@@ -38,7 +35,7 @@ final class Spool {
     return records.toFile().exists();
   }
 
-  /** Oldest first. Lines are only ever added, so a file of the same size is not read again. */
+  /** Lines are only ever added, so a file of the same size is not read again. */
   List<JobRecord> read() throws IOException {
     checkOwner();
     Map<String, Read> now = new HashMap<>();
@@ -61,10 +58,7 @@ final class Spool {
       }
     }
     known = now;
-    return now.values().stream()
-        .map(Read::record)
-        .sorted(Comparator.comparing(JobRecord::start))
-        .toList();
+    return now.values().stream().map(Read::record).toList();
   }
 
   private void checkOwner() throws IOException {
@@ -94,27 +88,7 @@ final class Spool {
   }
 
   void answer(JobRecord record, JobUsage job) throws IOException {
-    SafeFiles.replace(figures.resolve(record.file()), figures(job) + "\n");
-  }
-
-  /** A figure that was not seen is left out. */
-  static String figures(JobUsage job) {
-    Double usage = job.usage();
-    Long memory = job.memoryPeakBytes();
-    Double energy = job.energyJoules();
-    List<String> failed = JobFault.failedCards(job.faults());
-    return "gpus="
-        + job.gpus().size()
-        + (usage == null ? "" : String.format(Locale.ROOT, " usage=%.2f", usage))
-        + (memory == null ? "" : " memory_mb=" + Math.round(memory / 1048576.0))
-        + (energy == null ? "" : " energy_j=" + Math.round(energy))
-        + (job.shared() ? " shared=1" : "")
-        + " seen="
-        + (int) (job.coverage() * 100)
-        + "%"
-        + (failed.isEmpty()
-            ? ""
-            : " faults=" + failed.size() + " failed=" + String.join(",", failed));
+    SafeFiles.replace(figures.resolve(record.file()), SacctFigures.of(job) + "\n");
   }
 
   private static String[] names(Path folder) {
