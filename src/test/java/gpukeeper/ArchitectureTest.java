@@ -28,6 +28,7 @@ class ArchitectureTest {
           entry("sampling", ""),
           entry("health", ""),
           entry("jobs", ""),
+          entry("usage", ""),
           entry("source", "jobs"),
           entry("ledger", "health"),
           entry("config", "health"),
@@ -37,9 +38,9 @@ class ArchitectureTest {
           entry("installation", STATE + " config ledger source"),
           entry("doctor", STATE),
           entry("enforce", STATE + " config installation source"),
-          entry("scheduler", STATE + " config installation enforce doctor"),
+          entry("scheduler", STATE + " config installation enforce doctor usage"),
           entry("selftest", "api health source"),
-          entry("daemon", STATE + " config installation source enforce export scheduler"));
+          entry("daemon", STATE + " config installation source enforce export scheduler usage"));
 
   private static final JavaClasses PRODUCT = importProduct();
 

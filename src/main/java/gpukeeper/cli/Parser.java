@@ -34,6 +34,7 @@ final class Parser {
         new DetachCommand(),
         new AttachCommand(),
         new JobsCommand(),
+        new UsageCommand(),
         new SetupCommand(),
         new EnforceCommand(),
         new DoctorCommand(),

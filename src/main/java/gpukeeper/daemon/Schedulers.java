@@ -7,9 +7,12 @@ import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.htcondor.Htcondor;
 import gpukeeper.scheduler.kubernetes.Kubernetes;
 import gpukeeper.scheduler.slurm.Slurm;
+import gpukeeper.usage.JobHistory;
 import gpukeeper.util.Text;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Every scheduler is listed here, and nowhere else. */
@@ -45,5 +48,12 @@ public final class Schedulers {
             Stream.of("none"),
             ALL.stream().filter(scheduler -> scheduler.fence().isPresent()).map(Scheduler::name))
         .toList();
+  }
+
+  /** By the scheduler's name. */
+  public static Map<String, JobHistory> histories() {
+    Map<String, JobHistory> histories = new TreeMap<>();
+    ALL.forEach(one -> one.history().ifPresent(history -> histories.put(one.name(), history)));
+    return histories;
   }
 }

@@ -4,6 +4,7 @@ import gpukeeper.config.Setting;
 import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.installation.Installation;
+import gpukeeper.usage.JobHistory;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -38,6 +39,11 @@ public interface Scheduler {
   }
 
   default Optional<SchedulerDoctor> doctor(Installation installation) {
+    return Optional.empty();
+  }
+
+  /** What {@code usage} reads on a login node. */
+  default Optional<JobHistory> history() {
     return Optional.empty();
   }
 }

@@ -12,7 +12,9 @@ import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.htcondor.doctor.CondorDoctor;
 import gpukeeper.scheduler.htcondor.fence.CondorFence;
+import gpukeeper.scheduler.htcondor.history.CondorHistory;
 import gpukeeper.scheduler.htcondor.usage.CondorJobs;
+import gpukeeper.usage.JobHistory;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -115,5 +117,10 @@ public final class Htcondor implements Scheduler {
           startClause,
           updateAd);
     }
+  }
+
+  @Override
+  public Optional<JobHistory> history() {
+    return Optional.of(new CondorHistory());
   }
 }

@@ -14,7 +14,9 @@ import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.slurm.doctor.SlurmDoctor;
 import gpukeeper.scheduler.slurm.fence.FencePolicy;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
+import gpukeeper.scheduler.slurm.history.SlurmHistory;
 import gpukeeper.scheduler.slurm.jobs.SlurmJobs;
+import gpukeeper.usage.JobHistory;
 import gpukeeper.util.Clock;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -87,5 +89,10 @@ public final class Slurm implements Scheduler {
         installation.runFolder,
         settings.get(Setting.SYS_ROOT),
         System.getenv());
+  }
+
+  @Override
+  public Optional<JobHistory> history() {
+    return Optional.of(new SlurmHistory());
   }
 }

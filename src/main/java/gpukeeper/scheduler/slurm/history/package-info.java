@@ -1,0 +1,2 @@
+/** Reads jobs and their figures back from Slurm's database, through {@code sacct}. */
+package gpukeeper.scheduler.slurm.history;
