@@ -1,7 +1,10 @@
 package gpukeeper.cli;
 
 import gpukeeper.util.Table;
+import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
@@ -16,8 +19,16 @@ final class UsageText {
 
   private UsageText() {}
 
+  /** For a TZ that is a path, such as {@code :/etc/localtime}, Java knows only today's offset. */
   static ZoneId zone() {
-    return ZoneId.systemDefault();
+    String file = System.getenv().getOrDefault("TZ", "").replaceFirst("^:", "");
+    try {
+      return file.startsWith("/")
+          ? ZoneId.of(Path.of(file).toRealPath().toString().replaceFirst(".*/zoneinfo/", ""))
+          : ZoneId.systemDefault();
+    } catch (IOException | DateTimeException unnamed) {
+      return ZoneId.systemDefault();
+    }
   }
 
   static String time(Instant time) {

@@ -162,14 +162,17 @@ record Ad(List<String> cells) {
     return slot.substring(slot.lastIndexOf('@') + 1);
   }
 
-  /** The group without its user. The negotiator goes by AccountingGroup alone. */
+  /** As the node's record has it: {@code GROUP.USER} without the user. Both may have dots. */
   String account() {
-    String group = text(Field.AcctGroup);
-    String withUser = text(Field.AccountingGroup);
-    if (!group.isEmpty() && (withUser.isEmpty() || (withUser + ".").startsWith(group + "."))) {
-      return group;
+    String group = text(Field.AccountingGroup);
+    String owner = text(Field.Owner);
+    if (group.isEmpty()) {
+      return text(Field.AcctGroup);
     }
-    int dot = withUser.lastIndexOf('.');
-    return dot < 0 ? withUser : withUser.substring(0, dot);
+    int end =
+        group.equals(owner) || group.endsWith("." + owner)
+            ? group.length() - owner.length() - 1
+            : group.lastIndexOf('.');
+    return group.substring(0, Math.max(0, end));
   }
 }
