@@ -1,9 +1,11 @@
 package gpukeeper.usage;
 
+import gpukeeper.util.Text;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalTime;
+import java.time.Month;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
@@ -24,6 +26,8 @@ public final class TypedTime {
               + "(?:[t ](?=\\d)|$))?"
               + "(?:(?<hour>\\d\\d?):(?<minute>\\d\\d)(?::(?<second>\\d\\d)(?:[.,]\\d+)?)?"
               + " ?(?:(?<utc>z|utc|gmt)|(?<offset>[-+]\\d\\d(?::?\\d\\d)?))?)?");
+  private static final Pattern NAMED_MONTH =
+      Pattern.compile("(?:(\\d\\d?)[- ])?([a-z]{3,9})(?: (\\d\\d?),?)?[- ](\\d{4})( .*|)");
   private static final Pattern AGE =
       Pattern.compile("(?:now ?- ?|-)?((?: ?\\d{1,6}(?:\\.\\d{1,6})? ?(?!ago)[a-z]++)++)(?: ago)?");
   private static final Pattern AGE_PART = Pattern.compile("(\\d+)(\\.\\d+)? ?([a-z]+)");
@@ -55,7 +59,7 @@ public final class TypedTime {
     if (text.matches("@\\d{1,11}|\\d{10}")) {
       return Instant.ofEpochSecond(Long.parseLong(text.replace("@", ""))).atZone(now.getZone());
     }
-    Matcher absolute = ABSOLUTE.matcher(text);
+    Matcher absolute = ABSOLUTE.matcher(yearFirst(text));
     if (!text.isEmpty() && absolute.matches()) {
       return absolute(absolute, now);
     }
@@ -72,6 +76,20 @@ public final class TypedTime {
               .minusSeconds(Math.round(fraction * unit.getDuration().toSeconds()));
     }
     return time;
+  }
+
+  /** Respells a date such as {@code 1 mar 2026} or {@code march 1, 2026}. */
+  private static String yearFirst(String text) {
+    Matcher date = NAMED_MONTH.matcher(text);
+    if (date.matches()) {
+      for (Month month : Month.values()) {
+        if (Text.word(month).startsWith(date.group(2))) {
+          int day = number(date.group(1), number(date.group(3), 1));
+          return date.group(4) + "-" + month.getValue() + "-" + day + date.group(5);
+        }
+      }
+    }
+    return text;
   }
 
   private static ZonedDateTime absolute(Matcher parts, ZonedDateTime now) {

@@ -49,7 +49,7 @@ class UsageIT {
   @BeforeEach
   void aLoginNode() throws IOException {
     for (String tool : List.of("readlink", "uname", "stat", "sort", "sed", "grep", "sleep")) {
-      Files.createSymbolicLink(dir.resolve(tool), Program.onPath(tool).orElseThrow());
+      program(tool, "exec " + Program.onPath(tool).orElseThrow() + " \"$@\"");
     }
     Files.writeString(dir.resolve("rows"), ROWS);
     Files.writeString(dir.resolve("wrong.yaml"), "no-such: setting\n");
@@ -115,7 +115,6 @@ class UsageIT {
     fails(1, "no condor_history on PATH", "812", "--scheduler", "htcondor");
     program("condor_history", "");
     fails(64, "Add --scheduler", "812");
-    Files.delete(dir.resolve("sort"));
     program("sort", "echo no space >&2; exit 2");
     fails(1, "(no space). Set TMPDIR", "812", "--scheduler", "slurm");
   }

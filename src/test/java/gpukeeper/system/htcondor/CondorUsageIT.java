@@ -66,9 +66,17 @@ class CondorUsageIT {
               false,
               "+GPUsAverageUsage = 1",
               "+GPUsCoverageUsage = 1",
-              "+AccountingGroup = strcat(\"=a\", formatTime(0, \"%n%t\"), \"b.c\")");
+              "+AcctGroup = strcat(\"=a\", formatTime(0, \"%n%t\"), \"b.c\")");
       String waiting = site.submit("/bin/true", 1, false, "hold = true");
-      Stream.of(half, retried, imitation)
+      // The schedd can overlook a job for minutes, until another is submitted.
+      site.pool.await(
+          "the retried job",
+          AccountedPool.PATIENCE,
+          () -> {
+            site.pool.runJob("executable = /bin/true\nqueue");
+            return !site.pool.run("condor_history", retried, "-af", "ProcId").text().isEmpty();
+          });
+      Stream.of(half, imitation)
           .forEach(job -> site.pool.awaitHistory(job, AccountedPool.PATIENCE));
       site.await("three records", () -> usage.records(AccountedPool.STATE_DIR).size() == 3);
       List<JsonObject> records =
@@ -79,7 +87,8 @@ class CondorUsageIT {
       JsonObject one = usage.json(half);
       agree(one.getAsJsonObject("total"), with(records, "id", half), SECONDS);
       assertThat(number(one, "memory_peak_bytes")).isEqualTo(9000.0 * (1 << 20));
-      assertThat(usage.run(half).text()).contains("node1.test", "9000");
+      assertThat(usage.run(half).text()).contains("node1.test", "9000 of ", "left GPUs idle");
+      assertThat(number(one, "idle_gpus")).isEqualTo(1);
 
       List<JsonObject> attempts = with(records, "id", retried);
       List<JsonObject> known = epochs ? attempts : attempts.subList(1, 2);
@@ -103,7 +112,7 @@ class CondorUsageIT {
 
       usage.refuses("has had no GPU", imitation);
       usage.refuses("has not run", waiting);
-      usage.refuses("neither the queue nor the history", "999.0");
+      usage.refuses("neither the queue nor the history", "99999.0");
       aRunningJobHoldsItsGpu(site, usage);
 
       site.pool.run("condor_off", "-fast", "-daemon", "schedd").text();

@@ -31,6 +31,7 @@ class SlurmUsageIT implements AlikeOnBothVersions {
       DebugFlags=NO_CONF_HASH
       NodeName=node2 NodeAddr=127.0.0.1 Port=6820 CPUs=32 RealMemory=32000 Gres=gpu:rtx8000:8
       PartitionName=both Nodes=node[1-2] MaxTime=INFINITE
+      PrologFlags=Alloc
       AccountingStorageTRES=gres/gpu
       AccountingStoreFlags=job_comment
       SchedulerParameters=batch_sched_delay=0,bf_interval=1
