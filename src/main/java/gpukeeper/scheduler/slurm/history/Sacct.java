@@ -81,7 +81,7 @@ final class Sacct {
         List.of(start, "--endtime=" + time(piece.until())),
         row -> {
           long end = row.number(Field.End);
-          if (end == 0 || end >= piece.until() ? isLast : end >= piece.since()) {
+          if ((end == 0 || end >= piece.until()) ? isLast : end >= piece.since()) {
             rowsInPiece++;
             each.accept(row);
           }
