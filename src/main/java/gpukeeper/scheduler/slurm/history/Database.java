@@ -9,7 +9,7 @@ import java.util.List;
 final class Database {
   private Database() {}
 
-  /** The list has slurm.conf's setting first, and then slurmdbd's own, which decides. */
+  /** The last is slurmdbd's own setting, which decides. 26.05 shows slurm.conf's in its place. */
   static boolean hidesJobs() {
     return show("config").stream()
         .filter(line -> line.startsWith("PrivateData"))

@@ -53,6 +53,8 @@ public final class SlurmHistory implements JobHistory {
     /** By raw id, the rows so far of jobs whose entries may be on a record outside the period. */
     private final Map<String, List<SacctRow>> unsure = new HashMap<>();
 
+    private String lastUser = "";
+    private boolean oneUser = true;
     private boolean anyRow;
     private boolean anyStarted;
     private boolean anyPlaceholder;
@@ -103,10 +105,10 @@ public final class SlurmHistory implements JobHistory {
         sorter.forEachJob(log, cells -> join(rows(cells)));
       }
       askAboutUnsure();
-      if (!"root".equals(System.getProperty("user.name")) && Database.hidesJobs()) {
+      if (!"root".equals(System.getProperty("user.name")) && (oneUser || Database.hidesJobs())) {
         log.note(
-            "This site has PrivateData=jobs. Unless you are an operator, these are only your own"
-                + " jobs and those of the accounts that you coordinate.");
+            "Others' jobs may be missing: under PrivateData=jobs, all but operators see only their"
+                + " own and those of the accounts that they coordinate.");
       }
       if (anyStarted && !anyTracked && (anyFound || Database.ignoresGpus())) {
         String cause =
@@ -121,6 +123,8 @@ public final class SlurmHistory implements JobHistory {
     }
 
     private void take(SacctRow row, JobSorter sorter) {
+      oneUser &= !anyRow || row.text(Field.UID).equals(lastUser);
+      lastUser = row.text(Field.UID);
       anyRow = true;
       anyStarted |= row.hasStarted();
       anyTracked |= row.gpus() > 0 || row.hasPartOfGpu();
