@@ -43,7 +43,9 @@ class CondorUsageIT {
 
   private static void check(DebianRoot root, Path shared, String configuration, boolean epochs)
       throws IOException {
-    try (AccountedPool site = new AccountedPool(root, shared, 4, configuration)) {
+    // A job that asks for no GPU would hold those of a claim that it reused.
+    String rules = "CLAIM_WORKLIFE = 0\n" + configuration;
+    try (AccountedPool site = new AccountedPool(root, shared, 4, rules)) {
       UsageChecks usage = new UsageChecks(site.pool, "htcondor");
       usage.refuses("history is empty", "--since=1h");
       site.setUp();
