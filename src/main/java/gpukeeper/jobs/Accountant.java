@@ -36,6 +36,10 @@ public final class Accountant {
   private static final long IDLE_SAVE_PERIOD = Duration.ofMinutes(1).toNanos();
 
   static final int FINISHED_KEPT = 200;
+
+  /** After a kill, a job that is listed again must still be among the latest records. */
+  private static final int MOST_CLOSED_AT_ONCE = FINISHED_KEPT / 4;
+
   private static final Comparator<JobUsage> RUNNING_FIRST =
       Comparator.comparing(JobUsage::end, Comparator.nullsFirst(Comparator.reverseOrder()));
 
@@ -48,6 +52,10 @@ public final class Accountant {
   private final Map<String, Account> accounts = new LinkedHashMap<>();
   private final Attributions attributions;
   private final Deque<JobUsage> finished = new ArrayDeque<>();
+
+  /** The keys of the last {@link #advance}'s jobs, which its caller may still be storing. */
+  private final Set<String> justClosed = new HashSet<>();
+
   private final Set<String> withFullLists = new HashSet<>();
   private final AccountTotals totals = new AccountTotals();
   private final Cards cards;
@@ -188,12 +196,17 @@ public final class Accountant {
         charging.charge(account, Math.min(horizon, account.knownUpTo()), cards::get, false);
         account.mark(now);
         totals.count(account);
-        if (account.judged && account.end <= horizon && !cards.awaitCounts(account, now)) {
+        if (account.judged
+            && account.end <= horizon
+            && !cards.awaitCounts(account, now)
+            && done.size() < MOST_CLOSED_AT_ONCE) {
           done.add(close(account, now));
         }
       }
     }
     done.forEach(this::remember);
+    justClosed.clear();
+    done.forEach(job -> justClosed.add(job.key()));
     // One that is still listed would be opened again, and recorded twice.
     long over = horizon - 2 * Portions.AFTERGLOW;
     accounts.values().removeIf(it -> it.closed && Math.max(it.end, it.listedAt) <= over);
@@ -270,10 +283,12 @@ public final class Accountant {
         .anyMatch(account -> account.end == Account.RUNNING && account.holds(uuid));
   }
 
-  /** Empty until {@link #advance} has closed the job's account. */
+  /** Empty until the job's account is closed, and the round that stores it is over. */
   public synchronized Optional<JobUsage> finalUsage(String key) {
     Account account = accounts.get(key);
-    return account != null && !account.closed ? Optional.empty() : usage(key);
+    return (account != null && !account.closed) || justClosed.contains(key)
+        ? Optional.empty()
+        : usage(key);
   }
 
   private Account upToDate(Account account, long now) {

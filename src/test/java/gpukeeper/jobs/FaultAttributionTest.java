@@ -77,7 +77,7 @@ class FaultAttributionTest {
     node.pass(29);
     assertThat(node.accountant.finalUsage("a")).isEmpty();
     JobFault fault = node.fails("A");
-    node.pass(1);
+    node.pass(2);
     assertThat(node.accountant.finalUsage("a").orElseThrow().faults()).containsExactly(fault);
   }
 

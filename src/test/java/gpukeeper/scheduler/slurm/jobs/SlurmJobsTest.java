@@ -291,9 +291,9 @@ class SlurmJobsTest {
   @ValueSource(ints = {3600, -3600})
   void settingTheCalendarChangesNoBill(int step) throws IOException {
     Path record = start(7, "gpus=1");
-    Daemon daemon = new Daemon();
-    daemon.after(10);
+    new Daemon().after(10);
     node.calendarAhead = step;
+    Daemon daemon = new Daemon();
     daemon.after(15);
     end(record);
     daemon.after(5);
@@ -416,6 +416,40 @@ class SlurmJobsTest {
     JobUsage job = new Daemon().after(5).get(0);
     assertThat(job.seconds()).isEqualTo(20);
     assertThat(job.coverage()).isLessThanOrEqualTo(0.5);
+  }
+
+  @Test
+  void aDaemonThatDiesBetweenStoringJobsAndAnsweringThemDoublesNone() throws IOException {
+    int jobs = 250;
+    for (int job = 0; job < jobs; job++) {
+      Path record = start(job, "gpus=0");
+      node.nanos += TENTH;
+      end(record);
+    }
+    passUnsampled(60);
+    Daemon dying = new Daemon();
+    while (stored().isEmpty()) {
+      dying.after(1);
+    }
+    assertThat(folder.resolve("slurm-usage")).doesNotExist();
+    new Daemon().after(30);
+    assertThat(stored()).extracting(JobUsage::id).hasSize(jobs).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void aJobIsNotAnsweredWhileItsRecordIsOnItsWayToTheDisk() throws IOException {
+    Path record = start(7, "gpus=1");
+    passUnsampled(10);
+    end(record);
+    passUnsampled(10);
+    Daemon dying = new Daemon();
+    do {
+      node.nanos += 10 * TENTH;
+      dying.list();
+    } while (dying.accountant.advance(() -> List.of("GPU-a", "GPU-b")).isEmpty());
+    dying.list();
+    new Daemon().after(40);
+    assertThat(stored()).extracting(JobUsage::seconds).containsExactly(10.0);
   }
 
   @Test
