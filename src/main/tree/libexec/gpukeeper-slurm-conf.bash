@@ -13,7 +13,8 @@ follow_slurmd() {
     done
 }
 
-# our_comments FILE DEPTH: prints the #gpukeeper- lines. Includes mean what they do in ConfFile.
+# our_comments FILE DEPTH: prints the #gpukeeper- lines, and a word for an EpilogSlurmctld. Includes
+# mean what they do in ConfFile.
 our_comments() {
     local word value
     while read -r word value; do
@@ -28,20 +29,23 @@ our_comments() {
         elif [[ "$word ${value,,}" =~ clustername\ *=\ *\"?([^[:space:]\"#]+) ]]; then
             cluster=${BASH_REMATCH[1]}
         fi
-    done < <(grep -aiE '^\s*(#gpukeeper-|include\s)|^[^#]*clustername\s*=' -- "$1")
+        [[ ! "$word ${value,,}" =~ ^[^#]*epilogslurmctld\ *= ]] || echo epilogslurmctld
+    done < <(grep -aiE '^\s*(#gpukeeper-|include\s)|^[^#]*(clustername|epilogslurmctld)\s*=' -- "$1")
 }
 
 # Sets run_dir and columns, and exports what bin/gpukeeper needs.
 # shellcheck disable=SC2034 # the hook reads $columns
 read_our_comments() {
-    local word value
+    local word value chosen=''
     run_dir=/run/gpukeeper
-    # Tools such as jobstats write AdminComment without a look, and only fill in one that is empty.
-    columns=(SystemComment AdminComment)
+    columns=(AdminComment SystemComment)
     while read -r -t 5 word value; do
         case $word in
             '#gpukeeper-run-dir') run_dir=$value ;;
+            # From there jobstats writes AdminComment without a look. Later it fills in only empty ones.
+            epilogslurmctld) [ -n "$chosen" ] || columns=(SystemComment AdminComment) ;;
             '#gpukeeper-sacct-field')
+                chosen=yes
                 case $value in
                     AdminComment) columns=(AdminComment SystemComment) ;;
                     SystemComment) columns=(SystemComment) ;;

@@ -164,7 +164,7 @@ class FailedGpuOutputIT {
   }
 
   private String comments(String job) {
-    return run("sacct", "-XnP", "--jobs=" + job, "--format=SystemComment");
+    return run("sacct", "-XnP", "--jobs=" + job, "--format=AdminComment");
   }
 
   private String gpukeeper(String command) {

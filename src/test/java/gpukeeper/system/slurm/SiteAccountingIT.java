@@ -29,7 +29,8 @@ class SiteAccountingIT implements AlikeOnBothVersions {
   private static final Duration PATIENCE = Duration.ofMinutes(3);
   private static final String PAYLOAD = "JS1:H4sIAAAAAAACA6tWystPSS1Wsqqu1VEq+/Q=";
   private static final String ENTRY = "gpukeeper\\[node=node1 run=0 gpus=1 [^]]*v=2]";
-  private static final String SITE = "PrologFlags=Alloc\nEpilog=/etc/slurm/site-epilog\n";
+  private static final String SITE =
+      "PrologFlags=Alloc\nEpilog=/etc/slurm/site-epilog\nEpilogSlurmctld=/bin/true\n";
 
   /** Another tool's write lands after the hook has read the comments, and before it writes. */
   private static final String SACCTMGR =

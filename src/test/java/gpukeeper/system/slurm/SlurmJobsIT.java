@@ -157,7 +157,7 @@ class SlurmJobsIT {
     assertThat(find(done, wide).get(0).get("global_id").getAsString()).isEqualTo("rig:" + wide);
     assertThat(last.get("complete").getAsBoolean()).as("seen through a restart").isFalse();
 
-    assertThat(awaitComment(array + "_2", "SystemComment", "node=node1"))
+    assertThat(awaitComment(array + "_2", "AdminComment", "node=node1"))
         .matches(
             "gpukeeper\\[node=node1 run=0 gpus=1 usage=0.80 memory_mb=%d energy_j=%d seen=\\d\\d?%% [^]]* v=2]"
                 .formatted(1000 + place, Math.round(joules)));
@@ -166,10 +166,10 @@ class SlurmJobsIT {
     assertThat(awaitComment(array + "_1", "AdminComment", "site")).isEqualTo("site note|kept");
     assertThat(awaitComment(quoted, "SystemComment", "node=node1")).contains("usage=0.80");
     assertThat(awaitComment(quoted, "AdminComment", "site")).isEqualTo("{\"site\": 1}");
-    assertThat(awaitComment(shardA, "SystemComment", "node=node1")).contains("shared=1");
-    awaitComment(requeued, "SystemComment", "node=node1 run=1 gpus=1");
-    awaitComment(wide, "SystemComment", "node=node1 run=0 gpus=1", "node=node2 run=0 gpus=1");
-    awaitComment(unseen, "SystemComment", "gpukeeper[node=node2 run=0 seen=0%]");
+    assertThat(awaitComment(shardA, "AdminComment", "node=node1")).contains("shared=1");
+    awaitComment(requeued, "AdminComment", "node=node1 run=1 gpus=1");
+    awaitComment(wide, "AdminComment", "node=node1 run=0 gpus=1", "node=node2 run=0 gpus=1");
+    awaitComment(unseen, "AdminComment", "gpukeeper[node=node2 run=0 seen=0%]");
     assertThat(cluster.run("cat", "/home/bob/state2/jobs.jsonl").text())
         .as("node2's jobs, of which a placeholder is none")
         .contains("alice", "\"rig:" + wide + "\"")

@@ -17,6 +17,9 @@ public final class JobHooksConfig {
       #gpukeeper-run-dir %s
       # With Alloc among your PrologFlags, an allocation that runs nothing yet is counted too.
       #PrologFlags=Alloc
+      # With gres/gpu among your AccountingStorageTRES, `gpukeeper usage` also counts the jobs that
+      # are running or have no figures.
+      #AccountingStorageTRES=gres/gpu
       """;
 
   private JobHooksConfig() {}

@@ -157,6 +157,6 @@ class JobWatcherIT {
             () ->
                 assertThat(written)
                     .content()
-                    .contains("SystemComment=gpukeeper[node=n1 run=0 gpus=2 each=0.75,- v=2]"));
+                    .contains("AdminComment=gpukeeper[node=n1 run=0 gpus=2 each=0.75,- v=2]"));
   }
 }

@@ -27,6 +27,7 @@ class SacctCommentsTest {
           + " seconds=152030.3 held=8.00 each=0.94,0.94,0.94,0.94,0.94,0.94,0.93,0.93"
           + " card_mb=81559 v=2";
   private static final String ENTRY = "gpukeeper[" + WORDS + "]";
+  private static final String JOBSTATS = "EpilogSlurmctld=/usr/local/sbin/slurmctldepilog.sh";
   private static final String SCRIPT =
       """
       export LC_ALL=C
@@ -60,7 +61,7 @@ class SacctCommentsTest {
   }
 
   private static Comments enter(String system, String admin) throws IOException {
-    return enter("", 1, system, admin);
+    return enter(JOBSTATS, 1, system, admin);
   }
 
   @Test
@@ -70,8 +71,14 @@ class SacctCommentsTest {
   }
 
   @Test
+  void withoutAnEpilogOfTheControllersAdminCommentComesFirst() throws IOException {
+    assertThat(enter("#" + JOBSTATS, 1, "", "")).isEqualTo(new Comments(1, "", ENTRY));
+    assertThat(enter("", 1, "", "JS1:Short")).isEqualTo(new Comments(1, ENTRY, "JS1:Short"));
+  }
+
+  @Test
   void theSiteMayChooseTheComment() throws IOException {
-    String admin = "#gpukeeper-sacct-field AdminComment";
+    String admin = "#gpukeeper-sacct-field AdminComment\n" + JOBSTATS;
     assertThat(enter(admin, 1, "", "")).isEqualTo(new Comments(1, "", ENTRY));
     assertThat(enter(admin, 1, "", "JS1:Short")).isEqualTo(new Comments(1, ENTRY, "JS1:Short"));
     assertThat(enter("#gpukeeper-sacct-field SystemComment", 1, "theirs", ""))
@@ -116,12 +123,13 @@ class SacctCommentsTest {
   @ParameterizedTest
   @ValueSource(ints = {300, 400, 600})
   void theLastOfHundredsOfNodesStillFits(int nodes) throws IOException {
-    String entry = enter("", nodes, "", "").system();
+    String entry = enter(JOBSTATS, nodes, "", "").system();
     assertThat(entry)
         .contains("gpus=8 usage=7.50", "energy_j=912400000", "seconds=152030.3", "v=2");
     assertThat(entry.contains("each=")).isEqualTo(nodes == 300);
     String others = ofOtherNodes(entry, nodes - 1);
-    assertThat(enter("", nodes, others, "")).isEqualTo(new Comments(1, others + " " + entry, ""));
+    assertThat(enter(JOBSTATS, nodes, others, ""))
+        .isEqualTo(new Comments(1, others + " " + entry, ""));
     assertThat(others + " " + entry).hasSizeLessThan(65_500);
   }
 
