@@ -52,18 +52,23 @@ record Entry(Map<String, String> words) {
     return seen == null ? 0 : Math.min(1, seen / 100);
   }
 
-  /** Format 1 has neither its own seconds nor the share of a shared GPU. */
+  /**
+   * Format 1 has neither its own seconds nor the share of a shared GPU. Of a run that was not seen,
+   * the card's counter may still have given the energy.
+   */
   @Nullable Figures figures(double schedulersSeconds) {
-    if (coverage() == 0 || gpus() == 0) {
+    boolean seen = coverage() > 0;
+    if (gpus() == 0 || (!seen && number("energy_j") == null)) {
       return null;
     }
-    boolean unknownShare = words.containsKey("shared") && number("held") == null;
+    Double held = seen ? number("held") : null;
+    boolean hasLoad = seen && (held != null || !words.containsKey("shared"));
     return new Figures(
         number("seconds", schedulersSeconds),
         coverage(),
-        unknownShare ? null : number("usage"),
-        number("held"),
-        Figures.each(words.get("each"), gpus()),
+        hasLoad ? number("usage") : null,
+        held,
+        seen ? Figures.each(words.get("each"), gpus()) : List.of(),
         number("memory_mb"),
         number("card_mb"),
         number("energy_j"));

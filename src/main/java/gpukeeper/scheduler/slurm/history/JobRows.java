@@ -3,6 +3,7 @@ package gpukeeper.scheduler.slurm.history;
 import gpukeeper.scheduler.slurm.HostList;
 import gpukeeper.scheduler.slurm.history.SacctRow.Field;
 import gpukeeper.usage.Allocation;
+import gpukeeper.usage.Figures;
 import gpukeeper.usage.GpuJob;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -10,6 +11,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Joins the records of one job id with the entries, which stand on whichever was then newest. */
 final class JobRows {
@@ -84,6 +86,8 @@ final class JobRows {
       boolean running = node.getValue() == 0;
       Allocation.Span span =
           Allocation.Span.of(first.number(Field.Start), running ? now : node.getValue(), running);
+      Figures figures = entry == null ? null : entry.figures(span.seconds());
+      double gpus = entry != null && entry.gpus() > 0 ? entry.gpus() : Math.max(0, left) / silent;
       allocations.add(
           new Allocation(
               (int) run + 1,
@@ -91,12 +95,17 @@ final class JobRows {
               first.text(Field.Account),
               first.text(Field.Partition),
               span,
-              entry != null && entry.gpus() > 0 ? entry.gpus() : Math.max(0, left) / silent,
-              entry == null ? null : entry.figures(span.seconds()),
+              first.hasPartOfGpu() && !tellsShare(figures) ? 0 : gpus,
+              figures,
               entry == null ? 0 : entry.faults(),
               entry == null ? List.of() : entry.failed()));
     }
     return allocations;
+  }
+
+  /** Format 1 has a load only for a job that had its GPUs to itself. */
+  private static boolean tellsShare(@Nullable Figures figures) {
+    return figures != null && (figures.held() != null || figures.usage() != null);
   }
 
   private static List<String> nodes(SacctRow row) {

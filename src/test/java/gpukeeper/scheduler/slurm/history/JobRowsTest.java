@@ -21,6 +21,8 @@ import net.jqwik.api.Property;
 import net.jqwik.api.constraints.CharRange;
 import net.jqwik.api.constraints.StringLength;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class JobRowsTest {
   private static final String RUN_0 = "gpukeeper[node=n1 run=0 gpus=2 usage=0.50 seen=100%]";
@@ -112,6 +114,32 @@ class JobRowsTest {
         .containsExactly(0.0);
     assertThat(allocations(row("End Unknown")).get(0).span())
         .isEqualTo(new Allocation.Span(100, 1000, 900, true));
+  }
+
+  @Test
+  void anUnseenRunKeepsTheEnergyThatTheCounterGave() {
+    String entry =
+        "gpukeeper[node=n1 run=0 gpus=2 usage=0.00 energy_j=768 seen=0% seconds=99.5 held=2.00"
+            + " each=0.00,0.00 v=2]";
+    assertThat(allocations(row("").with(Field.AdminComment, entry)))
+        .extracting(Allocation::gpus, Allocation::figures)
+        .containsExactly(
+            tuple(2.0, new Figures(99.5, 0, null, null, List.of(), null, null, 768.0)));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "seen=0% held=1.00 v=2, 0",
+    "energy_j=768 seen=0% held=1.00 v=2, 0",
+    "usage=0.20 shared=1 seen=100%, 0",
+    "usage=0.20 seen=100%, 1",
+    "shared=1 seen=100% held=0.25 v=2, 1"
+  })
+  void aShardOfUnknownShareIsNoWholeGpu(String words, double gpus) {
+    String entry = "gpukeeper[node=n1 run=0 gpus=1 " + words + "]";
+    assertThat(allocations(row("AllocTRES gres/shard=2").with(Field.AdminComment, entry)))
+        .extracting(Allocation::gpus)
+        .containsExactly(gpus);
   }
 
   private record Row(Map<Field, String> cells) {
