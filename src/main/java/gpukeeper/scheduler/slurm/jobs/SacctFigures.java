@@ -22,19 +22,26 @@ final class SacctFigures {
     List<String> failed = JobFault.failedCards(job.faults());
     return "gpus="
         + job.gpus().size()
-        + word(" usage=%.2f", job.usage())
+        + gpus(" usage=", job.usage(), job)
         + word(" memory_mb=%.0f", mib(job.memoryPeakBytes()))
         + word(" energy_j=%.0f", job.energyJoules())
         + (job.shared() ? " shared=1" : "")
         + (" seen=" + (int) (job.coverage() * 100) + "%")
         + word(" seconds=%.1f", job.seconds())
-        + word(" held=%.2f", job.gpusHeld())
+        + gpus(" held=", job.gpusHeld(), job)
         + each(job.eachGpu())
         + word(" card_mb=%.0f", mib(sizeOfFullest(job.eachGpu())))
         + (" v=" + VERSION)
         + (failed.isEmpty()
             ? ""
             : " faults=" + failed.size() + " failed=" + String.join(",", failed));
+  }
+
+  /** With two places, eight sharers would hold 1.04 GPUs. */
+  private static String gpus(String name, @Nullable Double value, JobUsage job) {
+    return job.shared()
+        ? word(name + "%.4f", value).replaceFirst("0{1,2}$", "")
+        : word(name + "%.2f", value);
   }
 
   private static String each(List<OfGpu> gpus) {

@@ -71,6 +71,12 @@ class SacctFiguresTest {
             "gpukeeper[node=n1 run=1 " + SacctFigures.of(hit) + "]");
   }
 
+  @Test
+  void smallSharesAreNotRoundedUp() {
+    assertThat(SacctFigures.of(JobUsages.with("shared", true, "usage", 0.004, "gpus_held", 0.125)))
+        .contains(" usage=0.004 ", " held=0.125 ");
+  }
+
   @Property(seed = "1", tries = 200)
   void figuresReadBackAsPlainNumbers(
       @ForAll @DoubleRange(max = 1e12) double joules,
