@@ -92,7 +92,7 @@ final class UsageCommand extends Subcommand {
       log.notes().forEach(this::warn);
     }
     if (out.checkError()) {
-      throw new Failure("Cannot write the report. See that its disk has room.");
+      throw new Failure("The report was cut short: its pipe was closed, or its disk is full.");
     }
     return log.hasFailure() ? Failure.GENERAL : 0;
   }

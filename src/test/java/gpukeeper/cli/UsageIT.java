@@ -111,6 +111,7 @@ class UsageIT {
     fails(64, "year first", "--since", "01/02/2026");
     fails(64, "give the next as --until", "--since", "2023-11-15", "--until", "2023-11-15");
     fails(64, "not a Slurm job", "812.batch");
+    fails(64, "not a Slurm job", "4294968108");
     fails(64, "htcondor or slurm", "812", "--scheduler", "pbs");
     fails(1, "no condor_history on PATH", "812", "--scheduler", "htcondor");
     program("condor_history", "");

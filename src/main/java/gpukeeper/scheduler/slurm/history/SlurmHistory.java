@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The jobs in Slurm's database. */
 public final class SlurmHistory implements JobHistory {
@@ -28,13 +29,18 @@ public final class SlurmHistory implements JobHistory {
 
   @Override
   public void job(String id, QueryLog log, Consumer<GpuJob> found) {
-    if (!ID.matcher(id).matches()) {
+    if (!ID.matcher(id).matches() || overflows(id)) {
       throw new Failure(
           Failure.USAGE,
           "'%s' is not a Slurm job. Write 812, 812_3 or 812+1; a step has no figures of its own."
               .formatted(Text.oneLine(id, 100)));
     }
     new Search(log, found).job(id);
+  }
+
+  /** sacct would cut such a number to 32 bits, and answer with another job. */
+  private static boolean overflows(String id) {
+    return Stream.of(id.split("[_+]", -1)).anyMatch(part -> Long.parseLong(part) >= 1L << 32);
   }
 
   @Override
