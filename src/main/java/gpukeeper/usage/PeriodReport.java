@@ -73,6 +73,11 @@ public record PeriodReport(
           whole.add(allocation, share);
           parts.computeIfAbsent(group(job, allocation), name -> new Sum()).add(allocation, share);
           Gaps.explain(allocation, log);
+          if (allocation.faults() > 0 && allocation.usage() != null) {
+            log.note(
+                "A GPU failed under some jobs. Its dead time counts as wasted, through no fault of"
+                    + " theirs.");
+          }
         }
       }
       if (parts.isEmpty()) {
