@@ -57,7 +57,7 @@ public final class AccountTotals {
 
   private static Use certain(Account account) {
     return account.tallies.values().stream()
-        .map(it -> new Use(it.seenSeconds - it.othersSeconds, it.busySeconds, it.joules))
+        .map(it -> new Use(it.held() * it.chargedNanos / 1e9, it.busySeconds, it.joules))
         .reduce(Use.NONE, Use::plus);
   }
 

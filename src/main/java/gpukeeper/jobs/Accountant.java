@@ -367,7 +367,7 @@ public final class Accountant {
     }
     for (SavedAccount one : running.accounts()) {
       if (earlier.stream().noneMatch(one.usage()::isSameRun)) {
-        Account account = one.toAccount(clock, sameBoot);
+        Account account = one.toAccount(clock, host, sameBoot);
         accounts.put(account.job.key(), account);
         totals.resume(account);
         account.unclaimed = account.end == Account.RUNNING;

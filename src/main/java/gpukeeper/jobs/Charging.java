@@ -120,14 +120,18 @@ record Charging(
     } else if (!step.hasEnergy()) {
       tally.addGap(seconds, Double.NaN);
     } else if (holding.migUuid() != null) {
-      Tick none = new Tick(to, 0, Double.NaN, Double.NaN, Double.NaN);
-      tally.addGap(seconds, watts * seconds * portions.of(none, to).energyShare());
+      tally.addGap(seconds, watts * seconds * portions.unsampled(to).energyShare());
     } else {
       double joules = shareOf(account, holding, step, card);
       tally.addGap(seconds, joules);
       if (!Double.isNaN(joules)) {
         card.note(new Paid(account.job.key(), from, to, joules));
       }
+    }
+    for (long at = from; sample == null && at < to; ) {
+      long edge = Math.min(to, portions.nextEdge(at + 1));
+      tally.addHolding((edge - at) / 1e9, portions.unsampled(edge));
+      at = edge;
     }
     tally.chargedNanos = to - account.start;
     account.tallies.put(holding, tally);

@@ -8,6 +8,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,12 +32,13 @@ public final class JobQuery {
     this.test = test;
   }
 
-  /** A bare number is HTCondor's whole cluster, or Slurm's whole array. */
+  /** A bare number is HTCondor's whole cluster, or Slurm's whole array or heterogeneous job. */
   public static JobQuery runsOf(String id) {
     return new JobQuery(
         Set.of(markAt(id, 0)),
         job ->
-            job.id().equals(id) || job.id().startsWith(id + ".") || job.id().startsWith(id + "_"));
+            job.id().equals(id)
+                || Stream.of(".", "_", "+").anyMatch(it -> job.id().startsWith(id + it)));
   }
 
   /** The jobs that had a fault of one of these times. */

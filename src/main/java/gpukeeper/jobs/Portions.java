@@ -87,8 +87,13 @@ final class Portions {
         shared);
   }
 
+  /** For time without a sample, in which it is still known who held the GPU. */
+  Portion unsampled(long at) {
+    return of(new Tick(at, 0, Double.NaN, Double.NaN, Double.NaN), at);
+  }
+
   /** Up to then the same jobs are on the card. */
-  private long nextEdge(long at) {
+  long nextEdge(long at) {
     long next = account.end;
     for (Account other : others) {
       long edge = other.start >= at ? other.start : other.end;

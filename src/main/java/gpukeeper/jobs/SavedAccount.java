@@ -72,7 +72,7 @@ record SavedAccount(
     return Math.max(0, Math.min(nanos, (long) (LONGEST_SECONDS * 1e9)));
   }
 
-  Account toAccount(Clock clock, boolean sameBoot) {
+  Account toAccount(Clock clock, String host, boolean sameBoot) {
     long ran = times != null ? times.ran() : (long) (usage.seconds() * 1e9);
     // Without the boot's clock only the calendar is left, which cannot put it in the future.
     long start =
@@ -88,7 +88,7 @@ record SavedAccount(
             usage.partition(),
             usage.globalId());
     Job run = Job.running(usage.scheduler(), usage.key(), names, job.gpus(), start);
-    Account account = new Account(run, usage.host(), usage.start(), start + ran);
+    Account account = new Account(run, host, usage.start(), start + ran);
     account.ranUntil = start + ran;
     account.peakUpTo = start + ran;
     account.peakWatts = peakWatts;

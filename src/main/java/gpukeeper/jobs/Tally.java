@@ -40,7 +40,7 @@ final class Tally implements Cloneable {
   /** The time with no load and no energy, since the card was dead or another job paid for it. */
   double deadSeconds;
 
-  /** Others' part of the GPU, summed over {@code seenSeconds}. */
+  /** Others' part of the GPU, summed over the time that is charged. */
   double othersSeconds;
 
   long memoryTotalBytes;
@@ -58,8 +58,7 @@ final class Tally implements Cloneable {
   /** Figures that are NaN add nothing. */
   void addSample(double seconds, Portion portion, double cardWatts) {
     seenSeconds += seconds;
-    othersSeconds += seconds * (1 - portion.held());
-    shared |= portion.shared();
+    addHolding(seconds, portion);
     idleSeconds = portion.load() < IDLE ? idleSeconds + seconds : 0;
     if (!Double.isNaN(portion.load())) {
       loadSeconds += seconds;
@@ -78,6 +77,11 @@ final class Tally implements Cloneable {
       recentWatts += (watts - recentWatts) * weight;
       peakWatts = Math.max(peakWatts, watts);
     }
+  }
+
+  void addHolding(double seconds, Portion portion) {
+    othersSeconds += seconds * (1 - portion.held());
+    shared |= portion.shared();
   }
 
   /** {@code counted} is its part of what the card's counter saw, or NaN. */
@@ -119,7 +123,7 @@ final class Tally implements Cloneable {
   }
 
   double held() {
-    return seenSeconds > 0 ? 1 - othersSeconds / seenSeconds : 1;
+    return chargedNanos > 0 ? 1 - othersSeconds * 1e9 / chargedNanos : 1;
   }
 
   boolean isSound() {

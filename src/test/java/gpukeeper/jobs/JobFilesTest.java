@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.DoubleRange;
@@ -82,6 +83,7 @@ class JobFilesTest {
     assertThat(resumed.usage()).isEqualTo(0.5);
     assertThat(resumed.energyJoules()).isEqualTo(20000);
     assertThat(resumed.powerPeakWatts()).isEqualTo(250);
+    assertThat(resumed.host()).isEqualTo("node1");
     assertThat(resumed.memoryPeakBytes()).isEqualTo(1048576);
   }
 
@@ -145,6 +147,14 @@ class JobFilesTest {
     Files.delete(folder);
 
     assertThat(read).containsExactly(job);
+  }
+
+  @Test
+  void aBareNumberFindsEveryPartOfItsJob() {
+    List<JobUsage> jobs =
+        Stream.of("15", "15.0", "15_3", "15+1", "150").map(id -> JobUsages.with("id", id)).toList();
+
+    assertThat(new JobsState(jobs, List.of()).runsOf("15")).isEqualTo(jobs.subList(0, 4));
   }
 
   @Test

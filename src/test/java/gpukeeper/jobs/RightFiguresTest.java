@@ -165,6 +165,24 @@ class RightFiguresTest {
   }
 
   @Test
+  void sharersThatNoDaemonSawHoldOneGpuBetweenThem() {
+    node.killDaemon();
+    run("1", 300);
+    node.pass(10);
+    run("2", 300);
+    node.pass(10);
+    stop("1");
+    stop("2");
+    node.startDaemon();
+
+    assertThat(recordOf("1").gpusHeld()).isEqualTo(0.75);
+    assertThat(recordOf("2").gpusHeld()).isEqualTo(0.5);
+    assertThat(recordOf("2").shared()).isTrue();
+    assertThat(node.accountant.totals().get(new Payer("test", "physics")).held())
+        .isCloseTo(20, EXACTLY);
+  }
+
+  @Test
   void aJobDoesNotPayForOneThatCameAndWentUnseen() {
     node.killDaemon();
     card.watts = 700;
@@ -361,7 +379,7 @@ class RightFiguresTest {
     node.pass(2);
     Use before = node.accountant.totals().get(payer);
     for (int second = 0; second < 40; second++) {
-      card.silent = second >= 10 && second < 18 || second >= 25;
+      card.silent = (second >= 10 && second < 18) || second >= 25;
       if (second == 35) {
         node.fails("A");
       }
