@@ -34,7 +34,7 @@ final class MissedRuns {
 
   private final Accountant accountant;
   private final Clock clock;
-  private final Map<String, List<String>> gpusByGlobalId = new LinkedHashMap<>();
+  private final Map<String, Claim> claims = new LinkedHashMap<>();
   private long since;
   private boolean resumed;
 
@@ -57,9 +57,9 @@ final class MissedRuns {
 
   /** The slot knows a job's GPUs better than the job's own ad. */
   void remember(Claim claim) {
-    gpusByGlobalId.put(claim.names().globalId(), claim.gpus());
-    if (gpusByGlobalId.size() > CLAIMS_KEPT) {
-      gpusByGlobalId.remove(gpusByGlobalId.keySet().iterator().next());
+    claims.put(claim.key(), claim);
+    if (claims.size() > CLAIMS_KEPT) {
+      claims.remove(claims.keySet().iterator().next());
     }
   }
 
@@ -86,8 +86,7 @@ final class MissedRuns {
         .findFirst()
         .ifPresent(forgotten -> since = Math.max(since, clock.nanosAt(forgotten)));
     for (HistoryEntry entry : history) {
-      List<String> ids = gpusByGlobalId.remove(entry.names().globalId());
-      List<Holding> gpus = cards.apply(Objects.requireNonNullElse(ids, entry.gpus()));
+      List<Holding> gpus = cards.apply(gpusOf(entry, times));
       if (!gpus.isEmpty()
           && clock.nanosAt(entry.began().plus(entry.duration())) + SECOND > since
           && records.stream().noneMatch(entry::covers)
@@ -96,6 +95,22 @@ final class MissedRuns {
       }
     }
     return runs;
+  }
+
+  /** Another attempt of the same job may have had other GPUs. */
+  private List<String> gpusOf(HistoryEntry entry, LongUnaryOperator times) {
+    long from = clock.nanosAt(entry.activated()) - SECOND;
+    long to = clock.nanosAt(entry.began()) + SECOND;
+    List<String> gpus = entry.gpus();
+    for (Claim claim : claims.values()) {
+      long started = times.applyAsLong(claim.started());
+      if (claim.names().globalId().equals(entry.names().globalId())
+          && from <= started
+          && started < to) {
+        gpus = claim.gpus();
+      }
+    }
+    return gpus;
   }
 
   private List<JobUsage> records() {

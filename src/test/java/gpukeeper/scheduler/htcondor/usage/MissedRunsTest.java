@@ -147,8 +147,26 @@ class MissedRunsTest {
   @Test
   void theSlotKnowsTheGpusOfAJobThatAskedForNone() {
     stored();
-    missed.remember(new Claim(50, 1, NAMES, List.of("GPU-b")));
+    missed.remember(new Claim(50, 199_950, NAMES, List.of("GPU-b")));
     assertThat(complete(List.of(), StartdHistoryTest.ad(7, 87, 2000, 0) + "RequestGPUs = 0"))
         .hasSize(1);
+  }
+
+  @Test
+  void anAttemptDoesNotGetTheGpusOfTheNext() {
+    stored(record("end", Instant.ofEpochSecond(1300)));
+    missed.remember(new Claim(50, 149_950, NAMES, List.of("GPU-b")));
+    List<HistoryEntry> attempts =
+        Stream.of(StartdHistoryTest.ad(7, 90, 1400, 10), StartdHistoryTest.ad(7, 95, 1500, 10))
+            .map(ad -> StartdHistoryTest.entry(ad).orElseThrow())
+            .toList();
+    assertThat(
+            missed.complete(
+                List.of(),
+                attempts,
+                ids -> ids.stream().map(Holding::new).toList(),
+                ticks -> ticks * SECOND / 100))
+        .flatExtracting(Job::gpus)
+        .containsExactly(new Holding("GPU-a"), new Holding("GPU-b"));
   }
 }
