@@ -71,7 +71,10 @@ final class Starter {
     this.ownUsers = Set.copyOf(List.of(0L, condorUser, table.user(process.pid()).orElse(0)));
     this.children = new StarterChildren(table, process, claim.starter(), ownUsers);
     this.changedAt = process.started();
-    earlierKeys.stream().filter(key -> key.startsWith(keyPrefix)).forEach(keys::add);
+    earlierKeys.stream()
+        .filter(key -> key.startsWith(keyPrefix))
+        .sorted(Comparator.comparingLong(key -> RunKey.in(key).map(RunKey::started).orElse(0L)))
+        .forEach(keys::add);
   }
 
   Claim claim() {
@@ -187,7 +190,14 @@ final class Starter {
     List<Job> runs = new ArrayList<>(ended);
     ended.clear();
     if (running != null) {
-      runs.add(job(running, times));
+      Job next = job(running, times);
+      // An end is only known to lie between two looks, and must not seem to share the next run's
+      // GPUs.
+      runs.replaceAll(
+          run ->
+              run.endedBetween(
+                  Math.min(run.end(), next.start()), Math.min(run.goneBy(), next.start())));
+      runs.add(next);
     }
     return runs;
   }
@@ -197,7 +207,7 @@ final class Starter {
         RunKey.SCHEDULER, run.key(), claim.names(), gpus, times.applyAsLong(run.timed().started()));
   }
 
-  /** Of each of its runs. The accountant forgets old ones, which still count for this job. */
+  /** Of each of its runs, oldest first. The accountant forgets old ones, which still count. */
   List<JobUsage> usage(Function<String, Optional<JobUsage>> accountant) {
     keys.forEach(key -> accountant.apply(key).ifPresent(usage -> usageByKey.put(key, usage)));
     return List.copyOf(usageByKey.values());

@@ -127,6 +127,24 @@ class StarterTest {
   }
 
   @Test
+  void aRestartedDaemonKeepsTheRunsInOrder() {
+    List<String> newestFirst =
+        List.of("htcondor/7.0/50-1000/52-10000", "htcondor/7.0/50-1000/51-9000");
+    starter = new Starter(proc.table, starter.claim(), starter.process(), CONDOR, newestFirst);
+    assertThat(keys()).containsExactly(newestFirst.get(1), newestFirst.get(0));
+  }
+
+  @Test
+  void aRunEndsBeforeTheNextBegins() throws IOException {
+    child(51, "job");
+    lookAt(1100);
+    proc.end(51);
+    proc.setTime(1110);
+    child(52, "job");
+    assertThat(lookAt(1150)).containsExactly("1000..1110", "1110..");
+  }
+
+  @Test
   void anEndDuringALongPauseIsOnlyBounded() throws IOException {
     child(51, "job");
     lookAt(1100);
