@@ -6,6 +6,7 @@ import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -38,6 +39,7 @@ public final class UsageFiles {
 
   private static final Logger LOG = LoggerFactory.getLogger(UsageFiles.class);
   private static final double MB = 1 << 20;
+  private static final double FIRST_SAMPLE_SECONDS = 1;
 
   private final Path folder;
   private boolean failing;
@@ -80,7 +82,7 @@ public final class UsageFiles {
 
   private static String totalsLine(String starter, boolean running, List<JobUsage> runs) {
     double seconds = runs.stream().mapToDouble(JobUsage::seconds).sum();
-    double coverage = mean(runs, JobUsage::coverage);
+    double coverage = coverage(runs);
     return line(
         starter,
         running ? "1" : "0",
@@ -90,6 +92,24 @@ public final class UsageFiles {
         whole(Math.ceil(peak(runs, JobUsage::memoryPeakBytes) / MB)),
         whole(mean(runs, JobUsage::powerMeanWatts) * 1000),
         whole(peak(runs, JobUsage::powerPeakWatts) * 1000));
+  }
+
+  /** A run whose end was not seen is billed short, but may have lasted until the next began. */
+  private static double coverage(List<JobUsage> runs) {
+    double seen = 0;
+    double whole = 0;
+    for (int i = 0; i < runs.size(); i++) {
+      JobUsage run = runs.get(i);
+      double longest = run.seconds();
+      if (!run.complete() && i + 1 < runs.size()) {
+        longest =
+            Math.max(
+                longest, Duration.between(run.start(), runs.get(i + 1).start()).toMillis() / 1e3);
+      }
+      seen += run.coverage() * longest;
+      whole += longest;
+    }
+    return seen / whole;
   }
 
   private static String detailsLine(String starter, List<JobUsage> runs) {
@@ -108,11 +128,23 @@ public final class UsageFiles {
             whole(mean(runs, JobUsage::gpusHeld) * 1000),
             whole(capacity / MB),
             whole(orNaN(latest.recentUsage()) * 1000),
-            whole(orNaN(latest.idleSeconds())));
+            whole(idleSeconds(runs)));
     Stream<String> ofEachGpu =
         IntStream.range(0, latest.eachGpu().size())
             .mapToObj(place -> whole(mean(runs, run -> usageOf(run, place)) * 1000));
     return line(Stream.concat(ofTheJob, ofEachGpu).toArray(String[]::new));
+  }
+
+  /** A checkpoint is no work, so the time goes on through a run that did none. */
+  private static double idleSeconds(List<JobUsage> runs) {
+    double idle = 0;
+    double before = 0;
+    for (JobUsage run : runs) {
+      double own = orNaN(run.idleSeconds());
+      idle = own > 0 && own >= run.seconds() - FIRST_SAMPLE_SECONDS ? before + own : own;
+      before = run.complete() && idle > 0 ? idle : 0;
+    }
+    return idle;
   }
 
   private static @Nullable Double usageOf(JobUsage run, int place) {

@@ -161,6 +161,16 @@ class ScriptsTest {
   }
 
   @Test
+  void onlyWorkEndsTheIdleTimeAndACheckpointDoesNot() throws IOException {
+    JobUsage worked = JobUsages.with("seconds", 900, "idle_seconds", 40);
+    JobUsage idle = JobUsages.with("seconds", 900, "idle_seconds", 900);
+    JobUsage unknown = JobUsages.with("seconds", 900, "idle_seconds", 900, "complete", false);
+    assertThat(read(true, 0, worked, idle, idle)).containsEntry("GPUsIdleUsage", "1840");
+    assertThat(read(true, 0, idle, worked)).containsEntry("GPUsIdleUsage", "40");
+    assertThat(read(true, 0, idle, unknown, idle)).containsEntry("GPUsIdleUsage", "900");
+  }
+
+  @Test
   void figuresThatMayNotBeTheLastAreTiedToTheirAttempt() throws IOException {
     String figures = FIGURES + "- " + STARTER + " 2000 81559 750 12 750 750\n";
     String verdict = UsageFiles.faultLine(STARTER, true, List.of());
@@ -245,6 +255,13 @@ class ScriptsTest {
     assertThat(read(true, 3000, run))
         .containsEntry("GPUsEnergyUsage", "24000.000")
         .containsEntry("GPUsCoverageUsage", "0.250");
+  }
+
+  @Test
+  void anUnseenEndLowersTheCoverageUpToTheNextRun() throws IOException {
+    JobUsage cut = JobUsages.with("seconds", 10, "coverage", 0.125, "complete", false);
+    JobUsage next = JobUsages.with("seconds", 20, "start", Instant.ofEpochSecond(80));
+    assertThat(read(false, 0, cut, next)).containsEntry("GPUsCoverageUsage", "0.300");
   }
 
   @Test
