@@ -74,9 +74,7 @@ public record PeriodReport(
           parts.computeIfAbsent(group(job, allocation), name -> new Sum()).add(allocation, share);
           Gaps.explain(allocation, log);
           if (allocation.faults() > 0 && allocation.usage() != null) {
-            log.note(
-                "A GPU failed under some jobs. Its dead time counts as wasted, through no fault of"
-                    + " theirs.");
+            log.note("A GPU failed under some jobs. Its unused time counts as without figures.");
           }
         }
       }

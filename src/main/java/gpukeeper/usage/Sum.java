@@ -26,10 +26,13 @@ final class Sum {
     if (usage != null) {
       double seconds = share * allocation.measuredSeconds();
       hasLoad = true;
-      measured += seconds * allocation.held();
-      used += seconds * usage;
       // On a shared GPU a job can use more than its share.
-      wasted += seconds * Math.max(0, allocation.held() - usage);
+      double unused = Math.max(0, allocation.held() - usage);
+      // No record says how much of it was a failed card's dead time, which is nobody's waste.
+      double excused = Math.min(unused, allocation.faults());
+      measured += seconds * (allocation.held() - excused);
+      used += seconds * usage;
+      wasted += seconds * (unused - excused);
     }
     Figures figures = allocation.figures();
     if (figures != null && figures.joules() != null) {
