@@ -4,14 +4,12 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The mounts that one process sees, from its {@code mountinfo}, which every user may read. */
 public final class MountNamespace {
   private static final Pattern LINE =
       Pattern.compile("(?dm)^(\\d++) \\d++ (\\S++) (/[^ \n]*+) (/[^ \n]*+) ");
-  private static final Pattern OCTAL = Pattern.compile("\\\\([0-3][0-7]{2})");
 
   /**
    * A folder of a file system, and where it is shown. They are no paths, since a container may have
@@ -82,13 +80,7 @@ public final class MountNamespace {
 
   /** With a slash at its end. */
   private static String folder(String escaped) {
-    String name =
-        OCTAL
-            .matcher(escaped)
-            .replaceAll(
-                code ->
-                    Matcher.quoteReplacement(
-                        Character.toString(Integer.parseInt(code.group(1), 8))));
+    String name = Mounts.plain(escaped);
     return name.endsWith("/") ? name : name + "/";
   }
 }

@@ -78,7 +78,8 @@ public final class Mounts {
         .reduce((best, next) -> next.point().length() >= best.point().length() ? next : best);
   }
 
-  private static String plain(String escaped) {
+  /** A path as {@code mountinfo} spells it, without its octal escapes. */
+  static String plain(String escaped) {
     return OCTAL
         .matcher(escaped)
         .replaceAll(

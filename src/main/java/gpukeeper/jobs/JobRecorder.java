@@ -5,7 +5,6 @@ import gpukeeper.util.Clock;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -44,11 +43,6 @@ public final class JobRecorder {
   private int savesUntilTidying;
   private boolean reserving;
   private boolean stopped;
-
-  /** Deletes no record. */
-  public JobRecorder(Accountant accountant, JobFiles files, String boot) {
-    this(accountant, files, boot, Clock.SYSTEM, ChronoUnit.MILLENNIA.getDuration());
-  }
 
   /** Goes on from what an earlier daemon left in the files. */
   public JobRecorder(

@@ -105,7 +105,13 @@ final class SimulatedNode implements Meters, Clock {
             this,
             "node1",
             pid -> Optional.of("miner"));
-    recorder = new JobRecorder(accountant, new JobFiles(folder, null, disk), "boot-" + boots);
+    recorder =
+        new JobRecorder(
+            accountant,
+            new JobFiles(folder, null, disk),
+            "boot-" + boots,
+            this,
+            Duration.ofDays(400));
     up = true;
   }
 

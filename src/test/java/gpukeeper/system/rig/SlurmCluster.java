@@ -1,5 +1,8 @@
 package gpukeeper.system.rig;
 
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -135,5 +138,16 @@ public final class SlurmCluster extends Sandbox {
     write("/etc/slurm/slurm.conf", base + extra + "\n");
     write("/etc/slurm/gres.conf", gpus == 0 ? "" : files);
     write("/etc/slurm/cgroup.conf", Host.read(rig.resolve("cgroup.conf")));
+  }
+
+  /** The jobs in the API of the daemon on this port. */
+  public List<JsonObject> accountedJobs(int port) {
+    return JsonParser.parseString(get(port, "/api/v1/jobs").body())
+        .getAsJsonObject()
+        .getAsJsonArray("jobs")
+        .asList()
+        .stream()
+        .map(JsonElement::getAsJsonObject)
+        .toList();
   }
 }

@@ -4,9 +4,7 @@ import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import com.google.gson.JsonParser;
 import gpukeeper.scheduler.slurm.jobs.JobHooksConfig;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Sandbox;
@@ -172,13 +170,7 @@ class SiteAccountingIT implements AlikeOnBothVersions {
   }
 
   private List<JsonObject> jobs() {
-    return JsonParser.parseString(cluster.get(19400, "/api/v1/jobs").body())
-        .getAsJsonObject()
-        .getAsJsonArray("jobs")
-        .asList()
-        .stream()
-        .map(JsonElement::getAsJsonObject)
-        .toList();
+    return cluster.accountedJobs(19400);
   }
 
   private JsonObject job(String id) {

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import com.google.gson.JsonParser;
 import gpukeeper.scheduler.slurm.jobs.JobHooksConfig;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Sandbox;
@@ -228,13 +227,7 @@ class SlurmJobsIT {
   private interface JobsAre extends Predicate<List<JsonObject>> {}
 
   private List<JsonObject> jobs() {
-    return JsonParser.parseString(cluster.get(19401, "/api/v1/jobs").body())
-        .getAsJsonObject()
-        .getAsJsonArray("jobs")
-        .asList()
-        .stream()
-        .map(JsonElement::getAsJsonObject)
-        .toList();
+    return cluster.accountedJobs(19401);
   }
 
   private List<JsonObject> awaitJobs(String what, JobsAre wanted) {

@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.htcondor.history;
 
+import gpukeeper.scheduler.htcondor.AccountingGroup;
 import gpukeeper.usage.Figures;
 import java.util.ArrayList;
 import java.util.List;
@@ -162,17 +163,10 @@ record Ad(List<String> cells) {
     return slot.substring(slot.lastIndexOf('@') + 1);
   }
 
-  /** As the node's record has it: {@code GROUP.USER} without the user. Both may have dots. */
   String account() {
     String group = text(Field.AccountingGroup);
-    String owner = text(Field.Owner);
-    if (group.isEmpty()) {
-      return text(Field.AcctGroup);
-    }
-    int end =
-        group.equals(owner) || group.endsWith("." + owner)
-            ? group.length() - owner.length() - 1
-            : group.lastIndexOf('.');
-    return group.substring(0, Math.max(0, end));
+    return group.isEmpty()
+        ? text(Field.AcctGroup)
+        : AccountingGroup.withoutUser(group, text(Field.Owner));
   }
 }

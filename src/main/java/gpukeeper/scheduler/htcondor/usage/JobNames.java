@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.htcondor.usage;
 
 import gpukeeper.jobs.Job;
+import gpukeeper.scheduler.htcondor.AccountingGroup;
 
 /** Spells a job's names in one way, whether they come from its slot or from the history. */
 final class JobNames {
@@ -14,17 +15,11 @@ final class JobNames {
    */
   static Job.Names of(String id, String user, String slot, String submitter, String globalId) {
     String owner = word(user).split("@", 2)[0];
-    String group = word(submitter);
-    // Both a group's name and a user's may have dots.
-    int end =
-        group.equals(owner) || group.endsWith("." + owner)
-            ? group.length() - owner.length() - 1
-            : group.lastIndexOf('.');
     return new Job.Names(
         id,
         owner.isEmpty() ? "unknown" : owner.replaceAll("[^-\\w.]", "_"),
         slot,
-        group.substring(0, Math.max(0, end)),
+        AccountingGroup.withoutUser(word(submitter), owner),
         "",
         word(globalId));
   }

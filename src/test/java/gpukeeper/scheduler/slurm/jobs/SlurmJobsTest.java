@@ -99,7 +99,8 @@ class SlurmJobsTest {
             "node1",
             pid -> Optional.empty());
     final SlurmJobs slurm = new SlurmJobs(accountant, folder, folder, node, boot);
-    final JobRecorder books = new JobRecorder(accountant, new JobFiles(folder), boot);
+    final JobRecorder books =
+        new JobRecorder(accountant, new JobFiles(folder), boot, node, Duration.ofDays(400));
 
     Daemon() {
       faults.update(List.of());
