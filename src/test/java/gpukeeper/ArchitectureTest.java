@@ -37,10 +37,13 @@ class ArchitectureTest {
           entry("export", STATE + " config"),
           entry("installation", STATE + " config ledger source"),
           entry("doctor", STATE),
-          entry("enforce", STATE + " config installation source"),
+          entry("maintenance", STATE + " config installation ledger selftest"),
+          entry("enforce", STATE + " config installation source maintenance"),
           entry("scheduler", STATE + " config installation enforce doctor usage"),
           entry("selftest", "api health source"),
-          entry("daemon", STATE + " config installation source enforce export scheduler usage"));
+          entry(
+              "daemon",
+              STATE + " config installation source enforce maintenance export scheduler usage"));
 
   private static final JavaClasses PRODUCT = importProduct();
 

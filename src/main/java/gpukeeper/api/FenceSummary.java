@@ -1,6 +1,7 @@
 package gpukeeper.api;
 
 import gpukeeper.health.Health;
+import gpukeeper.health.verdict.Fence;
 import gpukeeper.health.verdict.Finding;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +23,8 @@ public record FenceSummary(int version, String boot, List<String> faults, List<G
       boolean fenced,
       boolean quarantined,
       List<String> faults,
-      List<String> migUuids) {}
+      List<String> migUuids,
+      boolean awaitsTest) {}
 
   public static FenceSummary of(Report node) {
     return new FenceSummary(
@@ -40,7 +42,8 @@ public record FenceSummary(int version, String boot, List<String> faults, List<G
         gpu.fenced(),
         gpu.quarantined(),
         failures(gpu.findings()),
-        gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList());
+        gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList(),
+        gpu.findings().stream().anyMatch(finding -> finding.code().equals(Fence.AWAITING_TEST)));
   }
 
   private static List<String> failures(List<Finding> findings) {

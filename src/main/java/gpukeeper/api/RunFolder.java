@@ -45,6 +45,11 @@ public final class RunFolder {
     return folder.resolve("fences");
   }
 
+  /** Exists while {@code enforce --fence-only} has left a test or a remedy for a full run. */
+  public Path healDue() {
+    return folder.resolve("heal-due");
+  }
+
   /** For the daemon. The status comes first, so that a live daemon never shows a dead one's. */
   public void publish(Report report) throws IOException {
     show(status(), Json.compact(report) + "\n");

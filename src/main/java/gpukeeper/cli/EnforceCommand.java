@@ -9,9 +9,10 @@ import gpukeeper.enforce.Actions.Step;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.Enforcer;
+import gpukeeper.enforce.OnChange;
 import gpukeeper.enforce.driver.DriverFencing;
+import gpukeeper.enforce.heal.Healer;
 import gpukeeper.installation.Installation;
-import gpukeeper.scheduler.Scheduler;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Text;
@@ -26,7 +27,8 @@ import picocli.CommandLine.Option;
 @Command(
     name = "enforce",
     description = {
-      "Make the scheduler agree with the verdicts, in one pass. Run it as root.",
+      "Make the scheduler agree with the verdicts, then test and heal as the settings allow. Run it"
+          + " as root.",
       "Exits 0 when the scheduler agrees, and 1 when it could not be made to."
     })
 final class EnforceCommand extends Subcommand {
@@ -43,6 +45,11 @@ final class EnforceCommand extends Subcommand {
       names = "--driver-fence",
       description = "Also drain quarantined cards in the driver, as enforce.driver-fence does.")
   boolean driverFence;
+
+  @Option(
+      names = "--fence-only",
+      description = "Leave tests and resets to a later run, and so end within seconds.")
+  boolean fenceOnly;
 
   @Option(names = "--dry-run", description = "Print each change, and make none.")
   boolean dryRun;
@@ -88,13 +95,35 @@ final class EnforceCommand extends Subcommand {
     if (driverFence || settings.get(EnforceSettings.DRIVER_FENCE)) {
       passes.add(() -> new DriverFencing(installation).enforce(actions, driverFence));
     }
-    Schedulers.named(name)
-        .flatMap(Scheduler::fence)
-        .ifPresent(fence -> passes.add(() -> enforcer.pass(fence.apply(installation))));
     String problem = null;
     try {
-      if (!passes.isEmpty()) {
-        enforcer.run(passes);
+      // Made within its pass, as a spoilt setting must not keep the driver's fence from going up.
+      List<Healer> healers = new ArrayList<>();
+      boolean gateAlone =
+          settings.get(Setting.TEST_GATE)
+              && Schedulers.named(settings.get(Schedulers.ENFORCED)).isEmpty();
+      if (Schedulers.named(name).isPresent() || gateAlone) {
+        passes.add(
+            () -> {
+              healers.add(Schedulers.healer(name, installation, actions));
+              enforcer.pass(healers.get(0));
+            });
+      }
+      try {
+        if (!passes.isEmpty()) {
+          enforcer.run(passes);
+        }
+      } finally {
+        OnChange.tell(installation, actions);
+      }
+      if (fenceOnly) {
+        enforcer.leaveHealing();
+      } else if (enforcer.hasTasks()) {
+        try {
+          enforcer.heal(healers.get(0));
+        } finally {
+          OnChange.tell(installation, actions);
+        }
       }
       boolean chosen = scheduler != null || settings.given(Schedulers.ENFORCED).isPresent();
       if (!chosen && !settings.mistakes().isEmpty()) {

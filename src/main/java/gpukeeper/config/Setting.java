@@ -134,6 +134,13 @@ public record Setting<T>(
           "30d",
           duration("1m", "3650d"),
           "How far back losses and returning faults count.");
+  public static final Setting<Boolean> TEST_GATE =
+      row(
+          "test.gate",
+          "",
+          "false",
+          Values::bool,
+          "Keep a card that has failed fenced, also across a reboot, until it passes a test.");
 
   public static final Setting<Boolean> IPMI_ENABLED =
       row(

@@ -200,6 +200,7 @@ public final class Settings {
         get(Setting.LOSS_LIMIT),
         get(Setting.LOSS_WINDOW),
         get(Setting.FENCE_SCOPE),
+        get(Setting.TEST_GATE),
         new Policy.Expected(
             given(Setting.EXPECT_GPUS).orElse(0),
             given(Setting.EXPECT_PORTS).orElse(0),

@@ -2,7 +2,15 @@ package gpukeeper.daemon;
 
 import gpukeeper.config.Setting;
 import gpukeeper.config.Values;
+import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceSettings;
+import gpukeeper.enforce.NoScheduler;
+import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.brake.Brake;
+import gpukeeper.enforce.brake.FleetBrake;
+import gpukeeper.enforce.heal.Healer;
+import gpukeeper.installation.Installation;
+import gpukeeper.maintenance.MaintenanceSettings;
 import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.htcondor.Htcondor;
 import gpukeeper.scheduler.kubernetes.Kubernetes;
@@ -33,6 +41,7 @@ public final class Schedulers {
               Setting.common(),
               List.of(ENFORCED),
               EnforceSettings.ALL,
+              MaintenanceSettings.ALL,
               ALL.stream().flatMap(scheduler -> scheduler.settings().stream()).toList())
           .<Setting<?>>flatMap(List::stream)
           .toList();
@@ -41,6 +50,22 @@ public final class Schedulers {
 
   public static Optional<Scheduler> named(String name) {
     return ALL.stream().filter(scheduler -> scheduler.name().equals(name)).findFirst();
+  }
+
+  /** With no scheduler it can only test. */
+  public static Healer healer(String name, Installation installation, Actions actions) {
+    Optional<Scheduler> scheduler = named(name);
+    SchedulerFence fence =
+        scheduler
+            .flatMap(Scheduler::fence)
+            .map(it -> it.apply(installation))
+            .orElseGet(NoScheduler::new);
+    Brake brake =
+        scheduler
+            .flatMap(it -> it.fleet(installation, actions))
+            .map(fleet -> FleetBrake.of(installation, fleet, actions))
+            .orElse(Brake.NONE);
+    return Healer.of(name, fence, brake, installation, actions);
   }
 
   public static List<String> enforceable() {

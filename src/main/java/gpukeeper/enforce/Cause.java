@@ -2,6 +2,8 @@ package gpukeeper.enforce;
 
 import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
+import gpukeeper.health.verdict.Fence;
+import java.util.Set;
 
 /**
  * One finding behind a verdict.
@@ -16,7 +18,8 @@ public record Cause(String code, Health health, Remedy remedy, String meaning) {
 
   /** Whether it keeps a GPU from work without being a fault. */
   public boolean isFence() {
-    return isLastingFence() || code.equals("fenced-with-peer");
+    return isLastingFence()
+        || Set.of(Fence.WITH_PEER, Fence.AWAITING_TEST, Fence.HELD).contains(code);
   }
 
   /** A fence that only an operator's release ends, so that no reboot would help. */

@@ -3,6 +3,8 @@ package gpukeeper.enforce;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.FenceSummary;
 import gpukeeper.api.Report;
+import gpukeeper.enforce.heal.Healer;
+import gpukeeper.enforce.heal.Task;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
@@ -10,11 +12,14 @@ import gpukeeper.util.FolderLock;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Text;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** One run of {@code enforce}: alone on the node, and until the latest verdicts are carried out. */
 public final class Enforcer {
@@ -24,9 +29,14 @@ public final class Enforcer {
   private static final Duration LOCK_PATIENCE = Duration.ofMinutes(1);
   private static final int MOST_ROUNDS = 5;
 
+  /** A reset and two tests for each card of the largest node. The next run goes on. */
+  private static final int MOST_TASKS = 48;
+
   private final Installation installation;
   private final Actions actions;
   private final boolean demoMeant;
+  private List<Task> ready = List.of();
+  private NodeVerdicts lastVerdicts = new NodeVerdicts("", List.of(), List.of());
 
   /** Only with {@code demoMeant} does it act on verdicts that are not of real GPUs. */
   public Enforcer(Installation installation, Actions actions, boolean demoMeant) {
@@ -46,22 +56,86 @@ public final class Enforcer {
 
   @SuppressWarnings("try") // The lock is only held.
   private void alone(Runnable passes) {
-    boolean root = "root".equals(System.getProperty("user.name"));
-    Path file =
-        installation
-            .settings
-            .given(EnforceSettings.LOCK_FILE)
-            .orElse(root ? ROOTS_LOCK : installation.runFolder.path().resolve("enforce.lock"));
+    Path file = lockFile();
     String busy = "Another enforce still holds " + file + ". Let it end, and run this again.";
     try (FolderLock lock =
         FolderLock.take(file, LOCK_PATIENCE).orElseThrow(() -> new EnforceException(busy))) {
       passes.run();
     } catch (IOException e) {
-      throw new EnforceException(
-          "Cannot take the lock "
-              + SafeFiles.explain(e)
-              + ". Run enforce as root, or use --dry-run.");
+      throw cannotLock(e);
     }
+  }
+
+  private Path lockFile() {
+    boolean root = "root".equals(System.getProperty("user.name"));
+    return installation
+        .settings
+        .given(EnforceSettings.LOCK_FILE)
+        .orElse(root ? ROOTS_LOCK : installation.runFolder.path().resolve("enforce.lock"));
+  }
+
+  private static EnforceException cannotLock(IOException e) {
+    return new EnforceException(
+        "Cannot take the lock "
+            + SafeFiles.explain(e)
+            + ". Run enforce as root, or use --dry-run.");
+  }
+
+  /**
+   * Takes the tasks that the last pass found ready, with a pass before each. Between passes it
+   * holds only a lock of its own, so that another card's fence need not wait for a test.
+   */
+  public void heal(Healer healer) {
+    if (actions.dryRun()) {
+      ready.forEach(task -> actions.note("Then it would " + task.words() + "."));
+      return;
+    }
+    try (FolderLock lock =
+        FolderLock.take(Path.of(lockFile() + ".heal"), Duration.ZERO).orElse(null)) {
+      if (lock == null) {
+        actions.note("Another enforce is testing or resetting a card.");
+        return;
+      }
+      Set<Task> inVain = new HashSet<>();
+      for (int taken = 0; taken < MOST_TASKS; taken++) {
+        alone(() -> pass(healer));
+        Optional<Task> task = ready.stream().filter(it -> !inVain.contains(it)).findFirst();
+        if (task.isEmpty()) {
+          return;
+        }
+        if (!healer.take(task.get(), lastVerdicts.boot(), journal(lastVerdicts), this::alone)) {
+          inVain.add(task.get());
+        }
+      }
+    } catch (IOException e) {
+      throw cannotLock(e);
+    }
+  }
+
+  public boolean hasTasks() {
+    return !ready.isEmpty();
+  }
+
+  /** In place of {@link #heal}: tells whoever starts a full run whether one is due. */
+  public void leaveHealing() {
+    ready.forEach(task -> actions.note("A full run would " + task.words() + "."));
+    if (actions.dryRun()) {
+      return;
+    }
+    try {
+      if (ready.isEmpty()) {
+        Files.deleteIfExists(installation.runFolder.healDue());
+      } else {
+        SafeFiles.replace(installation.runFolder.healDue(), "");
+      }
+    } catch (IOException e) {
+      throw new EnforceException(
+          "Cannot write to the run folder: " + SafeFiles.explain(e) + ".", "Run enforce as root.");
+    }
+  }
+
+  private Journal journal(NodeVerdicts verdicts) {
+    return new LedgerJournal(installation, verdicts, actions.dryRun());
   }
 
   private static void each(List<Runnable> passes) {
@@ -79,15 +153,18 @@ public final class Enforcer {
   }
 
   /** Verdicts that change during a round bring another, so that exit 0 is about the latest. */
-  public void pass(SchedulerFence fence) {
+  public void pass(Healer healer) {
+    ready = List.of();
     Report report = OneShotScan.unlessDaemonRuns(installation, installation.inDemo(), true);
     for (int round = 1; ; round++) {
       NodeVerdicts verdicts = accepted(report);
-      fence.enforce(verdicts, actions, new LedgerJournal(installation, verdicts, actions.dryRun()));
+      List<Task> tasks = healer.pass(verdicts, journal(verdicts));
       Optional<Report> latest =
           new DaemonClient(installation.runFolder).ifRunning().filter(Report::ready);
       if (actions.dryRun() || latest.isEmpty() || sameVerdicts(report, latest.get())) {
         requireTheLedger(verdicts);
+        ready = tasks;
+        lastVerdicts = verdicts;
         return;
       }
       if (round == MOST_ROUNDS) {

@@ -25,6 +25,10 @@ public record GpuVerdict(
     return health == Health.FAILED;
   }
 
+  public boolean has(String code) {
+    return causes.stream().anyMatch(cause -> cause.code().equals(code));
+  }
+
   public String title() {
     return ref.title();
   }

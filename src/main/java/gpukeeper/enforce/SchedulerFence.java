@@ -1,5 +1,7 @@
 package gpukeeper.enforce;
 
+import gpukeeper.enforce.heal.HealPolicy;
+
 /** A scheduler that can be made to agree with the verdicts. */
 public interface SchedulerFence {
   /**
@@ -9,5 +11,13 @@ public interface SchedulerFence {
    *
    * @throws EnforceException unless the scheduler now agrees
    */
-  void enforce(NodeVerdicts verdicts, Actions actions, Journal journal);
+  void enforce(NodeVerdicts verdicts, Orders orders, Actions actions, Journal journal);
+
+  HealPolicy healPolicy();
+
+  /** Changes nothing. It is asked only while something is to be tested or healed. */
+  Standing look(NodeVerdicts verdicts, Actions actions);
+
+  /** Asks for a reboot of the node, which a look has just shown to be {@link Standing#empty}. */
+  void reboot(Actions actions);
 }

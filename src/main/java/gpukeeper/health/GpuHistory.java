@@ -22,6 +22,8 @@ public final class GpuHistory {
   /** A record and its place in the ledger. Clocks can be set back, so order is by place. */
   public record Filed(long place, LedgerRecord entry) {}
 
+  public final ServiceHistory service = new ServiceHistory(this::releasedAt);
+
   private final Map<LedgerRecord.Type, Filed> lastOfType = new HashMap<>();
   private final Map<String, Filed> lastFault = new TreeMap<>();
   private final Map<String, Filed> lastCleared = new HashMap<>();
@@ -36,6 +38,8 @@ public final class GpuHistory {
       case ACTION -> {
         if (DrainRecords.include(entry)) {
           lastOfType.put(entry.type(), filed);
+        } else if (ServiceRecords.include(entry)) {
+          service.add(filed);
         } else {
           baselineRecords.put(entry.code(), filed);
         }
@@ -62,7 +66,7 @@ public final class GpuHistory {
     Stream<Filed> latest =
         Stream.of(lastOfType, lastFault, lastCleared, baselineRecords)
             .flatMap(map -> map.values().stream());
-    return Stream.concat(latest, losses.stream());
+    return Stream.of(latest, losses.stream(), service.all()).flatMap(part -> part);
   }
 
   public Optional<LedgerRecord> lastSeen() {

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param text a fault's evidence, or the reason for an action
  * @param by the operator, for what an operator did
  * @param sequence the kernel record that caused this one
+ * @param until when a hold lapses
  */
 public record LedgerRecord(
     Instant time,
@@ -33,7 +34,9 @@ public record LedgerRecord(
     @Nullable Long sequence,
     @Nullable Severity severity,
     @Nullable CardFacts facts,
-    @Nullable Baseline baseline) {
+    @Nullable Baseline baseline,
+    @Nullable TestResult test,
+    @Nullable Instant until) {
 
   /** Stands for the node as a whole, in place of a card. */
   public static final String NODE = "node";
@@ -53,7 +56,8 @@ public record LedgerRecord(
     RELEASE,
     FORGET,
     /**
-     * Anything else that was done. Only a drain, a baseline and its acceptance bear on verdicts.
+     * Anything else that was done. Only drains, baselines and {@link ServiceRecords} bear on
+     * verdicts.
      */
     ACTION
   }
@@ -132,7 +136,9 @@ public record LedgerRecord(
         null,
         null,
         null,
-        baseline);
+        baseline,
+        null,
+        null);
   }
 
   private static LedgerRecord of(
@@ -152,14 +158,27 @@ public record LedgerRecord(
     Instant time = stamp.time();
     String boot = stamp.boot();
     return new LedgerRecord(
-        time, boot, type, card, at, slot, code, part, text, by, sequence, severity, seen, null);
+        time, boot, type, card, at, slot, code, part, text, by, sequence, severity, seen, null,
+        null, null);
   }
 
   /** An action of the same time, card and operator. */
   LedgerRecord action(PciAddress at, String name, String detail, String words) {
     Type action = Type.ACTION;
     return new LedgerRecord(
-        time, boot, action, card, at, slot, name, detail, words, by, null, null, null, null);
+        time, boot, action, card, at, slot, name, detail, words, by, null, null, null, null, null,
+        null);
+  }
+
+  /** This action with what only some of the {@link ServiceRecords} have. */
+  LedgerRecord with(@Nullable String detail, @Nullable TestResult result, @Nullable Instant end) {
+    return new LedgerRecord(
+        time, boot, type, card, address, slot, code, detail, text, by, null, null, null, null,
+        result, end);
+  }
+
+  public boolean isPassedTest() {
+    return test != null && test.outcome() == TestResult.Outcome.PASSED;
   }
 
   public boolean isLoss() {

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -17,6 +18,7 @@ public final class LedgerState {
   private final Map<String, GpuHistory> histories = new TreeMap<>();
   private final Map<PciAddress, Filed> givenUp = new HashMap<>();
   private final Map<String, Filed> lastForgotten = new HashMap<>();
+  private final Map<PciAddress, Filed> awaitingTest = new HashMap<>();
   private @Nullable Filed lastFromKernel;
   private long places;
 
@@ -24,6 +26,13 @@ public final class LedgerState {
     Filed filed = new Filed(places++, entry);
     if (entry.sequence() != null && entry.sequence() >= kernelSequence(entry.boot())) {
       lastFromKernel = filed;
+    }
+    if (entry.type() == LedgerRecord.Type.RELEASE || entry.isPassedTest()) {
+      awaitingTest.values().removeIf(wait -> wait.entry().card().equals(entry.card()));
+    } else if (ServiceRecords.BY_GATE.equals(entry.part())
+        && ServiceRecords.TEST_AWAITED.equals(entry.code())
+        && entry.address() != null) {
+      awaitingTest.put(entry.address(), filed);
     }
     if (entry.type() == LedgerRecord.Type.FORGET) {
       histories.remove(entry.card());
@@ -33,6 +42,7 @@ public final class LedgerState {
       }
     } else if (entry.type() != LedgerRecord.Type.ACTION
         || DrainRecords.include(entry)
+        || ServiceRecords.include(entry)
         || Baseline.isConcerned(entry)) {
       histories.computeIfAbsent(entry.card(), card -> new GpuHistory()).add(filed);
     }
@@ -55,6 +65,11 @@ public final class LedgerState {
     return givenUp.containsKey(address);
   }
 
+  /** The gate's wait for the last card that failed here, also if that card is forgotten. */
+  public Optional<Filed> awaitingTestAt(PciAddress address) {
+    return Optional.ofNullable(awaitingTest.get(address));
+  }
+
   /** The last kernel record of this boot that has had its effect, or -1. */
   public long kernelSequence(String boot) {
     LedgerRecord entry = lastFromKernel == null ? null : lastFromKernel.entry();
@@ -68,6 +83,7 @@ public final class LedgerState {
     return Stream.of(
             histories.values().stream().flatMap(GpuHistory::all),
             givenUp.values().stream(),
+            awaitingTest.values().stream(),
             lastForgotten.values().stream(),
             Stream.ofNullable(lastFromKernel))
         .flatMap(part -> part)

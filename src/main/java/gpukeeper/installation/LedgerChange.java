@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** An operator's change, which goes only into the daemon's ledger and must be seen to arrive. */
@@ -70,7 +71,18 @@ public final class LedgerChange {
       @Nullable String code,
       String reason,
       Predicate<Report> shows) {
-    LedgerRecord entry = ledger.add(type, card, code, reason);
+    return make(type, card, code, reason, UnaryOperator.identity(), shows);
+  }
+
+  /** {@code detail} adds what only this kind of record has. */
+  public Optional<Report> make(
+      LedgerRecord.Type type,
+      @Nullable GpuRef card,
+      @Nullable String code,
+      String reason,
+      UnaryOperator<LedgerRecord> detail,
+      Predicate<Report> shows) {
+    LedgerRecord entry = ledger.add(type, card, code, reason, detail);
     Threads.await(
         () -> !installation.daemonRuns() || report(entry, shows).isPresent(),
         Duration.ofMillis(50),

@@ -69,6 +69,14 @@ public final class LedgerClient {
     return ledger.state().cards();
   }
 
+  /** For an id from the verdicts, without a look at the node. */
+  public GpuRef byId(String id) {
+    return history(id)
+        .facts()
+        .map(facts -> facts.ref(id, facts.index()))
+        .orElseGet(() -> new GpuRef(id, null, null, null, List.of()));
+  }
+
   public GpuRef find(String argument) {
     return GpuArgument.theOne(argument, cards(argument));
   }

@@ -13,8 +13,6 @@ import org.jspecify.annotations.Nullable;
  * is put back only with the ledger: who removes it alone means to start the budget afresh.
  */
 public final class HealBudgetCopy {
-  public static final String FILE = "slurm-heal.json";
-
   private static final int LARGEST = 64 << 10;
 
   private final Path file;
@@ -22,11 +20,15 @@ public final class HealBudgetCopy {
   private @Nullable String text;
   private @Nullable String spared;
 
-  HealBudgetCopy(Path stateFolder, Path spareFolder) {
-    file = stateFolder.resolve(FILE);
-    spare = spareFolder.resolve(FILE);
+  HealBudgetCopy(Path stateFolder, Path spareFolder, String scheduler) {
+    file = stateFolder.resolve(fileOf(scheduler));
+    spare = spareFolder.resolve(fileOf(scheduler));
     read(spare);
     spared = text;
+  }
+
+  public static String fileOf(String scheduler) {
+    return scheduler + "-heal.json";
   }
 
   void refresh() {

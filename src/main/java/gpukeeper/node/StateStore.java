@@ -34,7 +34,7 @@ final class StateStore {
   private final Path folder;
   private final Backup backup;
   private final Ledger ledger;
-  private final HealBudgetCopy budget;
+  private final List<HealBudgetCopy> budgets;
   private final PointerFile pointer;
   private final HostCheck host;
   private final FlightRecorder recorder;
@@ -51,7 +51,10 @@ final class StateStore {
     this.folder = setup.stateFolder();
     this.backup = new Backup(folder, setup.runFolder(), true);
     this.ledger = new Ledger(folder, backup);
-    this.budget = new HealBudgetCopy(folder, backup.folder());
+    this.budgets =
+        Stream.of("slurm", "htcondor")
+            .map(scheduler -> new HealBudgetCopy(folder, backup.folder(), scheduler))
+            .toList();
     this.savedCursor = cursor;
     this.recorder = recorder;
     this.readOnly = readOnly;
@@ -129,7 +132,7 @@ final class StateStore {
   }
 
   private void save(LedgerRecord.Stamp now) {
-    budget.refresh();
+    budgets.forEach(HealBudgetCopy::refresh);
     try {
       if (ledger.save(now, LOCK_PATIENCE)) {
         restoring = true;
@@ -144,7 +147,9 @@ final class StateStore {
   private boolean saveSpare() {
     try {
       ledger.saveSpare();
-      budget.writeSpare();
+      for (HealBudgetCopy budget : budgets) {
+        budget.writeSpare();
+      }
       return true;
     } catch (IOException runFolderToo) {
       return false;
@@ -161,8 +166,10 @@ final class StateStore {
     try {
       ledger.sync();
       backup.dropSpare();
-      if (restoring || budget.hasSpare()) {
-        budget.restore();
+      if (restoring || budgets.stream().anyMatch(HealBudgetCopy::hasSpare)) {
+        for (HealBudgetCopy budget : budgets) {
+          budget.restore();
+        }
         host.readAgain();
         savedCursor = null;
         restoring = false;

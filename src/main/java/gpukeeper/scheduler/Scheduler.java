@@ -2,7 +2,9 @@ package gpukeeper.scheduler;
 
 import gpukeeper.config.Setting;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.brake.Fleet;
 import gpukeeper.installation.Installation;
 import gpukeeper.usage.JobHistory;
 import java.time.Duration;
@@ -35,6 +37,11 @@ public interface Scheduler {
   }
 
   default Optional<Function<Installation, SchedulerFence>> fence() {
+    return Optional.empty();
+  }
+
+  /** What the brake and {@code fleet} go by. It throws nothing until it is asked something. */
+  default Optional<Fleet> fleet(Installation installation, Actions actions) {
     return Optional.empty();
   }
 

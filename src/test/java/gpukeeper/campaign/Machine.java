@@ -74,6 +74,7 @@ final class Machine implements AutoCloseable {
           case BAD_CARD_FENCES_EVERY_OTHER -> Policy.FenceScope.NODE;
           default -> Policy.FenceScope.PAIR;
         },
+        false,
         new Policy.Expected(0, 0, TICK, List.of()));
   }
 

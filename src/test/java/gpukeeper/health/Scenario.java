@@ -139,6 +139,7 @@ public final class Scenario {
             3,
             Duration.ofDays(30),
             scope,
+            false,
             expected);
     detector = new FaultDetector(policy, xids, false);
     IntStream.range(0, count).forEach(place -> gpus.add(new Gpu(place)));

@@ -7,6 +7,7 @@ import gpukeeper.health.detect.Rule;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.host.Mounts;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -17,6 +18,8 @@ import java.util.List;
  */
 public record HealPolicy(
     boolean enabled, int perDay, List<String> powerCycle, Rules rules, boolean budgetLasts) {
+  public static final HealPolicy OFF = new HealPolicy(false, 0, List.of(), Rules.DEFAULTS);
+
   public HealPolicy(boolean enabled, int perDay, List<String> powerCycle, Rules rules) {
     this(enabled, perDay, powerCycle, rules, true);
   }
@@ -28,13 +31,35 @@ public record HealPolicy(
         : this;
   }
 
-  /** By the rule's own remedy: a finding's grows with each loss, and the loss limit judges that. */
   boolean mayMend(GpuVerdict gpu) {
-    List<Rule> failures =
-        gpu.causes().stream().filter(Cause::isFailure).map(Cause::code).map(rules::get).toList();
-    return gpu.causes().stream().noneMatch(Cause::isLastingFence)
-        && failures.stream().noneMatch(rule -> rule.remedy() == Remedy.REPLACE)
-        && failures.stream()
-            .anyMatch(rule -> rule.kind() == Rule.Kind.LOSS || rule.remedy() == Remedy.REBOOT);
+    return firstStep(gpu.causes()) == Remedy.REBOOT;
+  }
+
+  /** Where the ladder starts for a card's or the node's causes: at a reset, a reboot, or not. */
+  Remedy firstStep(List<Cause> causes) {
+    Remedy step =
+        causes.stream()
+            .filter(Cause::isFailure)
+            .map(this::firstStep)
+            .max(Comparator.naturalOrder())
+            .orElse(Remedy.NOTHING);
+    return step == Remedy.REPLACE || causes.stream().anyMatch(Cause::isLastingFence)
+        ? Remedy.NOTHING
+        : step;
+  }
+
+  private Remedy firstStep(Cause failure) {
+    Rule rule = rules.get(failure.code());
+    if (rule.kind() == Rule.Kind.LOSS && rule.remedy() != Remedy.REPLACE) {
+      // The finding's remedy grows with each loss, and the loss limit judges that.
+      return Remedy.REBOOT;
+    }
+    return switch (rule.remedy()) {
+      // The finding asks for more once the fault has come back after a reset.
+      case RESET -> failure.remedy() == Remedy.POWER_CYCLE ? Remedy.REBOOT : failure.remedy();
+      // Someone must reseat something first.
+      case POWER_CYCLE -> Remedy.NOTHING;
+      default -> rule.remedy();
+    };
   }
 }

@@ -77,7 +77,8 @@ public record Healing(HealRecord record, @Nullable Due due, boolean drains, Stri
         tried.stream().filter(it -> it.boot().equals(verdicts.boot())).toList();
     if (rebooting) {
       boolean ours = thisBoot.stream().anyMatch(it -> it.remedy() == Remedy.REBOOT);
-      return new Healing(ours ? record.reached(Stage.ASKED, now) : record, null, true, "rebooting");
+      return new Healing(
+          ours ? record.reached(Remedy.REBOOT, Stage.ASKED, now) : record, null, true, "rebooting");
     }
     for (Attempt attempt : thisBoot) {
       boolean reboot = attempt.remedy() == Remedy.REBOOT;
@@ -111,7 +112,8 @@ public record Healing(HealRecord record, @Nullable Due due, boolean drains, Stri
           "the day's budget of %d reboots is spent: %s".formatted(policy.perDay(), BY_HAND));
     }
     Remedy remedy = untried ? Remedy.REBOOT : Remedy.POWER_CYCLE;
-    return due(record, new Due(remedy, record.planning(lost, remedy, verdicts.boot(), now)));
+    return due(
+        record, new Due(remedy, record.paying(now).planning(lost, remedy, verdicts.boot(), now)));
   }
 
   private static Healing due(HealRecord record, Due due) {

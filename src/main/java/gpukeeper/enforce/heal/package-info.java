@@ -1,2 +1,2 @@
-/** Decides when a lost GPU earns a reboot or a power cycle, within a budget that outlasts both. */
+/** Tests, resets and reboots what has failed, within a budget that outlasts a reboot. */
 package gpukeeper.enforce.heal;

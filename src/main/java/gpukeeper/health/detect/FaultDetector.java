@@ -99,6 +99,7 @@ public final class FaultDetector {
     events.judge(node);
     Baselines.note(ledger, evidence, cards);
     conditions.judge(node);
+    TestRules.judge(ledger, cards);
     for (Card card : cards) {
       Observation seen = card.observation();
       if (seen != null

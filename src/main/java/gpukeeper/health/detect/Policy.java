@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param slowdownAfter how long a slowdown must last to be a fault
  * @param degradedFor how long an event that only degrades stays open after it last occurred
  * @param lossLimit so many losses within {@code lossWindow} fence a card until it is released
+ * @param gate whether a card that has failed must pass a test
  */
 public record Policy(
     Rules rules,
@@ -22,6 +23,7 @@ public record Policy(
     int lossLimit,
     Duration lossWindow,
     FenceScope fenceScope,
+    boolean gate,
     Expected expected) {
 
   /**

@@ -30,6 +30,7 @@ public final class Rules {
                   PcieRules.ALL,
                   NvLinkRules.ALL,
                   FabricRules.ALL,
+                  TestRules.ALL,
                   NodeRules.ALL,
                   InfinibandRules.ALL,
                   XidRules.ALL)

@@ -18,6 +18,8 @@ public record Fence(
     String nextStep,
     @Nullable Instant since) {
   public static final String WITH_PEER = "fenced-with-peer";
+  public static final String AWAITING_TEST = "awaiting-test";
+  public static final String HELD = "held";
 
   static Fence plain(String code, String meaning) {
     return new Fence(code, meaning, "", Remedy.NOTHING, "", null);

@@ -10,6 +10,7 @@ import gpukeeper.health.GpuHistory.Filed;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
+import gpukeeper.health.ServiceRecords;
 import gpukeeper.health.detect.LedgerTransaction;
 import gpukeeper.health.inventory.GpuInventory;
 import java.util.ArrayList;
@@ -35,7 +36,14 @@ final class Fences {
       Stream<Filed> failures =
           view.openFiled(card).stream()
               .filter(fault -> view.ruleOf(fault.entry()).health() == Health.FAILED);
-      Stream.of(failures, history.quarantine().stream(), history.repeatOffence().stream())
+      // A sound card that healing holds for its peer's reset takes no other with it.
+      Stream<Filed> gated =
+          history
+              .service
+              .awaitedBy(ServiceRecords.BY_GATE)
+              .filter(wait -> view.policy.gate())
+              .stream();
+      Stream.of(failures, gated, history.quarantine().stream(), history.repeatOffence().stream())
           .flatMap(causes -> causes)
           .forEach(cause -> ownCause.merge(card.id(), cause.place(), Math::max));
     }
@@ -59,6 +67,25 @@ final class Fences {
       fences.add(
           fence("repeat-offender", "Fenced as a repeat offender", entry, Remedy.REPLACE, next));
     }
+    String test = "Next: `gpukeeper test " + id + "`, unless `enforce` runs it.";
+    history
+        .service
+        .awaitedTest(view.policy.gate())
+        .map(Filed::entry)
+        .map(
+            entry ->
+                fence(
+                    Fence.AWAITING_TEST,
+                    "Awaiting a test",
+                    entry,
+                    Remedy.NOTHING,
+                    view.hasFailed(card) ? "" : test))
+        .ifPresent(fences::add);
+    history
+        .service
+        .hold(view.stamp)
+        .map(entry -> fence(Fence.HELD, "Held out of service", entry, Remedy.NOTHING, ""))
+        .ifPresent(fences::add);
     if (view.isDrained(card)) {
       String until = history.quarantine().isPresent() ? "" : " until `gpukeeper enforce` runs";
       fences.add(Fence.plain("drained", "Drained in the driver" + until));

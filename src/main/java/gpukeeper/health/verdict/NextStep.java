@@ -1,7 +1,6 @@
 package gpukeeper.health.verdict;
 
 import gpukeeper.gpu.GpuRef;
-import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Card;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rule;
@@ -17,7 +16,9 @@ final class NextStep {
         switch (remedy) {
           case NOTHING -> "";
           case RESET ->
-              node ? "Next: reset all of the node's GPUs, or reboot it." : reset(card, rule);
+              node
+                  ? "Next: reset all of the node's GPUs, or reboot it."
+                  : "Next: reset the GPU with `gpukeeper reset " + id + "`.";
           case REBOOT -> "Next: reboot the node.";
           case POWER_CYCLE -> "Next: power cycle the node.";
           case REPLACE ->
@@ -29,21 +30,5 @@ final class NextStep {
     return rule.advice().isEmpty()
         ? next
         : (next + " " + rule.advice().replace("{}", id) + ".").strip();
-  }
-
-  /** Without -i, nvidia-smi resets every GPU. It takes only a whole UUID. */
-  private static String reset(Card card, Rule rule) {
-    PciAddress address = card.address();
-    String name =
-        card.hasUuid()
-            ? card.id()
-            : address != null ? address.nvmlSpelling() : String.valueOf(card.index());
-    String release =
-        rule.isEvent() ? ", `gpukeeper release " + GpuRef.shortId(card.id()) + "`" : "";
-    return "Next: reset the GPU (`gpukeeper detach`, `nvidia-smi -r -i "
-        + name
-        + "`, `gpukeeper attach`"
-        + release
-        + ").";
   }
 }

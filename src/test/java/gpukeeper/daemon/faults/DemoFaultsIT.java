@@ -33,6 +33,7 @@ class DemoFaultsIT {
             3,
             Duration.ofDays(30),
             FenceScope.PAIR,
+            false,
             new Policy.Expected(0, 0, null, List.of()));
     Node node =
         new Node(

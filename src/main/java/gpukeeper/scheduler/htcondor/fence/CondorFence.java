@@ -3,7 +3,10 @@ package gpukeeper.scheduler.htcondor.fence;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.Orders;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.Standing;
+import gpukeeper.enforce.heal.HealPolicy;
 import java.io.File;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +32,7 @@ public final class CondorFence implements SchedulerFence {
   }
 
   @Override
-  public void enforce(NodeVerdicts verdicts, Actions actions, Journal journal) {
+  public void enforce(NodeVerdicts verdicts, Orders orders, Actions actions, Journal journal) {
     long announced = announcement.lastModified();
     FenceCommands commands = new FenceCommands(actions);
     FenceHistory history = new FenceHistory(journal);
@@ -43,4 +46,17 @@ public final class CondorFence implements SchedulerFence {
     Path file = chosenFile != null ? chosenFile : commands.lastFolder().resolve(FILE_NAME);
     new CondorReconciler(verdicts, actions, history, commands, file, evict ? eviction : null).run();
   }
+
+  @Override
+  public HealPolicy healPolicy() {
+    return HealPolicy.OFF;
+  }
+
+  @Override
+  public Standing look(NodeVerdicts verdicts, Actions actions) {
+    return Standing.FREE;
+  }
+
+  @Override
+  public void reboot(Actions actions) {}
 }

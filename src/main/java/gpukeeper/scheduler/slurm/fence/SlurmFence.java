@@ -4,7 +4,10 @@ import gpukeeper.api.RunFolder;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.Orders;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.Standing;
+import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.scheduler.slurm.Controller;
 import java.nio.file.Path;
 import java.util.List;
@@ -32,7 +35,7 @@ public final class SlurmFence implements SchedulerFence {
   }
 
   @Override
-  public void enforce(NodeVerdicts verdicts, Actions actions, Journal journal) {
+  public void enforce(NodeVerdicts verdicts, Orders orders, Actions actions, Journal journal) {
     Controller controller = new Controller(actions, setup.environment());
     controller.ping();
     String name = controller.nodeName();
@@ -71,4 +74,17 @@ public final class SlurmFence implements SchedulerFence {
               + " gets one.");
     }
   }
+
+  @Override
+  public HealPolicy healPolicy() {
+    return HealPolicy.OFF;
+  }
+
+  @Override
+  public Standing look(NodeVerdicts verdicts, Actions actions) {
+    return Standing.FREE;
+  }
+
+  @Override
+  public void reboot(Actions actions) {}
 }

@@ -200,7 +200,7 @@ final class SlurmReconciler {
       stage = HealRecord.Stage.FAILED;
       enter(LedgerRecord.NODE, "slurm-power-cycle-failed", String.valueOf(e.getMessage()));
     }
-    cluster.apply(new Step.Save(step.paid().reached(stage, now)));
+    cluster.apply(new Step.Save(step.paid().reached(step.remedy(), stage, now)));
   }
 
   private void enterFences(Set<Integer> before, Set<Integer> after) {

@@ -1,0 +1,273 @@
+package gpukeeper.enforce.heal;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.Cause;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.GpuVerdict;
+import gpukeeper.enforce.Journal;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.Orders;
+import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.Standing;
+import gpukeeper.enforce.heal.HealRecord.Stage;
+import gpukeeper.enforce.heal.Ladder.Due;
+import gpukeeper.gpu.GpuRef;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
+import gpukeeper.health.Remedy;
+import gpukeeper.health.detect.TestRules;
+import gpukeeper.health.verdict.Fence;
+import gpukeeper.util.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One pass, the same under every scheduler: it decides the next step, has the scheduler fence and
+ * drain for it, and then reboots the node or names the {@link Task}s that are ready.
+ */
+final class HealingPass {
+  /** How long a node keeps its turn after a remedy, to come back and be tested. */
+  private static final Duration PROVING_TAKES = Duration.ofMinutes(30);
+
+  private static final Duration POWER_CYCLE_DEADLINE = Duration.ofMinutes(1);
+
+  private final Healer site;
+  private final NodeVerdicts verdicts;
+  private final Journal journal;
+  private final Actions actions;
+  private final SchedulerFence fence;
+  private final HealPolicy policy;
+  private boolean hasTurn;
+
+  HealingPass(Healer site, NodeVerdicts verdicts, Journal journal) {
+    this.site = site;
+    this.verdicts = site.brake().limit(verdicts, journal);
+    this.journal = journal;
+    actions = site.actions();
+    fence = site.fence();
+    policy = fence.healPolicy();
+  }
+
+  List<Task> run() {
+    Standing standing = Standing.FREE;
+    Set<String> testDue;
+    Ladder ladder;
+    try {
+      testDue = testDue();
+      if (!testDue.isEmpty() || mayHeal()) {
+        standing = fence.look(verdicts, actions);
+      }
+      ladder = ladder(standing, testDue);
+    } catch (EnforceException e) {
+      // Whatever stops healing must not stop a fence.
+      fence.enforce(verdicts, new Orders(false, "", this::takeTurn), actions, journal);
+      throw e;
+    }
+    Due due = ladder.due();
+    boolean resets = due != null && due.remedy() == Remedy.RESET;
+    Optional<String> barred = Optional.empty();
+    if (due != null && standing.theirs() != null) {
+      barred = Optional.of("the node is out of service for another reason");
+    } else if (due != null && (!resets || needsTurnNow(due, standing))) {
+      barred = takeTurn();
+    }
+    String advice =
+        due != null && barred.isPresent()
+            ? Rung.name(due.remedy()) + " waits, as " + barred.get()
+            : ladder.advice();
+    due = barred.isPresent() ? null : due;
+    boolean drain = ladder.goingDown() || (due != null && !resets);
+    fence.enforce(verdicts, new Orders(drain, advice, this::takeTurn), actions, journal);
+
+    boolean proving =
+        (!testDue.isEmpty() || (!verdicts.allKnown() && verdicts.failure().isEmpty()))
+            && ladder.record().triedWithin(PROVING_TAKES, site.clock().instant());
+    if (!hasTurn && !drain && !ladder.settling() && !proving && !(due != null && due.paid())) {
+      site.brake().endTurn();
+    }
+    if (due == null && (drain || testDue.isEmpty())) {
+      return List.of();
+    }
+    standing = fence.look(verdicts, actions);
+    if (due != null && !resets) {
+      return takeDown(due, ladder.record(), standing);
+    }
+    return standing.rebooting() ? List.of() : ready(due, testDue, standing);
+  }
+
+  private boolean mayHeal() {
+    return policy.enabled()
+        && (policy.firstStep(verdicts.causes()) != Remedy.NOTHING
+            || verdicts.fenced().stream()
+                .anyMatch(gpu -> policy.firstStep(gpu.causes()) != Remedy.NOTHING));
+  }
+
+  /** A test proves nothing about a card whose fault still asks for a remedy. */
+  private Set<String> testDue() {
+    List<GpuVerdict> waiting =
+        verdicts.gpus().stream()
+            .filter(gpu -> gpu.has(Fence.AWAITING_TEST))
+            .filter(gpu -> gpu.causes().stream().noneMatch(HealingPass::barsTest))
+            .toList();
+    Set<String> due = new LinkedHashSet<>();
+    if (!waiting.isEmpty()) {
+      LedgerState state = new LedgerState();
+      journal.entries().forEach(state::apply);
+      waiting.stream()
+          .map(GpuVerdict::id)
+          .filter(id -> state.of(id).service.awaitedTest(true).isPresent())
+          .filter(id -> !state.of(id).service.failsAsItIs(verdicts.boot()))
+          .forEach(due::add);
+    }
+    return due;
+  }
+
+  private static boolean barsTest(Cause cause) {
+    return cause.isLastingFence()
+        || (cause.isFailure() && !cause.code().equals(TestRules.FAILED.code()));
+  }
+
+  private Ladder ladder(Standing standing, Set<String> testDue) {
+    if (!policy.enabled()) {
+      return Ladder.none(HealRecord.EMPTY, "");
+    }
+    Optional<HealRecord> saved = site.file().read();
+    if (saved.isEmpty()) {
+      String name = String.valueOf(site.file().path().getFileName());
+      return Ladder.none(HealRecord.EMPTY, "no healing, as " + name + " is unreadable");
+    }
+    Ladder ladder =
+        Ladder.of(policy, saved.get(), verdicts, standing, testDue, site.clock().instant());
+    if (!ladder.record().equals(saved.get())) {
+      site.file().save(ladder.record(), actions);
+    }
+    return ladder;
+  }
+
+  private Optional<String> takeTurn() {
+    Optional<String> barred = hasTurn ? Optional.empty() : site.brake().takeTurn();
+    hasTurn = barred.isEmpty();
+    return barred;
+  }
+
+  /** A card that waits days for its job takes no turn, unless sound peers are emptied for it. */
+  private boolean needsTurnNow(Due due, Standing standing) {
+    return due.cards().stream()
+        .map(site.care()::resetGroup)
+        .anyMatch(
+            group ->
+                group.stream().allMatch(card -> whyBusy(card, standing).isEmpty())
+                    || group.stream().anyMatch(this::isFencedOnlyForUs));
+  }
+
+  private boolean isFencedOnlyForUs(String card) {
+    return verdicts.gpu(card).filter(gpu -> !gpu.failed() && !gpu.has(Fence.WITH_PEER)).isPresent();
+  }
+
+  private List<Task> ready(@Nullable Due resets, Set<String> testDue, Standing standing) {
+    List<Task> tasks = new ArrayList<>();
+    Set<String> reserved = new LinkedHashSet<>();
+    for (String card : resets == null ? List.<String>of() : resets.cards()) {
+      List<String> group = site.care().resetGroup(card);
+      reserved.addAll(group);
+      if (hasTurn && !isFenced(group)) {
+        // The pass that follows has the scheduler empty them.
+        group.stream()
+            .filter(peer -> !isFenced(List.of(peer)))
+            .forEach(peer -> awaitTest(peer, "it is reset with " + GpuRef.shortId(card)));
+      } else if (areFree(group, standing, "reset") && hasTurn && standing.theirs() == null) {
+        tasks.add(new Task.Reset(card, resets != null && resets.paid()));
+      }
+    }
+    for (String card : testDue) {
+      if (verdicts.failure().isEmpty()
+          && !reserved.contains(card)
+          && areFree(List.of(card), standing, "test")) {
+        tasks.add(new Task.Test(card));
+      }
+    }
+    return tasks;
+  }
+
+  private boolean isFenced(List<String> cards) {
+    return cards.stream().allMatch(card -> verdicts.gpu(card).map(GpuVerdict::fenced).orElse(true));
+  }
+
+  private boolean areFree(List<String> cards, Standing standing, String step) {
+    for (String card : cards) {
+      Optional<String> why = whyBusy(card, standing);
+      if (why.isPresent()) {
+        actions.note("The %s waits for %s: %s.".formatted(step, GpuRef.shortId(card), why.get()));
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private Optional<String> whyBusy(String card, Standing standing) {
+    return standing.busy().contains(card)
+        ? Optional.of("a job holds it")
+        : site.care().whyBusy(card);
+  }
+
+  private void awaitTest(String card, String why) {
+    if (!actions.dryRun()) {
+      site.care().awaitTest(card, why);
+    }
+  }
+
+  /** All is written down first, since the machine may be gone before the command returns. */
+  private List<Task> takeDown(Due due, HealRecord record, Standing standing) {
+    if (!standing.empty() || standing.theirs() != null || standing.rebooting()) {
+      return List.of();
+    }
+    boolean saved =
+        journal.entries().stream()
+            .anyMatch(it -> Healer.EVIDENCE.equals(it.code()) && it.boot().equals(verdicts.boot()));
+    if (!saved) {
+      return List.of(new Task.CollectEvidence());
+    }
+    Instant now = site.clock().instant();
+    HealRecord paid = due.paid() ? record.paidAt(now) : record.paying(now);
+    paid = paid.planning(due.cards(), due.remedy(), verdicts.boot(), now);
+    site.file().save(paid, actions);
+    boolean ofNode = due.cards().contains(LedgerRecord.NODE);
+    List<String> story = new ArrayList<>();
+    verdicts.failure().filter(why -> ofNode).ifPresent(story::add);
+    for (GpuVerdict gpu : verdicts.gpus()) {
+      if (due.cards().contains(gpu.id())) {
+        story.add(gpu.whyFenced());
+      }
+      if (ofNode || due.cards().contains(gpu.id())) {
+        awaitTest(gpu.id(), "after " + Rung.name(due.remedy()));
+      }
+    }
+    String code = site.scheduler() + "-" + Text.word(due.remedy());
+    journal.record(LedgerRecord.NODE, code, String.join("; ", story));
+    // Seconds lie between the first look and a step that cannot be taken back.
+    if (!fence.look(verdicts, actions).empty()) {
+      return List.of();
+    }
+    Stage stage = Stage.ASKED;
+    if (due.remedy() == Remedy.REBOOT) {
+      fence.reboot(actions);
+    } else {
+      try {
+        String remedy = "Check " + site.scheduler() + ".power-cycle-command.";
+        actions.change(policy.powerCycle(), POWER_CYCLE_DEADLINE, remedy);
+      } catch (EnforceException e) {
+        stage = Stage.FAILED;
+        journal.record(LedgerRecord.NODE, code + "-failed", String.valueOf(e.getMessage()));
+      }
+    }
+    site.file().save(paid.reached(due.remedy(), stage, now), actions);
+    // The scheduler is told how it stands now.
+    return actions.dryRun() ? List.of() : new HealingPass(site, verdicts, journal).run();
+  }
+}
