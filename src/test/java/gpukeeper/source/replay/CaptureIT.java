@@ -16,6 +16,8 @@ import java.time.Duration;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CaptureIT {
   @TempDir Path dir;
@@ -70,10 +72,15 @@ class CaptureIT {
     }
   }
 
-  @Test
-  void aRealH200UnderAPulsingLoadIsHealthy() throws IOException {
+  @ParameterizedTest
+  @CsvSource({
+    "h100-580-v1.json, NVIDIA H100 80GB HBM3, 307.516, 85520809984",
+    "h200-580-v1.json, NVIDIA H200, 290.577, 150754820096"
+  })
+  void aRealCardUnderAPulsingLoadIsHealthy(
+      String file, String name, double lastWatts, double memoryBytes) throws IOException {
     Files.createDirectories(dir.resolve("elsewhere"));
-    Path capture = Path.of("src/test/resources/captures/h200-580-v1.json").toAbsolutePath();
+    Path capture = Path.of("src/test/resources/captures", file).toAbsolutePath();
     try (Daemon replay = replaying(capture).start()) {
       await("its last sample")
           .atMost(Duration.ofMinutes(1))
@@ -82,12 +89,12 @@ class CaptureIT {
                   replay
                       .metrics()
                       .value("gpukeeper_power_watts", "gpu", "0")
-                      .equals(Optional.of(290.577)));
+                      .equals(Optional.of(lastWatts)));
       assertThat(replay.metrics().value("gpukeeper_memory_total_bytes", "gpu", "0"))
-          .contains(150754820096.0);
+          .contains(memoryBytes);
       assertThat(replay.metrics().value("gpukeeper_health", "gpu", "0", "state", "healthy"))
           .contains(1.0);
-      assertThat(replay.cli("status").out()).contains("NVIDIA H200", "580.178.04");
+      assertThat(replay.cli("status").out()).contains(name, "580.178.04");
     }
   }
 
