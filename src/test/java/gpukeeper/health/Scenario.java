@@ -41,6 +41,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -105,7 +106,7 @@ public final class Scenario {
   public final List<SiteCheck.Result> checks = new ArrayList<>();
   public Occupancy occupancy = Occupancy.NO_SCHEDULER;
 
-  private final Policy policy;
+  private Policy policy;
   private final List<KernelEvent> kernel = new ArrayList<>();
   private final List<XidReport> events = new ArrayList<>();
   private final List<DriverError> errors = new ArrayList<>();
@@ -199,13 +200,19 @@ public final class Scenario {
   }
 
   public Scenario operator(LedgerRecord.Type type, String id) {
-    return operator(type, id, null);
+    return command(type, id, null, UnaryOperator.identity());
   }
 
-  private Scenario operator(LedgerRecord.Type type, String id, @Nullable String code) {
+  /** Adds a record as a command does. */
+  public Scenario command(
+      LedgerRecord.Type type,
+      String id,
+      @Nullable String code,
+      UnaryOperator<LedgerRecord> detail) {
     LedgerRecord entry =
-        LedgerRecord.about(
-            stamp(), type, id, state.of(id).facts().orElse(null), code, "why", "ann");
+        detail.apply(
+            LedgerRecord.about(
+                stamp(), type, id, state.of(id).facts().orElse(null), code, "why", "ann"));
     ledger.add(entry);
     state.apply(entry);
     return this;
@@ -233,7 +240,33 @@ public final class Scenario {
   }
 
   public Scenario accept(String id) {
-    return operator(LedgerRecord.Type.ACTION, id, Baseline.ACCEPTED);
+    return command(LedgerRecord.Type.ACTION, id, Baseline.ACCEPTED, UnaryOperator.identity());
+  }
+
+  public Scenario tested(String id, TestResult.Outcome outcome) {
+    TestResult result = new TestResult(outcome, true, 60, null, Map.of());
+    return command(
+        LedgerRecord.Type.ACTION,
+        id,
+        ServiceRecords.TEST,
+        action -> ServiceRecords.tested(action, result));
+  }
+
+  /** Restarts the daemon with this {@code test.gate}. */
+  public Scenario gate(boolean on) {
+    policy =
+        new Policy(
+            policy.rules(),
+            policy.unknownAfter(),
+            policy.failedAfter(),
+            policy.slowdownAfter(),
+            policy.degradedFor(),
+            policy.lossLimit(),
+            policy.lossWindow(),
+            policy.fenceScope(),
+            on,
+            policy.expected());
+    return restart();
   }
 
   /** Every card works again. */
@@ -337,7 +370,7 @@ public final class Scenario {
     return state;
   }
 
-  private LedgerRecord.Stamp stamp() {
+  public LedgerRecord.Stamp stamp() {
     return new LedgerRecord.Stamp(START.plusNanos(nanos), "boot-" + boot);
   }
 

@@ -89,6 +89,10 @@ public record HealRecord(int version, List<Instant> spent, List<Attempt> attempt
         .anyMatch(time -> Duration.between(time, now).abs().compareTo(span) < 0);
   }
 
+  boolean hasPlanned() {
+    return attempts.stream().anyMatch(it -> it.stage() == Stage.PLANNED);
+  }
+
   HealRecord paying(Instant now) {
     return new HealRecord(
         version, Stream.concat(spentWithinADay(now).stream(), Stream.of(now)).toList(), attempts);

@@ -65,7 +65,7 @@ public record Healer(
         return test(test.card(), boot, journal);
       }
       if (task instanceof Task.Reset reset) {
-        return reset(reset, boot, alone);
+        return reset(reset.card(), boot, alone);
       }
       String where = care.collectEvidence();
       actions.note(where);
@@ -107,16 +107,13 @@ public record Healer(
     return rebooted && result.builtIn();
   }
 
-  private boolean reset(Task.Reset task, String boot, Consumer<Runnable> alone) {
-    String card = task.card();
+  private boolean reset(String card, String boot, Consumer<Runnable> alone) {
     Optional<HealRecord> before = file.read();
     if (before.isEmpty()) {
       return false;
     }
     Instant now = clock.instant();
-    HealRecord paid =
-        (task.paid() ? before.get() : before.get().paying(now))
-            .planning(List.of(card), Remedy.RESET, boot, now);
+    HealRecord paid = before.get().paying(now).planning(List.of(card), Remedy.RESET, boot, now);
     for (String member : care.resetGroup(card)) {
       care.awaitTest(member, "after a reset");
     }

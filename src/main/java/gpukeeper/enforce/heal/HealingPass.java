@@ -86,9 +86,11 @@ final class HealingPass {
     fence.enforce(verdicts, new Orders(drain, advice, this::takeTurn), actions, journal);
 
     boolean proving =
-        (!testDue.isEmpty() || (!verdicts.allKnown() && verdicts.failure().isEmpty()))
+        (!testDue.isEmpty()
+                || ladder.record().hasPlanned()
+                || (!verdicts.allKnown() && verdicts.failure().isEmpty()))
             && ladder.record().triedWithin(PROVING_TAKES, site.clock().instant());
-    if (!hasTurn && !drain && !ladder.settling() && !proving && !(due != null && due.paid())) {
+    if (!hasTurn && !drain && !ladder.settling() && !proving) {
       site.brake().endTurn();
     }
     if (due == null && (drain || testDue.isEmpty())) {
@@ -182,7 +184,7 @@ final class HealingPass {
             .filter(peer -> !isFenced(List.of(peer)))
             .forEach(peer -> awaitTest(peer, "it is reset with " + GpuRef.shortId(card)));
       } else if (areFree(group, standing, "reset") && hasTurn && standing.theirs() == null) {
-        tasks.add(new Task.Reset(card, resets != null && resets.paid()));
+        tasks.add(new Task.Reset(card));
       }
     }
     for (String card : testDue) {

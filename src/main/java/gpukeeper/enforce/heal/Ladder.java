@@ -115,7 +115,6 @@ record Ladder(
       List<String> cards =
           due.stream()
               .filter(rung -> rung.remedy().compareTo(remedy) <= 0)
-              .filter(rung -> remedy != Remedy.RESET || rung.state() == step.get().state())
               .map(Rung::card)
               .toList();
       String when = remedy == Remedy.RESET ? "it is free" : "the jobs have ended";

@@ -52,7 +52,12 @@ record Rung(String card, State state, Remedy remedy, String advice) {
     }
     Remedy tried = last.remedy();
     boolean thisBoot = last.boot().equals(now.boot());
-    if (thisBoot && last.stage() == Stage.PLANNED && isPossible(policy, tried, first)) {
+    boolean unfinished = thisBoot && last.stage() == Stage.PLANNED;
+    if (unfinished && tried == Remedy.RESET) {
+      // It may have been made, so the next is paid for anew.
+      return new Rung(card, State.DUE, first, "");
+    }
+    if (unfinished && (tried == Remedy.REBOOT || !policy.powerCycle().isEmpty())) {
       return new Rung(card, State.PAID, tried, "");
     }
     if (thisBoot && tried == Remedy.REBOOT) {
@@ -94,12 +99,6 @@ record Rung(String card, State state, Remedy remedy, String advice) {
     return tried == Remedy.REBOOT && policy.powerCycle().isEmpty()
         ? new Rung(card, State.STUCK, tried, still + "power cycle the node")
         : new Rung(card, State.DUE, tried.after(1), "");
-  }
-
-  private static boolean isPossible(HealPolicy policy, Remedy remedy, Remedy first) {
-    return remedy == Remedy.POWER_CYCLE
-        ? !policy.powerCycle().isEmpty()
-        : remedy.compareTo(first) >= 0;
   }
 
   /** Whether every failure may be left over from before the remedy. A boot ends conditions. */

@@ -13,8 +13,8 @@ public sealed interface Task {
     }
   }
 
-  /** Resets a card. {@code paid} says whether the budget has that already. */
-  record Reset(String card, boolean paid) implements Task {
+  /** Resets a card. */
+  record Reset(String card) implements Task {
     @Override
     public String words() {
       return "reset " + card;

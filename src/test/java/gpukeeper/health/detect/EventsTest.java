@@ -282,7 +282,7 @@ class EventsTest {
   @Test
   void aResetNamesItsCard() {
     assertThat(node.logsXid(1, 119, "x").seconds(1).words(node.gpu(1).id))
-        .contains("`nvidia-smi -r -i " + node.gpu(1).id + "`");
+        .contains("`gpukeeper reset GPU-5d1e7c41`");
   }
 
   static void assertVerdict(Verdict verdict, Health health, Remedy remedy) {
