@@ -105,10 +105,7 @@ final class LocateCommand extends GpuCommand {
     Placement known = facts.placement();
     Placement now =
         address == null ? known : installation.system(ledger.demo).placement(address, known.path());
-    return Location.of(
-        new CardFacts(
-            facts.identity(), facts.index(), now.orElse(known), facts.peers(), facts.switched()),
-        installation.labels(ledger.demo));
+    return Location.of(facts.with(now.orElse(known)), installation.labels(ledger.demo));
   }
 
   private static void print(

@@ -45,7 +45,7 @@ final class TopCommand extends Subcommand {
         new TopView(
             daemon,
             feed,
-            new JobFiles(records),
+            new JobFiles(records, installation.runFolder.path()),
             new RecentHistory(records),
             installation.labels(installation.inDemo()));
     try (FileChannel subscription = feed.subscribe()) {

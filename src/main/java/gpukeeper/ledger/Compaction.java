@@ -4,6 +4,7 @@ import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -20,17 +21,25 @@ final class Compaction {
     return keep(entries, NEWEST);
   }
 
-  /** Every record that still counts, the latest losses, and the {@code newest} of the rest. */
+  /**
+   * Every record that still counts, the latest losses, and the {@code newest} of the rest. A
+   * forgotten card keeps its last facts, which its vendor will ask for.
+   */
   static List<LedgerRecord> keep(List<LedgerRecord> entries, int newest) {
     LedgerState state = new LedgerState();
     entries.forEach(state::apply);
     Set<Long> counting = state.placesThatCount();
     List<LedgerRecord> kept = new ArrayList<>();
+    Set<String> described = new HashSet<>();
     int losses = 0;
     for (int place = entries.size() - 1; place >= 0; place--) {
       LedgerRecord entry = entries.get(place);
       boolean recentLoss = entry.isLoss() && losses++ < LOSSES;
-      if (place >= entries.size() - newest || recentLoss || counting.contains((long) place)) {
+      boolean lastFacts = entry.facts() != null && described.add(entry.card());
+      if (place >= entries.size() - newest
+          || recentLoss
+          || lastFacts
+          || counting.contains((long) place)) {
         kept.add(entry);
       }
     }

@@ -90,6 +90,13 @@ public final class Program {
     }
     ProcessBuilder builder = new ProcessBuilder(command).redirectInput(new File("/dev/null"));
     builder.environment().putAll(environment);
+    return runRaw(builder, deadline, outputLimit, started);
+  }
+
+  /** For a program that needs a folder to work in, or a file as its input. */
+  public static RawResult runRaw(
+      ProcessBuilder builder, Duration deadline, int outputLimit, LongConsumer started)
+      throws IOException {
     Process process = builder.start();
     started.accept(process.pid());
     InputStream output = process.getInputStream();
@@ -104,7 +111,7 @@ public final class Program {
               process, deadline, new Pipe(output, outputLimit), new Pipe(errors, ERRORS_LIMIT));
         } catch (InterruptedException e) {
           Thread.currentThread().interrupt();
-          throw new InterruptedIOException("Interrupted while running " + command.get(0));
+          throw new InterruptedIOException("Interrupted while running " + builder.command().get(0));
         }
       }
     }

@@ -10,6 +10,7 @@ import gpukeeper.health.Card;
 import gpukeeper.health.GpuHistory;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
+import gpukeeper.health.Wear;
 import gpukeeper.health.inventory.GpuInventory;
 import gpukeeper.util.Text;
 import java.util.ArrayList;
@@ -30,6 +31,7 @@ public final class FaultDetector {
   private final boolean oneLook;
   private final Events events;
   private final DriverOutage trouble = new DriverOutage();
+  private final WearRecorder wear = new WearRecorder();
   private final Conditions conditions;
   private final Map<String, PortHistory> ports = new HashMap<>();
   private final Set<String> answeredSinceLoss = new HashSet<>();
@@ -68,7 +70,9 @@ public final class FaultDetector {
 
   /** While none of these moves, and no NVLink does, rounds may be rare. */
   public List<Reading> watched() {
-    return inputs(Rule.Condition::watched).toList();
+    return Stream.concat(inputs(Rule.Condition::watched), Wear.READINGS.stream())
+        .distinct()
+        .toList();
   }
 
   private Stream<Reading> inputs(Function<Rule.Condition, List<Reading>> which) {
@@ -92,7 +96,7 @@ public final class FaultDetector {
     List<Card> cards = new ArrayList<>();
     boolean kernelIsQuiet =
         evidence.kernel().stream().allMatch(event -> event.kind() == KernelEvent.Kind.OTHER);
-    found.forEach(card -> cards.add(inventory.note(card, kernelIsQuiet)));
+    found.forEach(card -> cards.add(inventory.note(wear.read(card, evidence), kernelIsQuiet)));
 
     NodeContext node = new NodeContext(ledger, evidence, cards, trouble, ports, oneLook);
     trouble.note(ledger, cards);
@@ -109,6 +113,7 @@ public final class FaultDetector {
         answeredSinceLoss.add(card.id());
       }
       fenceRepeatOffender(ledger, card);
+      wear.noteAtFault(ledger, card);
     }
     return ledger.made();
   }

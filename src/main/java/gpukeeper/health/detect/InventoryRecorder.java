@@ -35,7 +35,8 @@ record InventoryRecorder(LedgerTransaction ledger, List<Card> cards, Evidence.Lo
             placement(card, last),
             // A new record of a card that is gone would make it seem the latest in its slot.
             seen == null ? before.peers() : peers(card, links, newBoot && kernelIsQuiet),
-            before.switched() || links.stream().anyMatch(NvLink::toSwitch));
+            before.switched() || links.stream().anyMatch(NvLink::toSwitch),
+            before.wear());
     Card noted = new Card(card.id(), facts, seen);
     boolean changed = last.filter(entry -> facts.equals(entry.facts())).isEmpty();
     boolean nameable = card.hasUuid() || card.address() != null;

@@ -1,0 +1,2 @@
+/** What a vendor asks for in a return, without anybody's name. */
+package gpukeeper.maintenance.bundle;
