@@ -6,6 +6,7 @@ import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 
 /**
@@ -14,6 +15,7 @@ import java.util.List;
  */
 public final class DetachRequest {
   private static final String ENFORCE = "enforce";
+  private static final String RESET = "reset";
 
   private final Path file;
   private final String boot;
@@ -29,7 +31,23 @@ public final class DetachRequest {
       return false;
     }
     List<String> lines = lines();
-    return lines.size() < 2 || lines.get(1).equals(boot) || lines.get(1).equals(kernelsBoot());
+    return lines.size() < 2
+        || ((lines.get(1).equals(boot) || lines.get(1).equals(kernelsBoot())) && !hasLapsed(lines));
+  }
+
+  /** A reset's third line is the uptime, in seconds, at which it ends by itself. */
+  private static boolean hasLapsed(List<String> lines) {
+    return lines.size() > 2
+        && lines.get(2).matches("\\d{1,18}")
+        && uptime().toSeconds() >= Long.parseLong(lines.get(2));
+  }
+
+  private static Duration uptime() {
+    return BootTime.now().map(BootTime::uptime).orElse(Duration.ZERO);
+  }
+
+  public boolean isForReset() {
+    return lines().indexOf(RESET) == 0;
   }
 
   /** Such a detach {@code enforce} may end, unlike an operator's. */
@@ -38,24 +56,29 @@ public final class DetachRequest {
   }
 
   public void make() throws IOException {
-    write("operator");
+    write("operator", "");
   }
 
   public void makeForDrain() throws IOException {
-    write(ENFORCE);
+    write(ENFORCE, "");
+  }
+
+  public void makeForReset(Duration length) throws IOException {
+    write(RESET, uptime().plus(length).toSeconds() + "\n");
   }
 
   public void withdraw() throws IOException {
     Files.deleteIfExists(file);
   }
 
-  private void write(String by) throws IOException {
-    SafeFiles.replace(file, by + "\n" + (boot.equals("unknown") ? kernelsBoot() : boot) + "\n");
+  private void write(String by, String more) throws IOException {
+    SafeFiles.replace(
+        file, by + "\n" + (boot.equals("unknown") ? kernelsBoot() : boot) + "\n" + more);
   }
 
   private List<String> lines() {
     try {
-      return new String(SafeFiles.read(file), UTF_8).lines().limit(2).toList();
+      return new String(SafeFiles.read(file), UTF_8).lines().limit(3).toList();
     } catch (IOException unreadable) {
       return List.of();
     }

@@ -3,6 +3,7 @@ package gpukeeper.cli;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.ServiceRecords;
 import gpukeeper.health.inventory.Location;
 import gpukeeper.health.verdict.Offenders;
 import gpukeeper.health.verdict.Offenders.Offender;
@@ -70,7 +71,10 @@ final class HistoryCommand extends Subcommand {
     LedgerClient ledger = new LedgerClient(installation, this::warn);
     Predicate<LedgerRecord> wanted = gpu == null ? entry -> true : about(gpu, ledger);
     List<LedgerRecord> entries =
-        ledger.entries.stream().filter(entry -> entry.isHistory() && wanted.test(entry)).toList();
+        ledger.entries.stream()
+            .filter(entry -> entry.isHistory() && wanted.test(entry))
+            .filter(entry -> all || json || !isHold(entry))
+            .toList();
     Map<PciAddress, String> labels =
         labelsByCardAddress(installation.labels(ledger.demo), ledger.entries);
     List<Offender> offenders =
@@ -94,6 +98,13 @@ final class HistoryCommand extends Subcommand {
     view.printOffenders(offenders);
     recordings.forEach(view::printRecording);
     return 0;
+  }
+
+  /** Each test and reset has two of these. */
+  private static boolean isHold(LedgerRecord entry) {
+    return entry.type() == LedgerRecord.Type.ACTION
+        && (ServiceRecords.HOLD.equals(entry.code())
+            || ServiceRecords.HOLD_ENDED.equals(entry.code()));
   }
 
   /** A site's label may be for a port above the card, and a record has only the card's address. */

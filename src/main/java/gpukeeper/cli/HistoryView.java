@@ -6,6 +6,7 @@ import gpukeeper.gpu.Reading;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.verdict.Offenders.Offender;
 import gpukeeper.ledger.Recording;
+import gpukeeper.maintenance.Speeds;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
@@ -71,6 +72,9 @@ final class HistoryView {
     if (entry.severity() != null) {
       return Text.word(entry.severity().health()) + ": " + entry.code();
     }
+    if (entry.test() != null) {
+      return "test: " + Text.word(entry.test().outcome());
+    }
     if (entry.type() == LedgerRecord.Type.ACTION) {
       return String.valueOf(entry.code());
     }
@@ -80,7 +84,9 @@ final class HistoryView {
   private static String detail(LedgerRecord entry) {
     String loss =
         entry.severity() != null && entry.isLoss() ? "loss " + entry.severity().loss() + ": " : "";
-    return loss + entry.text() + (entry.by() == null ? "" : " (by " + entry.by() + ")");
+    String speeds = entry.test() == null ? "" : Speeds.words(entry.test().speeds());
+    String text = (entry.text() + " " + speeds).strip();
+    return loss + text + (entry.by() == null ? "" : " (by " + entry.by() + ")");
   }
 
   void printOffenders(List<Offender> offenders) {

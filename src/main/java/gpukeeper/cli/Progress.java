@@ -26,6 +26,19 @@ final class Progress {
     }
   }
 
+  /** For work that is meant to take long, whose steps a log does not want. */
+  static <T> T onATerminal(Supplier<String> state, Supplier<T> work) {
+    Progress progress = new Progress();
+    if (progress.terminal) {
+      Threads.start("progress", () -> progress.repeat(state));
+    }
+    try {
+      return work.get();
+    } finally {
+      progress.end();
+    }
+  }
+
   private static boolean errorsGoToTerminal() {
     try {
       return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).startsWith("/dev/pts");

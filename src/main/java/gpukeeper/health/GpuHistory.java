@@ -105,6 +105,10 @@ public final class GpuHistory {
     return at(address, baselineRecords.get(Baseline.ACCEPTED)).isPresent();
   }
 
+  public Optional<LedgerRecord> lastAccept() {
+    return Optional.ofNullable(baselineRecords.get(Baseline.ACCEPTED)).map(Filed::entry);
+  }
+
   public long acceptedAt() {
     return placeOf(baselineRecords.get(Baseline.ACCEPTED));
   }

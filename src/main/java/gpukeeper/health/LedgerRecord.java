@@ -177,6 +177,11 @@ public record LedgerRecord(
         result, end);
   }
 
+  /** This end of a fault, for the part that the fault is about. */
+  public LedgerRecord ofPart(@Nullable String faulty) {
+    return with(faulty, null, null);
+  }
+
   public boolean isPassedTest() {
     return test != null && test.outcome() == TestResult.Outcome.PASSED;
   }

@@ -1,7 +1,9 @@
 package gpukeeper.health;
 
+import java.util.Collections;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,13 +12,15 @@ import org.jspecify.annotations.Nullable;
  * @param builtIn false for the site's own command
  * @param memoryBytes how much memory was written and checked
  * @param speeds by the names here; only those that were measured
+ * @param best of a pass: by the same names, what later tests are held to
  */
 public record TestResult(
     Outcome outcome,
     boolean builtIn,
     double seconds,
     @Nullable Long memoryBytes,
-    Map<String, Double> speeds) {
+    Map<String, Double> speeds,
+    @Nullable Map<String, Best> best) {
   public static final String MEMORY = "memory_bytes_per_second";
   public static final String ARITHMETIC = "flops";
   public static final String TO_HOST = "to_host_bytes_per_second";
@@ -30,8 +34,25 @@ public record TestResult(
     NOT_RUN
   }
 
+  /** The highest speed of a card's passes. Only those with an equal {@code setup} compare. */
+  public record Best(double speed, String setup) {
+    public Best {
+      Objects.requireNonNull(setup);
+    }
+  }
+
   public TestResult {
     Objects.requireNonNull(outcome);
-    Objects.requireNonNull(speeds);
+    speeds = Collections.unmodifiableMap(new TreeMap<>(Map.copyOf(speeds)));
+    best = best == null ? null : Collections.unmodifiableMap(new TreeMap<>(Map.copyOf(best)));
+  }
+
+  public TestResult(
+      Outcome outcome,
+      boolean builtIn,
+      double seconds,
+      @Nullable Long memoryBytes,
+      Map<String, Double> speeds) {
+    this(outcome, builtIn, seconds, memoryBytes, speeds, null);
   }
 }

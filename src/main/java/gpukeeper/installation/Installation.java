@@ -7,6 +7,9 @@ import gpukeeper.api.RunFolder;
 import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
+import gpukeeper.gpu.CrashingCards;
+import gpukeeper.gpu.DrainControl.Found;
+import gpukeeper.gpu.GpuProcess;
 import gpukeeper.gpu.GpuSource;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.LedgerRecord;
@@ -17,11 +20,13 @@ import gpukeeper.ledger.StatePointer;
 import gpukeeper.node.HostSources;
 import gpukeeper.node.NodeSetup;
 import gpukeeper.source.demo.Simulator;
+import gpukeeper.source.nvml.ChildDrain;
 import gpukeeper.source.nvml.NvmlSource;
 import gpukeeper.source.replay.Replay;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Program;
 import gpukeeper.util.SafeFiles;
+import gpukeeper.util.Threads;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -31,6 +36,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** This installation as the settings describe it: its folders, and what stands behind the node. */
@@ -162,6 +171,22 @@ public final class Installation {
 
   public NvmlSource nvml() {
     return new NvmlSource(settings.given(Setting.NVML_LIBRARY).orElse(null));
+  }
+
+  /** Asks the driver through a child. Empty also if it does not tell, or not in time. */
+  public List<Long> processesOn(String uuid) {
+    FutureTask<Optional<Found>> question =
+        new FutureTask<>(() -> new ChildDrain(nvml(), CrashingCards.NONE).find(uuid));
+    Threads.start("processes", question);
+    try {
+      return question.get(15, TimeUnit.SECONDS).map(Found::processes).orElse(List.of()).stream()
+          .map(GpuProcess::pid)
+          .toList();
+    } catch (ExecutionException | TimeoutException | InterruptedException unknown) {
+      return List.of();
+    } finally {
+      question.cancel(true);
+    }
   }
 
   private boolean isReplay() {

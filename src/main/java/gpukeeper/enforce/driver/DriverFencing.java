@@ -70,6 +70,10 @@ public final class DriverFencing implements DaemonHold {
 
   @Override
   public void detach() {
+    // One that was made since this pass began would be ended with ours.
+    if (detachedByOperator()) {
+      throw new EnforceException("gpukeeper was detached meanwhile. Run enforce again later.");
+    }
     try {
       installation.detach().makeForDrain();
     } catch (IOException e) {

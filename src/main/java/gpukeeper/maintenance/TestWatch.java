@@ -1,0 +1,138 @@
+package gpukeeper.maintenance;
+
+import gpukeeper.api.DaemonClient;
+import gpukeeper.api.GpuReport;
+import gpukeeper.api.LiveFeed;
+import gpukeeper.api.Report;
+import gpukeeper.health.Baseline;
+import gpukeeper.installation.Installation;
+import gpukeeper.installation.OneShotScan;
+import gpukeeper.util.Threads;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Follows a card through its test, and says when the test must stop. */
+final class TestWatch implements AutoCloseable {
+  private static final Duration STEP = Duration.ofMillis(500);
+
+  /** For the last Xid's line, and the last second's clock reasons. */
+  private static final Duration LAST_WORD = Duration.ofSeconds(1);
+
+  /** The daemon reads the error counters every five seconds. */
+  private static final Duration SLOW_READINGS = Duration.ofSeconds(6);
+
+  private static final Duration PATIENCE = Duration.ofSeconds(15);
+
+  private final Hold hold;
+  private final Installation installation;
+  private final DaemonClient daemon;
+  private final String card;
+  private final Symptoms symptoms;
+  private final Set<Long> ownProcesses = new HashSet<>();
+  private @Nullable FileChannel viewing;
+  private @Nullable String lost;
+  private long lookedAt = System.nanoTime() - STEP.toNanos();
+
+  TestWatch(Hold hold, GpuReport gpu, Baseline best) {
+    this.hold = hold;
+    installation = hold.installation;
+    daemon = new DaemonClient(installation.runFolder);
+    card = gpu.id();
+    Optional<Report> node = daemon.ifRunning();
+    if (node.isEmpty()) {
+      hold.note.accept("No daemon runs, so a slowdown that is over by the end is not seen.");
+    }
+    symptoms = new Symptoms(CardUse.in(node.orElseGet(() -> scan(true)), card).orElse(gpu), best);
+    try {
+      viewing = new LiveFeed(installation.runFolder).subscribe();
+    } catch (IOException noDaemon) {
+      // It only makes the reports come more often.
+    }
+  }
+
+  /** True once going on can tell no more. It may be asked often. */
+  boolean mustStop() {
+    if (lost == null && System.nanoTime() - lookedAt >= STEP.toNanos()) {
+      ProcessHandle.current().descendants().forEach(child -> ownProcesses.add(child.pid()));
+      look();
+      lookedAt = System.nanoTime();
+    }
+    return lost != null || !symptoms.all().isEmpty();
+  }
+
+  private void look() {
+    if (lost == null) {
+      lost =
+          installation.detach().stands()
+              ? "gpukeeper was detached from the driver."
+              : hold.whyLost().orElse(null);
+    }
+    daemon.ifRunning().flatMap(node -> CardUse.in(node, card)).ifPresent(symptoms::see);
+  }
+
+  /**
+   * What was wrong with the card, up to the test's last moment.
+   *
+   * @param tested whether anything ran on the card
+   * @throws Busy if the card did not stay ours
+   */
+  List<String> finish(boolean tested) {
+    look();
+    if (tested && lost == null) {
+      Instant end = Instant.now();
+      Optional<GpuReport> fresh =
+          CardUse.in(scan(daemon.ifRunning().isEmpty()), card)
+              .filter(gpu -> !gpu.readings().isEmpty());
+      fresh.ifPresent(symptoms::seeCounters);
+      Instant settled = end.plus(fresh.isPresent() ? LAST_WORD : SLOW_READINGS);
+      Optional<GpuReport> last =
+          daemon
+              .await(node -> node.time().isAfter(settled), PATIENCE)
+              .map(node -> CardUse.in(node, card))
+              .orElse(fresh);
+      look();
+      symptoms.seeLast(last.orElse(null));
+      last.filter(gpu -> lost == null).ifPresent(this::requireNoStranger);
+    }
+    if (lost != null) {
+      throw new Busy("The test was broken off. " + lost);
+    }
+    return symptoms.all();
+  }
+
+  /** A stranger's Xid or load is no evidence. Our own child takes a moment to leave the list. */
+  private void requireNoStranger(GpuReport gpu) {
+    if (!Threads.await(() -> stranger(gpu).isEmpty(), STEP, Duration.ofSeconds(5))) {
+      lost = stranger(gpu).map(why -> Hold.busy(gpu, why).getMessage()).orElse(null);
+    }
+  }
+
+  private Optional<String> stranger(GpuReport gpu) {
+    return CardUse.process(
+        CardUse.processes(installation, gpu).stream()
+            .filter(pid -> !ownProcesses.contains(pid))
+            .toList());
+  }
+
+  private Report scan(boolean withKernelLog) {
+    return OneShotScan.of(installation, false, withKernelLog, null).report();
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (viewing != null) {
+        viewing.close();
+      }
+    } catch (IOException harmless) {
+      // It was only locked.
+    }
+  }
+}
