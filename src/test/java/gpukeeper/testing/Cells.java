@@ -106,7 +106,7 @@ final class Cells {
     return span;
   }
 
-  private int offset(String name, int index) {
+  int offset(String name, int index) {
     Layout.Span span = span(name);
     return (first + span.start() + Objects.checkIndex(index, span.length())) * Long.BYTES;
   }

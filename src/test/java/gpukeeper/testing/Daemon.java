@@ -296,9 +296,13 @@ public final class Daemon implements AutoCloseable {
 
   /** As {@link #cli}, for a command that looks at the library, kernel log and sysfs itself. */
   public Cli cliWithSources(String... words) {
-    return Cli.run(
-        launcher.command(
-            List.of(words), Stream.concat(COMMON_FLAGS.stream(), SOURCE_FLAGS.stream()).toList()));
+    return Cli.run(command(words));
+  }
+
+  /** What {@link #cliWithSources} runs, for a test that must act while it does. */
+  public ProcessBuilder command(String... words) {
+    return launcher.command(
+        List.of(words), Stream.concat(COMMON_FLAGS.stream(), SOURCE_FLAGS.stream()).toList());
   }
 
   private Run run() {
