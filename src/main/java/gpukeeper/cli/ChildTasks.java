@@ -2,6 +2,7 @@ package gpukeeper.cli;
 
 import gpukeeper.daemon.Schedulers;
 import gpukeeper.installation.OneShotScan;
+import gpukeeper.selftest.exercise.Exercise;
 import gpukeeper.source.nvml.ChildDrain;
 import gpukeeper.source.nvml.CrashProbe;
 import gpukeeper.source.nvml.ProcessExit;
@@ -20,6 +21,7 @@ final class ChildTasks {
                 OneShotScan.serve(request(OneShotScan.Request.class), Schedulers.SETTINGS);
             case CrashProbe.TASK -> CrashProbe.serve(request(CrashProbe.Request.class));
             case ChildDrain.TASK -> ChildDrain.serve(request(ChildDrain.Request.class));
+            case Exercise.TASK -> Exercise.serve(request(Exercise.Order.class));
             default -> throw new Failure(Failure.USAGE, "See `gpukeeper --help`.");
           });
       return 0;

@@ -3,7 +3,7 @@ package gpukeeper.gpu;
 import gpukeeper.gpu.DriverStatus.Cause;
 
 /** The driver cannot be used. The message names the cause and the remedy. */
-public final class DriverException extends Exception {
+public class DriverException extends Exception {
   public final Cause kind;
 
   public DriverException(String message) {

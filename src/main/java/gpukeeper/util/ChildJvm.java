@@ -8,11 +8,14 @@ import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.Writer;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +37,7 @@ public final class ChildJvm {
     ANSWERED,
     CRASHED,
     HUNG,
+    STOPPED,
     FAILED
   }
 
@@ -53,15 +57,36 @@ public final class ChildJvm {
     }
   }
 
+  /**
+   * How a long task is followed.
+   *
+   * @param environment changes the child's variables
+   * @param stop is asked ten times a second, and kills the child
+   * @param toExit how long to wait for the child to let go of what it holds
+   */
+  public record Watch(
+      Consumer<Map<String, String>> environment,
+      Consumer<String> steps,
+      BooleanSupplier stop,
+      Duration toExit) {
+    private static final Watch NONE = new Watch(all -> {}, step -> {}, () -> false, Duration.ZERO);
+  }
+
   private ChildJvm() {}
 
   /**
    * It never waits for the child's exit, which a call that is stuck in the kernel would hold up.
    */
   public static Outcome run(String task, Object request, Duration toFirstStep, Duration perStep) {
+    return run(task, request, toFirstStep, perStep, Watch.NONE);
+  }
+
+  public static Outcome run(
+      String task, Object request, Duration toFirstStep, Duration perStep, Watch watch) {
     String launcher = System.getProperty("gpukeeper.home", ".") + "/bin/gpukeeper";
     ProcessBuilder builder = new ProcessBuilder(launcher, FLAG, task).redirectErrorStream(true);
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
+    watch.environment().accept(builder.environment());
     Process child;
     try {
       child = builder.start();
@@ -71,7 +96,10 @@ public final class ChildJvm {
     BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
     Threads.start("child", () -> converse(child, request, lines));
     try {
-      return await(child, lines, toFirstStep, perStep);
+      Outcome outcome = await(child, lines, toFirstStep, perStep, watch);
+      child.toHandle().destroyForcibly();
+      child.waitFor(watch.toExit().toMillis(), TimeUnit.MILLISECONDS);
+      return outcome;
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       return new Outcome(End.FAILED, null, "it was interrupted");
@@ -99,13 +127,26 @@ public final class ChildJvm {
   }
 
   private static Outcome await(
-      Process child, BlockingQueue<Optional<String>> lines, Duration toFirstStep, Duration perStep)
+      Process child,
+      BlockingQueue<Optional<String>> lines,
+      Duration toFirstStep,
+      Duration perStep,
+      Watch watch)
       throws InterruptedException {
     String step = null;
     String said = "";
-    long deadline = System.nanoTime() + toFirstStep.toNanos();
+    long left = toFirstStep.toNanos();
     while (true) {
-      Optional<String> next = lines.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+      if (watch.stop().getAsBoolean()) {
+        return new Outcome(End.STOPPED, step, "it was stopped");
+      }
+      long before = System.nanoTime();
+      Optional<String> next = lines.poll(100, TimeUnit.MILLISECONDS);
+      // Time in which we stood still ourselves, as after Ctrl-Z, is not the child's.
+      left -= Math.min(System.nanoTime() - before, TimeUnit.SECONDS.toNanos(1));
+      if (next == null && left > 0) {
+        continue;
+      }
       if (next == null || (next.isEmpty() && !child.waitFor(10, TimeUnit.SECONDS))) {
         return new Outcome(End.HUNG, step, "it did not end");
       }
@@ -120,7 +161,8 @@ public final class ChildJvm {
         return new Outcome(End.ANSWERED, step, line.substring(ANSWER.length()));
       } else if (line.startsWith(STEP)) {
         step = line.substring(STEP.length());
-        deadline = System.nanoTime() + perStep.toNanos();
+        left = perStep.toNanos();
+        watch.steps().accept(step);
       } else if (!line.isBlank() && said.length() < 300) {
         said += ": " + Text.oneLine(line, 300);
       }

@@ -33,22 +33,36 @@ class CudaHeaderIT {
           "__builtin_types_compatible_p(__typeof__(cuInit), CUresult(int))",
           "!strcmp(EXPANDED(cuMemAlloc), SPELLED(cuMemAlloc))");
 
+  /** We call the first version, since drivers before 570 lack the second. */
+  private static final String OLDER_ON_PURPOSE =
+      "!strcmp(EXPANDED(cuEventElapsedTime), SPELLED(cuEventElapsedTime))";
+
+  @TempDir Path dir;
+
   @Test
-  void headerAgreesWithEveryClaimOfTheBinding(@TempDir Path dir) throws IOException {
-    assertThat(CudaClaims.all()).hasSizeGreaterThan(100);
+  void headerAgreesWithEveryClaimOfTheBinding() throws Exception {
+    assertThat(CudaClaims.all()).hasSizeGreaterThan(200);
+
+    assertThat(refuted(Stream.concat(CudaClaims.all().stream(), FALSE_CLAIMS.stream()), "-O0"))
+        .containsExactly(OLDER_ON_PURPOSE, FALSE_CLAIMS.get(0), FALSE_CLAIMS.get(1));
+    // With this, the header declares the older versions under their own names.
+    assertThat(refuted(CudaClaims.all().stream(), "-D__CUDA_API_VERSION_INTERNAL")).isEmpty();
+  }
+
+  private List<String> refuted(Stream<String> claims, String flag) throws IOException {
     String checks =
-        Stream.concat(CudaClaims.all().stream(), FALSE_CLAIMS.stream())
+        claims
             .map(claim -> "if (!(" + claim + ")) puts(\"" + claim + "\");\n")
             .collect(Collectors.joining());
     Path source = Files.writeString(dir.resolve("probe.c"), PROBE.formatted(checks));
     String probe = dir.resolve("probe").toString();
+    succeeds("gcc", flag, "-I" + NvidiaFiles.cudaHeaderFolder(), "-o", probe, source.toString());
+    return succeeds(probe).lines().toList();
+  }
 
-    Cli gcc =
-        Cli.run(
-            new ProcessBuilder(
-                "gcc", "-I" + NvidiaFiles.cudaHeaderFolder(), "-o", probe, source.toString()));
-    assertThat(gcc.status()).as(gcc.err()).isZero();
-    assertThat(Cli.run(new ProcessBuilder(probe)).out().lines())
-        .containsExactlyElementsOf(FALSE_CLAIMS);
+  private static String succeeds(String... command) {
+    Cli run = Cli.run(new ProcessBuilder(command));
+    assertThat(run.status()).as(run.err()).isZero();
+    return run.out();
   }
 }

@@ -13,7 +13,7 @@ import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Builds the C stand-in with gcc. Results stay under {@code target/}, named by their inputs. */
+/** Builds the C stand-ins with gcc. Results stay under {@code target/}, named by their inputs. */
 final class LibraryBuild {
   private static final Path CACHE = Path.of("target/stand-in").toAbsolutePath();
   private static final List<String> FLAGS =
@@ -39,6 +39,16 @@ final class LibraryBuild {
             object.toString(),
             "-pthread",
             "-ldl"));
+  }
+
+  /** The stand-in for libcuda. It is built for this processor, whose FMA the kernels need. */
+  static synchronized Path cuda() throws IOException {
+    Path source = Layout.SOURCES.resolve("cuda/libcuda.c");
+    List<String> arguments = new ArrayList<>(FLAGS);
+    arguments.addAll(
+        List.of("-O3", "-march=native", "-ffp-contract=off", "-shared", source.toString(), "-lm"));
+    String inputs = Files.readString(source) + Files.readString(Path.of("src/main/cuda/kernels.c"));
+    return gcc(digest(arguments + inputs) + ".so", arguments);
   }
 
   private static Path compile(@Nullable Path nvidiaHeader) throws IOException {
@@ -69,7 +79,7 @@ final class LibraryBuild {
       command.addAll(arguments);
       Cli gcc = Cli.run(new ProcessBuilder(command));
       if (gcc.status() != 0) {
-        throw new IllegalStateException("gcc could not build the NVML stand-in:\n" + gcc.err());
+        throw new IllegalStateException("gcc could not build the stand-in:\n" + gcc.err());
       }
       Files.move(draft, result, StandardCopyOption.ATOMIC_MOVE);
     }

@@ -3,7 +3,7 @@ package gpukeeper.selftest.cuda;
 import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
-import gpukeeper.gpu.DriverException;
+import gpukeeper.source.nvml.ProcessExit;
 import gpukeeper.util.Text;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
@@ -13,8 +13,10 @@ import java.lang.annotation.RetentionPolicy;
  * version. Driver 470 has them all. Handles and device addresses travel as longs.
  */
 final class LibCuda {
-  /** {@code CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT}. */
-  static final int MULTIPROCESSOR_COUNT = 16;
+  static final int CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;
+  static final int CU_DEVICE_ATTRIBUTE_INTEGRATED = 18;
+  static final int CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39;
+  static final int CU_EVENT_BLOCKING_SYNC = 1;
 
   /** {@code sizeof(CUuuid)}. */
   static final int UUID_SIZE = 16;
@@ -27,12 +29,13 @@ final class LibCuda {
 
   private LibCuda() {}
 
-  static void load() throws DriverException {
+  static void load() throws CudaException {
+    ProcessExit.libraryWasLoaded();
     try {
       // The name without ".1" may be the toolkit's stub, which does nothing.
       Native.register(LibCuda.class, NativeLibrary.getInstance("libcuda.so.1"));
     } catch (UnsatisfiedLinkError e) {
-      throw new DriverException(
+      throw new CudaException(
           "libcuda.so.1 cannot be loaded ("
               + Text.oneLine(String.valueOf(e.getMessage()), 160)
               + "). Add the driver's folder to LD_LIBRARY_PATH, and give a container the `compute`"
@@ -84,6 +87,41 @@ final class LibCuda {
 
   @Takes("void*, CUdeviceptr, size_t")
   static native int cuMemcpyDtoH_v2(Pointer to, long from, long bytes);
+
+  @Takes("char*, int, CUdevice")
+  static native int cuDeviceGetPCIBusId(Pointer text, int length, int device);
+
+  @Takes("CUcontext, unsigned int")
+  static native int cuCtxEnablePeerAccess(long peer, int flags);
+
+  @Takes("size_t*, size_t*")
+  static native int cuMemGetInfo_v2(Pointer free, Pointer total);
+
+  @Takes("void**, size_t")
+  static native int cuMemAllocHost_v2(Pointer address, long bytes);
+
+  @Takes("void*, CUdeviceptr, size_t, CUstream")
+  static native int cuMemcpyDtoHAsync_v2(long to, long from, long bytes, long stream);
+
+  @Takes("CUdeviceptr, const void*, size_t, CUstream")
+  static native int cuMemcpyHtoDAsync_v2(long to, long from, long bytes, long stream);
+
+  @Takes("CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, size_t, CUstream")
+  static native int cuMemcpyPeerAsync(
+      long to, long toContext, long from, long fromContext, long bytes, long stream);
+
+  @Takes("CUevent*, unsigned int")
+  static native int cuEventCreate(Pointer event, int flags);
+
+  @Takes("CUevent, CUstream")
+  static native int cuEventRecord(long event, long stream);
+
+  @Takes("CUevent")
+  static native int cuEventSynchronize(long event);
+
+  /** Its {@code _v2} came only with CUDA 12.8. */
+  @Takes("float*, CUevent, CUevent")
+  static native int cuEventElapsedTime(Pointer milliseconds, long start, long end);
 
   @Takes(
       "CUfunction, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int,"

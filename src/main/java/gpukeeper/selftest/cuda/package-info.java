@@ -1,2 +1,2 @@
-/** CUDA's driver API through JNA, and one kernel that loads a card. */
+/** CUDA's driver API through JNA, and the kernels of {@code src/main/cuda}. */
 package gpukeeper.selftest.cuda;

@@ -8,7 +8,7 @@ public final class ProcessExit {
 
   private ProcessExit() {}
 
-  static void libraryWasLoaded() {
+  public static void libraryWasLoaded() {
     libraryLoaded = true;
   }
 

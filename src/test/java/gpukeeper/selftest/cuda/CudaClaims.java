@@ -1,6 +1,7 @@
 package gpukeeper.selftest.cuda;
 
 import com.sun.jna.Pointer;
+import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -15,10 +16,17 @@ public final class CudaClaims {
   private CudaClaims() {}
 
   /** All that the binding assumes of {@code cuda.h}, as C conditions. */
-  public static List<String> all() {
+  public static List<String> all() throws IllegalAccessException {
     List<String> claims = new ArrayList<>();
     claims.add("CUDA_SUCCESS == 0");
-    claims.add("CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT == " + LibCuda.MULTIPROCESSOR_COUNT);
+    for (Field field : LibCuda.class.getDeclaredFields()) {
+      if (field.getName().startsWith("CU_")) {
+        claims.add(field.getName() + " == " + field.getInt(null));
+      }
+    }
+    for (CudaError error : CudaError.values()) {
+      claims.add("CUDA_ERROR_" + error + " == " + error.code);
+    }
     claims.add("sizeof(CUuuid) == " + LibCuda.UUID_SIZE);
     for (Method method : LibCuda.class.getDeclaredMethods()) {
       if (Modifier.isNative(method.getModifiers())) {

@@ -6,9 +6,9 @@ import static org.awaitility.Awaitility.await;
 import gpukeeper.selftest.report.child.Nobody;
 import gpukeeper.source.replay.Capture;
 import gpukeeper.testing.Cli;
+import gpukeeper.testing.CudaStandIn;
 import gpukeeper.testing.FakeHost;
 import gpukeeper.testing.StandIn;
-import gpukeeper.testing.StandInGpu;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +17,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -42,39 +41,21 @@ class HardwareReportIT {
   @TempDir static Path tools;
   @TempDir Path dir;
   private Path out;
+  private CudaStandIn cuda;
 
   @BeforeAll
   static void build() throws IOException {
-    String library = tools.resolve("libcuda.so.1").toString();
-    Cli gcc =
-        Cli.run(
-            new ProcessBuilder(
-                "gcc",
-                "-O2",
-                "-Wall",
-                "-Wextra",
-                "-Werror",
-                "-shared",
-                "-fPIC",
-                "-o",
-                library,
-                "src/test/c/cuda/libcuda.c",
-                "-lm"));
-    assertThat(gcc.status()).as(gcc.err()).isZero();
     permit(Files.writeString(tools.resolve("nvidia-smi"), SMI), "rwx------");
   }
 
   @BeforeEach
   void chooseFolder() {
     out = dir.resolve("out");
+    cuda = new CudaStandIn(dir);
   }
 
   private static void permit(Path path, String permissions) throws IOException {
     Files.setPosixFilePermissions(path, PosixFilePermissions.fromString(permissions));
-  }
-
-  private static String digits(StandInGpu gpu) {
-    return gpu.uuid().substring("GPU-".length()).replace("-", "");
   }
 
   private ProcessBuilder script(StandIn nvml, String... arguments) {
@@ -82,6 +63,7 @@ class HardwareReportIT {
     words.addAll(List.of("--nvml-library", nvml.library().toString()));
     words.addAll(List.of(arguments));
     ProcessBuilder command = new ProcessBuilder(words).directory(dir.toFile());
+    nvml.gpus().forEach(gpu -> cuda.card(gpu.uuid()).memory(512 * CudaStandIn.MIB));
     FakeHost host = new FakeHost(dir);
     command
         .environment()
@@ -89,13 +71,8 @@ class HardwareReportIT {
             Map.of(
                 "JAVA_HOME", System.getProperty("java.home"),
                 "PATH", tools + ":" + System.getenv("PATH"),
-                "LD_LIBRARY_PATH", tools.toString(),
+                "LD_LIBRARY_PATH", cuda.folder().toString(),
                 "CARD", nvml.gpu(nvml.gpus().size() - 1).uuid(),
-                "CUDA_STAND_IN_UUIDS",
-                    nvml.gpus().stream()
-                        .map(HardwareReportIT::digits)
-                        .collect(Collectors.joining()),
-                "CUDA_STAND_IN_LOG", dir.resolve("contexts").toString(),
                 "GPUKEEPER_KERNEL_LOG", host.kernelLog().toString(),
                 "GPUKEEPER_SYS_ROOT", host.root().toString(),
                 // The node's own settings, which the run must not take up.
@@ -139,7 +116,7 @@ class HardwareReportIT {
     assertThat(out.resolve(Output.SENSORS)).content().containsPattern("fast,power_watts,.*,250.0");
     assertThat(out.resolve(Output.METRICS)).content().contains(nvml.gpu(1).uuid());
     assertThat(out.resolve(Output.SMI)).content().contains("250.00 W").doesNotContain("secret");
-    assertThat(dir.resolve("contexts")).hasContent(digits(nvml.gpu(1)));
+    assertThat(cuda.contexts()).containsExactly(nvml.gpu(1).uuid());
     assertThat(dir.resolve("real")).doesNotExist();
     assertThat(StandIn.functions())
         .filteredOn(name -> name.matches("nvmlDevice(Set|Modify|Remove|Reset|Clear).*"))
@@ -155,7 +132,7 @@ class HardwareReportIT {
     nvml.gpu(1).watts(250).call("EnforcedPowerLimit").crashes();
     nvml.gpu(1).call("EncoderUtilization").hangs();
     ProcessBuilder script = script(nvml);
-    script.environment().put("CUDA_STAND_IN_FAULT", "flip");
+    cuda.card(nvml.gpu(1).uuid()).wrongSum();
 
     Cli run = Cli.run(script);
 
@@ -197,7 +174,7 @@ class HardwareReportIT {
         .content()
         .contains(
             "done     Load: Your job", "Cost to a job: The run was stopped before this was done.");
-    assertThat(dir.resolve("contexts")).doesNotExist();
+    assertThat(cuda.contexts()).isEmpty();
     assertNothingIsLeft();
   }
 

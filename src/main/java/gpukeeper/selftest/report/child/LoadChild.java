@@ -72,7 +72,8 @@ public final class LoadChild implements Protocol.Server {
   private Opened open(List<String> uuids) throws DriverException {
     device = new CudaDevice(uuids);
     kernel = new BurnKernel(device());
-    long wrong = kernel().wrongResults(rounds);
+    kernel().launch(rounds);
+    long wrong = kernel().wrongSums(BurnKernel.answers(rounds), 1);
     buffer = device().allocate(BUFFER_BYTES);
     device().fill(buffer, (byte) 0, BUFFER_BYTES);
     device().synchronize();
