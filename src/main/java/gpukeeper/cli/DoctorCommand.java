@@ -2,17 +2,22 @@ package gpukeeper.cli;
 
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.Report;
+import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
 import gpukeeper.daemon.Schedulers;
+import gpukeeper.doctor.CareChecks;
 import gpukeeper.doctor.DoctorContext;
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.doctor.NodeDoctor;
 import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.doctor.StateChecks;
+import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
+import gpukeeper.maintenance.MaintenanceSettings;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
@@ -23,6 +28,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -93,12 +99,32 @@ final class DoctorCommand extends Subcommand {
             "Add their folder to PATH. For Slurm, SLURM_CONF names its file.");
       }
     }
+    if (!installation.inDemo()) {
+      examineCare(installation.settings, report);
+    }
     if (doctors.isEmpty()) {
       report.note(
           "scheduler", "No scheduler's programs are on PATH, so the chain ends here.", null);
     }
     print(report, out);
     return report.brokenLinks().isEmpty() ? 0 : Failure.GENERAL;
+  }
+
+  private static void examineCare(Settings settings, DoctorReport report) {
+    Optional<String> heal =
+        Schedulers.SETTINGS.stream()
+            .filter(it -> it.key().endsWith(".heal") && Boolean.TRUE.equals(settings.get(it)))
+            .map(Setting::key)
+            .findFirst();
+    (settings.get(Setting.TEST_GATE) ? Optional.of(Setting.TEST_GATE.key()) : heal)
+        .ifPresent(
+            key ->
+                CareChecks.examineTest(
+                    key, settings.given(MaintenanceSettings.TEST_COMMAND), report));
+    heal.ifPresent(key -> CareChecks.examineHealing(key, report));
+    settings
+        .given(EnforceSettings.ON_CHANGE)
+        .ifPresent(words -> CareChecks.examineOnChange(words, report));
   }
 
   private Map<String, SchedulerDoctor> chosen(Installation installation) {

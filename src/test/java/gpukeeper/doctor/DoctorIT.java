@@ -12,6 +12,7 @@ import gpukeeper.testing.StandIn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -38,6 +39,26 @@ class DoctorIT {
     } finally {
       Folders.delete(memory);
     }
+  }
+
+  @Test
+  void saysWhatTheGateAndHealingLack(@TempDir Path dir) throws IOException {
+    Path tools = Files.createDirectory(dir.resolve("tools"));
+    Daemon node = Daemon.in(dir).env("PATH", tools + ":/usr/bin:/bin");
+    Path ldconfig =
+        Files.writeString(tools.resolve("ldconfig"), "echo '\tlibcuda.so.1 (libc6) => /32'");
+    Files.setPosixFilePermissions(ldconfig, PosixFilePermissions.fromString("rwx------"));
+    doctor(node.config("{slurm: {heal: true}, enforce: {on-change: /no/ticket}}"))
+        .broken("test", "slurm.heal is on, but no card can be tested: the loader", "ldconfig")
+        .broken("reset", "nvidia-smi is not on PATH", "Install")
+        .broken("on-change", "/no/ticket", "full path");
+
+    Files.writeString(ldconfig, "echo '\tlibcuda.so.1 (libc6,x86-64) => /64'");
+    Files.createSymbolicLink(tools.resolve("nvidia-smi"), ldconfig);
+    doctor(node).ok("test", "libcuda.so.1").ok("reset", "nvidia-smi").notes("reset", "bug-report");
+
+    doctor(node.config("test: {gate: true, command: no-burn 60}"))
+        .broken("test", "test.gate is on, but no card can be tested: the program", "full path");
   }
 
   @Test

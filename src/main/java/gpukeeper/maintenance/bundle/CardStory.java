@@ -16,6 +16,7 @@ import gpukeeper.health.verdict.Offenders;
 import gpukeeper.health.verdict.Offenders.Offender;
 import gpukeeper.installation.Installation;
 import gpukeeper.ledger.Recordings;
+import gpukeeper.maintenance.CardReset;
 import gpukeeper.util.Text;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -43,7 +44,7 @@ final class CardStory {
           "fabric-failed",
           "power-or-cooling");
 
-  private static final Set<String> RESETS = Set.of(ServiceRecords.RESET, "reset-failed");
+  private static final Set<String> RESETS = Set.of(ServiceRecords.RESET, CardReset.FAILED);
   private static final Pattern REBOOT =
       Pattern.compile("\\w+-((?:reboot|power-cycle)(?:-failed)?)");
 

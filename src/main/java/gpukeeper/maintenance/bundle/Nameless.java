@@ -15,6 +15,9 @@ import java.util.regex.Pattern;
 final class Nameless {
   private static final Pattern XID_HEAD = Pattern.compile("NVRM: Xid \\([\\w:. -]*\\): \\d+");
 
+  /** A task's name has up to 15 bytes, and may hold the comma that seems to end it. */
+  private static final Pattern ENDS_IN_NAME = Pattern.compile("name=.{0,15}$");
+
   /** The driver has many other lines, and some name the process or who built the module. */
   private static final Pattern DRIVERS_CONTEXT =
       Pattern.compile(
@@ -35,7 +38,8 @@ final class Nameless {
     if (line.kind() == KernelEvent.Kind.XID) {
       Matcher head = XID_HEAD.matcher(text);
       known = head.lookingAt();
-      text = known ? head.group() + ", " + line.detail() : text;
+      String detail = ENDS_IN_NAME.matcher(text).find() ? "" : line.detail();
+      text = known ? head.group() + ", " + detail : text;
     } else {
       known =
           line.kind() != KernelEvent.Kind.OTHER
@@ -44,7 +48,9 @@ final class Nameless {
               || DRIVERS_CONTEXT.matcher(text).matches();
     }
     // Another driver may name the process further on.
-    return known ? Optional.of(text.replaceFirst("[ ,]*(?:(?:pid|name)=.*)?$", "")) : Optional.empty();
+    return known
+        ? Optional.of(text.replaceFirst("[ ,]*(?:(?:pid|name)=.*)?$", ""))
+        : Optional.empty();
   }
 
   static boolean isOfSwitch(KernelEvent line) {

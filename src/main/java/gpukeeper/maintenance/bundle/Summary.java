@@ -20,6 +20,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +31,7 @@ final class Summary {
   private static final int FAULTS = 6;
   private static final int TESTS = 3;
   private static final int EVIDENCE_LINES = 3;
+  private static final Pattern EVIDENCE_LINE = Pattern.compile(".{1,82}(?: |$)|.{82}");
   private static final List<String> REMEDIES =
       List.of("reset", "reset-failed", "reboot", "power-cycle", "power-cycle-failed", "boot");
   private static final DateTimeFormatter TIME =
@@ -192,13 +195,9 @@ final class Summary {
             .orElse(incident.get(0));
     Table table =
         new Table().row("Fault", fault.meaning()).row("Driver then", known(fault.driver()));
-    String evidence = Objects.requireNonNullElse(fault.evidence(), "");
-    int width = COLUMNS - "  Minute before  ".length();
-    for (int line = 0; line < EVIDENCE_LINES && line * width < evidence.length(); line++) {
-      int end = line + 1 < EVIDENCE_LINES ? (line + 1) * width : evidence.length();
-      table.row(
-          line == 0 ? "Evidence" : "",
-          evidence.substring(line * width, Math.min(end, evidence.length())));
+    Matcher line = EVIDENCE_LINE.matcher(Objects.requireNonNullElse(fault.evidence(), ""));
+    for (int row = 0; row < EVIDENCE_LINES && line.find(); row++) {
+      table.row(row == 0 ? "Evidence" : "", line.group());
     }
     incident.stream()
         .map(Bundle.Fault::minuteBefore)
