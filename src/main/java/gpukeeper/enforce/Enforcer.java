@@ -23,9 +23,6 @@ import java.util.Set;
 
 /** One run of {@code enforce}: alone on the node, and until the latest verdicts are carried out. */
 public final class Enforcer {
-  /** Not in the run folder: that is the daemon's, which could hold or replace the lock. */
-  private static final Path ROOTS_LOCK = Path.of("/run/gpukeeper-enforce.lock");
-
   private static final Duration LOCK_PATIENCE = Duration.ofMinutes(1);
   private static final int MOST_ROUNDS = 5;
 
@@ -56,7 +53,7 @@ public final class Enforcer {
 
   @SuppressWarnings("try") // The lock is only held.
   private void alone(Runnable passes) {
-    Path file = lockFile();
+    Path file = EnforceSettings.lockFile(installation);
     String busy = "Another enforce still holds " + file + ". Let it end, and run this again.";
     try (FolderLock lock =
         FolderLock.take(file, LOCK_PATIENCE).orElseThrow(() -> new EnforceException(busy))) {
@@ -64,14 +61,6 @@ public final class Enforcer {
     } catch (IOException e) {
       throw cannotLock(e);
     }
-  }
-
-  private Path lockFile() {
-    boolean root = "root".equals(System.getProperty("user.name"));
-    return installation
-        .settings
-        .given(EnforceSettings.LOCK_FILE)
-        .orElse(root ? ROOTS_LOCK : installation.runFolder.path().resolve("enforce.lock"));
   }
 
   private static EnforceException cannotLock(IOException e) {
@@ -91,7 +80,8 @@ public final class Enforcer {
       return;
     }
     try (FolderLock lock =
-        FolderLock.take(Path.of(lockFile() + ".heal"), Duration.ZERO).orElse(null)) {
+        FolderLock.take(Path.of(EnforceSettings.lockFile(installation) + ".heal"), Duration.ZERO)
+            .orElse(null)) {
       if (lock == null) {
         actions.note("Another enforce is testing or resetting a card.");
         return;

@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The shipped unit, to which the state folder is a mount in a read-only world. */
+/** The shipped units. To the daemon's, the state folder is a mount in a read-only world. */
 class ServiceStateIT {
   private static final String COPY =
       """
@@ -21,7 +21,7 @@ class ServiceStateIT {
   private static final String INSTALL =
       """
       cp -r "$1/gpukeeper" /opt && ln -s /opt/gpukeeper/bin/gpukeeper /usr/bin
-      install -m 644 "$1/systemd/gpukeeper.service" /etc/systemd/system
+      install -m 644 "$1"/systemd/gpukeeper{.service,-enforce.*,-heal.service} /etc/systemd/system
       systemd-sysusers "$1/systemd/gpukeeper.sysusers"
       ln -s "$1/jdk/bin/java" /usr/bin
       systemctl daemon-reload && systemctl start gpukeeper
@@ -29,19 +29,8 @@ class ServiceStateIT {
 
   @Test
   void aQuarantineOutlivesTheDeletionOfTheStateFolder(@TempDir Path work) {
-    Path shared = work.resolve("shared");
-    StandIn.withGpus(shared, 2);
-    Cli copy =
-        Cli.run(
-            new ProcessBuilder("sh", "-ec", COPY, "" + shared, System.getProperty("java.home")));
-    assertThat(copy.status()).as("%s", copy).isZero();
-    try (SystemdNode node = new SystemdNode(work, shared)) {
-      node.write(
-          "/etc/gpukeeper/gpukeeper.yaml", "nvml-library: " + SHARED + "/nvml/libnvidia-ml.so.1");
-      node.write(
-          "/etc/systemd/system/gpukeeper.service.d/test.conf",
-          "[Service]\nRestartSec=1\nReadWritePaths=" + SHARED + "/nvml\n");
-      node.sh(INSTALL, SHARED);
+    StandIn.withGpus(work.resolve("shared"), 2);
+    try (SystemdNode node = installed(work, "")) {
       node.sh("gpukeeper quarantine 1 --reason 'bent bracket' && rm -r /var/lib/gpukeeper");
 
       node.await(
@@ -51,5 +40,51 @@ class ServiceStateIT {
       assertThat(node.sh("journalctl -u gpukeeper -o cat"))
           .contains("The state folder is gone", "was written again");
     }
+  }
+
+  @Test
+  void aTestRunsInAUnitOfItsOwnAndHoldsUpNoPass(@TempDir Path work) {
+    StandIn nvml = StandIn.withGpus(work.resolve("shared"), 2);
+    String settings =
+        "test: {gate: true, command: [sh, -c, 'touch /run/begun; until [ -e /run/go ]; do sleep"
+            + " 0.1; done']}";
+    try (SystemdNode node = installed(work, settings)) {
+      node.write("/usr/bin/nvidia-smi", "#!/bin/sh\n");
+      node.sh("chmod +x /usr/bin/nvidia-smi && systemctl start gpukeeper-enforce.{service,path}");
+      assertThat(node.sh("journalctl -t gpukeeper-heal -q")).isEmpty();
+
+      nvml.gpu(1).raisesXid(119);
+      node.await("the fault", () -> node.run("gpukeeper", "status").out().contains("Xid 119"));
+      node.run("gpukeeper", "reset", "1");
+      node.await("the test", () -> node.run("test", "-e", "/run/begun").status() == 0);
+      node.sh("systemctl start gpukeeper-enforce.service");
+      assertThat(node.run("systemctl", "is-active", "gpukeeper-heal").out())
+          .isEqualTo("activating\n");
+      assertThat(node.run("gpukeeper", "status").out()).contains("Awaiting a test");
+
+      node.sh("touch /run/go");
+      node.await(
+          "its end",
+          () -> node.sh("journalctl -t gpukeeper-heal -o cat").contains("passed its test"));
+      assertThat(node.run("gpukeeper", "status").out())
+          .doesNotContain("Awaiting a test", "Xid 119");
+    }
+  }
+
+  private static SystemdNode installed(Path work, String settings) {
+    Path shared = work.resolve("shared");
+    Cli copy =
+        Cli.run(
+            new ProcessBuilder("sh", "-ec", COPY, "" + shared, System.getProperty("java.home")));
+    assertThat(copy.status()).as("%s", copy).isZero();
+    SystemdNode node = new SystemdNode(work, shared);
+    node.write(
+        "/etc/gpukeeper/gpukeeper.yaml",
+        "nvml-library: " + SHARED + "/nvml/libnvidia-ml.so.1\n" + settings);
+    node.write(
+        "/etc/systemd/system/gpukeeper.service.d/test.conf",
+        "[Service]\nRestartSec=1\nReadWritePaths=" + SHARED + "/nvml\n");
+    node.sh(INSTALL, SHARED);
+    return node;
   }
 }

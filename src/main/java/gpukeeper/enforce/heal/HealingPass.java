@@ -229,6 +229,10 @@ final class HealingPass {
     if (!standing.empty() || standing.theirs() != null || standing.rebooting()) {
       return List.of();
     }
+    if (verdicts.gpus().stream().anyMatch(gpu -> gpu.has(Fence.HELD))) {
+      actions.note("The node goes down once the test or reset that was begun by hand has ended.");
+      return List.of();
+    }
     boolean saved =
         journal.entries().stream()
             .anyMatch(it -> Healer.EVIDENCE.equals(it.code()) && it.boot().equals(verdicts.boot()));

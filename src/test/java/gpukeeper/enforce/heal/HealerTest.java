@@ -11,6 +11,7 @@ import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord.Type;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.Scenario;
+import gpukeeper.health.ServiceRecords;
 import gpukeeper.health.TestResult.Outcome;
 import gpukeeper.health.detect.Rules;
 import java.io.IOException;
@@ -211,6 +212,19 @@ class HealerTest {
     loses(3);
     assertThat(node.run()).isEmpty();
     assertThat(node.hasTurn).isFalse();
+  }
+
+  @Test
+  void aTestByHandIsNotCutShortByAReboot() {
+    cards.command(
+        Type.ACTION,
+        node.id(3),
+        ServiceRecords.HOLD,
+        action -> ServiceRecords.heldUntil(action, action.time().plusSeconds(60)));
+    loses(2);
+    assertThat(node.run()).isEmpty();
+    cards.seconds(60);
+    assertThat(node.run()).containsExactly("evidence", "reboot");
   }
 
   @Test
