@@ -4,6 +4,7 @@ import gpukeeper.api.DaemonClient;
 import gpukeeper.api.Report;
 import gpukeeper.gpu.DriverStatus.State;
 import gpukeeper.installation.Installation;
+import gpukeeper.maintenance.CardReset;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Table;
 import java.io.PrintWriter;
@@ -18,6 +19,10 @@ public final class AttachCommand extends Subcommand {
 
   @Override
   int run(Installation installation, PrintWriter out) {
+    if (CardReset.isUnderWay(installation)) {
+      throw new Failure(
+          "A GPU is being reset, which the daemon would disturb. Let that end first.");
+    }
     DetachCommand.request(installation, false);
     Optional<Report> report =
         new DaemonClient(installation.runFolder).await(Report::hasTriedTheDriver, LIMIT);

@@ -6,6 +6,7 @@ import gpukeeper.health.Health;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.installation.OneShotScan;
+import gpukeeper.util.Failure;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
@@ -40,10 +41,15 @@ abstract class MaintenanceCommand extends GpuCommand {
         () -> card.title() + ": " + step, () -> work.apply(now -> step = now));
   }
 
-  static List<GpuReport> now(Installation installation, List<String> cards) {
-    return OneShotScan.unlessDaemonRuns(installation, false, true).gpus().stream()
-        .filter(gpu -> cards.contains(gpu.id()))
-        .toList();
+  List<GpuReport> now(Installation installation, List<String> cards) {
+    try {
+      return OneShotScan.unlessDaemonRuns(installation, false, true).gpus().stream()
+          .filter(gpu -> cards.contains(gpu.id()))
+          .toList();
+    } catch (Failure e) {
+      notes.add(String.valueOf(e.getMessage()));
+      return List.of();
+    }
   }
 
   static State state(GpuReport gpu) {

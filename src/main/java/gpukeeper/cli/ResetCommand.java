@@ -45,15 +45,17 @@ final class ResetCommand extends MaintenanceCommand {
     }
     List<GpuReport> after = now(installation, outcome.group());
     tell(card, outcome, after, out);
-    return outcome.failure() == null && after.stream().noneMatch(ResetCommand::stillFails)
-        ? 0
-        : FAILED;
+    boolean detached = installation.detach().stands();
+    boolean sound = !after.isEmpty() && after.stream().allMatch(it -> works(it, detached));
+    return outcome.failure() == null && sound ? 0 : FAILED;
   }
 
   /** Only a test can end a failed test. */
-  private static boolean stillFails(GpuReport gpu) {
-    return gpu.findings().stream()
-        .anyMatch(it -> it.health() == Health.FAILED && !it.code().equals(TestRules.FAILED.code()));
+  private static boolean works(GpuReport gpu, boolean detached) {
+    return (detached || !gpu.readings().isEmpty())
+        && gpu.findings().stream()
+            .noneMatch(
+                it -> it.health() == Health.FAILED && !it.code().equals(TestRules.FAILED.code()));
   }
 
   private void tell(

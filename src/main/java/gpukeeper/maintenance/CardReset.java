@@ -35,6 +35,7 @@ public final class CardReset {
   /** The action of a reset that did not work. Its text says why. */
   public static final String FAILED = "reset-failed";
 
+  private static final String LOCK = "reset";
   private static final Duration LETTING_GO = Duration.ofSeconds(30);
 
   /** The daemon gives up sooner on a driver that makes no progress. */
@@ -57,6 +58,10 @@ public final class CardReset {
     daemon = new DaemonClient(installation.runFolder);
     detach = installation.detach();
     deadline = installation.settings.get(MaintenanceSettings.RESET_DEADLINE);
+  }
+
+  public static boolean isUnderWay(Installation installation) {
+    return Hold.isTaken(installation, LOCK);
   }
 
   /** The card, and then its peers. */
@@ -89,7 +94,7 @@ public final class CardReset {
       Consumer<String> progress,
       Consumer<String> note) {
     try (Hold hold = new Hold(installation, fence, note);
-        FolderLock alone = Hold.lock(installation, "reset", Duration.ZERO).orElse(null)) {
+        FolderLock alone = Hold.lock(installation, LOCK, Hold.PATIENCE).orElse(null)) {
       if (alone == null) {
         throw new Busy("Another reset is under way. Let it end first.");
       }
@@ -133,19 +138,13 @@ public final class CardReset {
 
   private void take(List<GpuReport> group) {
     for (GpuReport gpu : group) {
-      requireFree(gpu, hold.take(gpu));
+      Hold.requireFree(gpu, hold.take(gpu));
     }
     progress.accept("keeping jobs off the card");
     hold.keepJobsOff(
         "for a reset of " + group.get(0).title(), deadline.multipliedBy(2).plus(TAKING_UP));
     for (GpuReport gpu : group) {
-      requireFree(gpu, hold.jobInScheduler(gpu.id()));
-    }
-  }
-
-  private static void requireFree(GpuReport gpu, Optional<String> why) {
-    if (why.isPresent()) {
-      throw Hold.busy(gpu, why.get());
+      Hold.requireFree(gpu, hold.jobInScheduler(gpu.id()));
     }
   }
 
@@ -210,12 +209,13 @@ public final class CardReset {
       ledger.add(LedgerRecord.Type.ACTION, hold.ref(card), ServiceRecords.RESET, with);
     }
     for (LedgerRecord fault : mended) {
-      ledger.add(
+      hold.change.make(
           LedgerRecord.Type.CLEARED,
           hold.ref(fault.card()),
           fault.code(),
           "The card was reset",
-          cleared -> cleared.ofPart(fault.part()));
+          cleared -> cleared.ofPart(fault.part()),
+          node -> true);
     }
   }
 

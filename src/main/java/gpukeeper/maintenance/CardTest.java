@@ -16,6 +16,7 @@ import gpukeeper.health.detect.TestRules;
 import gpukeeper.health.verdict.Fence;
 import gpukeeper.installation.Installation;
 import gpukeeper.selftest.exercise.BuiltInTest;
+import gpukeeper.util.Failure;
 import gpukeeper.util.Text;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -81,7 +82,15 @@ public final class CardTest {
       CardTest test = new CardTest(hold, length, progress);
       GpuReport gpu = test.take(card);
       Verdict verdict = test.judge(gpu);
-      test.record(gpu, verdict);
+      try {
+        test.record(gpu, verdict);
+      } catch (Failure e) {
+        // An operator must still hear of a failure. Healing would only test again at once.
+        if (fence == null || verdict.result.outcome() != Outcome.FAILED) {
+          throw new Busy("The test's result does not count. " + e.getMessage());
+        }
+        note.accept(String.valueOf(e.getMessage()));
+      }
       return verdict;
     }
   }
@@ -96,7 +105,7 @@ public final class CardTest {
             .filter(this::answers)
             .orElseThrow(
                 () -> new Busy(card + " does not answer. `gpukeeper status` says what it needs."));
-    requireFree(gpu, hold.take(gpu));
+    Hold.requireFree(gpu, hold.take(gpu));
     if (site == null && !isMig(gpu)) {
       takePeer(node, gpu);
     }
@@ -104,7 +113,7 @@ public final class CardTest {
     Duration overrun = site == null ? OVERRUN : site.grace();
     int parts = Math.max(1, gpu.migInstances().size());
     hold.keepJobsOff("for a test of " + gpu.title(), length.plus(overrun.multipliedBy(parts)));
-    requireFree(gpu, hold.jobInScheduler(card));
+    Hold.requireFree(gpu, hold.jobInScheduler(card));
     GpuReport taken = peer;
     if (taken != null && hold.jobInScheduler(taken.id()).isPresent()) {
       hold.note.accept("No copy to " + taken.title() + " was measured: a job holds it.");
@@ -112,12 +121,6 @@ public final class CardTest {
       peer = null;
     }
     return gpu;
-  }
-
-  private static void requireFree(GpuReport gpu, Optional<String> why) {
-    if (why.isPresent()) {
-      throw Hold.busy(gpu, why.get());
-    }
   }
 
   private boolean answers(GpuReport gpu) {

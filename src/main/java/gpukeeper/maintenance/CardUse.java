@@ -24,7 +24,7 @@ public final class CardUse {
     if (installation.detach().stands()) {
       return Optional.of("gpukeeper is detached");
     }
-    if (Hold.isTaken(installation, card)) {
+    if (Hold.UUID.matcher(card).matches() && Hold.isTaken(installation, card)) {
       return Optional.of(Hold.TAKEN);
     }
     return in(node(installation), card).flatMap(gpu -> user(installation, gpu));

@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -38,8 +39,14 @@ final class Hold implements AutoCloseable {
   /** An id comes from the daemon, and goes into root's paths and commands. */
   static final Pattern UUID = Pattern.compile("GPU-[A-Za-z0-9-]{1,90}");
 
+  /** Longer than another command takes to look at a lock. */
+  static final Duration PATIENCE = Duration.ofMillis(500);
+
   /** For the scheduler's passes before and after the work. */
   private static final Duration MARGIN = Duration.ofMinutes(5);
+
+  /** A process that looked at its own lock would lose it. */
+  private static final Set<String> OURS = ConcurrentHashMap.newKeySet();
 
   private record Held(GpuReport gpu, FolderLock lock) {}
 
@@ -74,11 +81,14 @@ final class Hold implements AutoCloseable {
     }
   }
 
-  static boolean isTaken(Installation installation, String card) {
-    if (!UUID.matcher(card).matches() || !Files.exists(lockFile(installation, card))) {
+  static boolean isTaken(Installation installation, String name) {
+    if (OURS.contains(name)) {
+      return true;
+    }
+    if (!Files.exists(lockFile(installation, name))) {
       return false;
     }
-    try (FolderLock lock = lock(installation, card, Duration.ZERO).orElse(null)) {
+    try (FolderLock lock = lock(installation, name, Duration.ZERO).orElse(null)) {
       return lock == null;
     } catch (IOException notOursToKnow) {
       return false;
@@ -103,8 +113,14 @@ final class Hold implements AutoCloseable {
         "Cannot write to the run folder: " + SafeFiles.explain(e) + ". Run this as root.");
   }
 
-  static Busy busy(GpuReport gpu, String why) {
-    return new Busy(gpu.title() + " is not free: " + why + ".");
+  static String notFree(GpuReport gpu, String why) {
+    return gpu.title() + " is not free: " + why + ".";
+  }
+
+  static void requireFree(GpuReport gpu, Optional<String> whyNot) {
+    if (whyNot.isPresent()) {
+      throw new Busy(notFree(gpu, whyNot.get()));
+    }
   }
 
   /** Locks the card if it is free, or else says why it is not. */
@@ -113,12 +129,12 @@ final class Hold implements AutoCloseable {
       return Optional.of("it is in service");
     }
     try {
-      // Longer than a pass takes to look at the lock.
-      Optional<FolderLock> lock = lock(installation, gpu.id(), Duration.ofMillis(500));
+      Optional<FolderLock> lock = lock(installation, gpu.id(), PATIENCE);
       if (lock.isEmpty()) {
         return Optional.of(TAKEN);
       }
       cards.put(gpu.id(), new Held(gpu, lock.get()));
+      OURS.add(gpu.id());
     } catch (IOException e) {
       throw cannotWrite(e);
     }
@@ -142,18 +158,24 @@ final class Hold implements AutoCloseable {
       return;
     }
     Instant until = Instant.now().plus(length).plus(MARGIN);
-    for (String card : cards.keySet()) {
-      fenced = true;
-      change.make(
-          LedgerRecord.Type.ACTION,
-          ref(card),
-          ServiceRecords.HOLD,
-          reason,
-          action -> ServiceRecords.heldUntil(action, until),
-          node -> CardUse.in(node, card).filter(gpu -> CardUse.has(gpu, Fence.HELD)).isPresent());
+    fenced = true;
+    try {
+      cards.keySet().forEach(card -> record(card, reason, until));
+    } catch (Failure e) {
+      throw new Busy(String.valueOf(e.getMessage()));
     }
     fence.enforce();
     busyInScheduler = null;
+  }
+
+  private void record(String card, String reason, Instant until) {
+    change.make(
+        LedgerRecord.Type.ACTION,
+        ref(card),
+        ServiceRecords.HOLD,
+        reason,
+        action -> ServiceRecords.heldUntil(action, until),
+        node -> CardUse.in(node, card).filter(gpu -> CardUse.has(gpu, Fence.HELD)).isPresent());
   }
 
   GpuRef ref(String card) {
@@ -165,7 +187,12 @@ final class Hold implements AutoCloseable {
     if (signalled) {
       return Optional.of("A signal ended it.");
     }
-    List<LedgerRecord> now = ledger().entries;
+    List<LedgerRecord> now;
+    try {
+      now = ledger().entries;
+    } catch (Failure e) {
+      return Optional.of(String.valueOf(e.getMessage()));
+    }
     for (Held held : cards.values()) {
       String card = held.gpu.id();
       if (!lastRelease(now, card).equals(lastRelease(change.ledger.entries, card))) {
@@ -173,7 +200,7 @@ final class Hold implements AutoCloseable {
       }
       Optional<String> job = CardUse.job(installation, held.gpu);
       if (job.isPresent()) {
-        return job.map(why -> busy(held.gpu, why).getMessage());
+        return job.map(why -> notFree(held.gpu, why));
       }
     }
     return Optional.empty();
@@ -199,6 +226,7 @@ final class Hold implements AutoCloseable {
   /** It also ends a hold that a killed command has left. */
   @SuppressWarnings("try") // The lock is only ended.
   void drop(String card) {
+    OURS.remove(card);
     try (FolderLock lock = Objects.requireNonNull(cards.remove(card)).lock) {
       if (!kept && ledger().history(card).service.hold(installation.now()).isPresent()) {
         fenced = true;

@@ -21,6 +21,7 @@ record SiteTest(List<String> command, Duration grace) {
   private static final Set<Integer> NOT_THE_CARDS_DOING = Set.of(126, 127, 129, 130, 137, 143);
 
   private static final int LAST_WORDS = 250;
+  private static final Duration STEP = Duration.ofMillis(50);
 
   BuiltInTest.Report run(String uuid, int index, Duration length, BooleanSupplier stop) {
     List<String> words =
@@ -32,11 +33,13 @@ record SiteTest(List<String> command, Duration grace) {
     CompletableFuture<BuiltInTest.Report> report = new CompletableFuture<>();
     Thread runner =
         Threads.start("test-command", () -> report.complete(run(words, uuid, length.plus(grace))));
-    while (runner.isAlive()) {
-      if (stop.getAsBoolean()) {
-        runner.interrupt();
+    try {
+      while (runner.isAlive() && !stop.getAsBoolean()) {
+        Threads.pause(STEP);
       }
-      Threads.pause(Duration.ofMillis(50));
+    } finally {
+      runner.interrupt();
+      Threads.await(() -> !runner.isAlive(), STEP, Duration.ofSeconds(10));
     }
     return report.getNow(report(Outcome.NOT_RUN, "test.command could not be run."));
   }

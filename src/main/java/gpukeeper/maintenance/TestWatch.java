@@ -4,7 +4,9 @@ import gpukeeper.api.DaemonClient;
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.LiveFeed;
 import gpukeeper.api.Report;
+import gpukeeper.gpu.DriverStatus;
 import gpukeeper.health.Baseline;
+import gpukeeper.health.Health;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.util.Threads;
@@ -12,6 +14,7 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -38,6 +41,7 @@ final class TestWatch implements AutoCloseable {
   private final Set<Long> ownProcesses = new HashSet<>();
   private @Nullable FileChannel viewing;
   private @Nullable String lost;
+  private boolean stopped;
   private long lookedAt = System.nanoTime() - STEP.toNanos();
 
   TestWatch(Hold hold, GpuReport gpu, Baseline best) {
@@ -64,7 +68,8 @@ final class TestWatch implements AutoCloseable {
       look();
       lookedAt = System.nanoTime();
     }
-    return lost != null || !symptoms.all().isEmpty();
+    stopped = lost != null || !symptoms.all().isEmpty();
+    return stopped;
   }
 
   private void look() {
@@ -80,37 +85,47 @@ final class TestWatch implements AutoCloseable {
   /**
    * What was wrong with the card, up to the test's last moment.
    *
-   * @param tested whether anything ran on the card
+   * @param tested false if the test could not be run, and then says nothing of the card
    * @throws Busy if the card did not stay ours
    */
   List<String> finish(boolean tested) {
     look();
-    if (tested && lost == null) {
-      Instant end = Instant.now();
-      Optional<GpuReport> fresh =
-          CardUse.in(scan(daemon.ifRunning().isEmpty()), card)
-              .filter(gpu -> !gpu.readings().isEmpty());
-      fresh.ifPresent(symptoms::seeCounters);
-      Instant settled = end.plus(fresh.isPresent() ? LAST_WORD : SLOW_READINGS);
-      Optional<GpuReport> last =
-          daemon
-              .await(node -> node.time().isAfter(settled), PATIENCE)
-              .map(node -> CardUse.in(node, card))
-              .orElse(fresh);
+    if ((tested || stopped) && lost == null) {
+      Report node = lastWord();
       look();
+      if (node.driver().state() != DriverStatus.State.UP && lost == null) {
+        lost = "The driver cannot be read. See `gpukeeper status`.";
+      }
+      Optional<GpuReport> last = CardUse.in(node, card);
       symptoms.seeLast(last.orElse(null));
       last.filter(gpu -> lost == null).ifPresent(this::requireNoStranger);
     }
     if (lost != null) {
       throw new Busy("The test was broken off. " + lost);
     }
-    return symptoms.all();
+    return tested || stopped ? symptoms.all() : new ArrayList<>();
+  }
+
+  /** A scan has the error counters at once. Only the daemon has the slowdowns that are over. */
+  private Report lastWord() {
+    Instant end = Instant.now();
+    Report scan = scan(daemon.ifRunning().isEmpty());
+    Optional<GpuReport> fresh = CardUse.in(scan, card).filter(gpu -> !gpu.readings().isEmpty());
+    fresh.ifPresent(symptoms::seeCounters);
+    Instant settled = end.plus(fresh.isPresent() ? LAST_WORD : SLOW_READINGS);
+    return daemon
+        .await(node -> node.time().isAfter(settled) && hasAVerdict(node), PATIENCE)
+        .orElse(scan);
+  }
+
+  private boolean hasAVerdict(Report node) {
+    return CardUse.in(node, card).filter(gpu -> gpu.health() != Health.UNKNOWN).isPresent();
   }
 
   /** A stranger's Xid or load is no evidence. Our own child takes a moment to leave the list. */
   private void requireNoStranger(GpuReport gpu) {
     if (!Threads.await(() -> stranger(gpu).isEmpty(), STEP, Duration.ofSeconds(5))) {
-      lost = stranger(gpu).map(why -> Hold.busy(gpu, why).getMessage()).orElse(null);
+      lost = stranger(gpu).map(why -> Hold.notFree(gpu, why)).orElse(null);
     }
   }
 

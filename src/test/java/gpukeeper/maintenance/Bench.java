@@ -5,14 +5,17 @@ import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.jobs.JobFiles;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.testing.Cli;
+import gpukeeper.testing.CudaStandIn;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.FakeSmi;
 import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInGpu;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
@@ -56,6 +59,28 @@ final class Bench implements AutoCloseable {
     Path script = io(() -> Files.writeString(dir.resolve("site-test"), code));
     daemon.env("GPUKEEPER_TEST_COMMAND", "sh " + script + " {uuid} {index} {seconds}");
     return this;
+  }
+
+  /** For the built-in test. */
+  CudaStandIn cuda() {
+    CudaStandIn cuda = CudaStandIn.of(dir, nvml);
+    cuda.environment().forEach(daemon::env);
+    return cuda;
+  }
+
+  /** As Slurm's prolog tells of one. Returns once the daemon has it on the disk. */
+  void startJob(int id, int index) {
+    Path records = daemon.runDir().resolve("slurm");
+    io(() -> Files.createDirectories(records));
+    io(() -> Files.setPosixFilePermissions(records, PosixFilePermissions.fromString("rwxr-xr-x")));
+    String record = "node=n1\nuser=alice\ngpus=%d\nvisible=%s\nshares=no\n";
+    io(
+        () ->
+            Files.writeString(
+                records.resolve(id + "-" + System.currentTimeMillis() + ".job"),
+                record.formatted(index, nvml.gpu(index).uuid())));
+    JobFiles files = new JobFiles(daemon.stateDir(), daemon.runDir());
+    eventually(() -> assertThat(files.read(0, warning -> {}).runsOf("" + id)).hasSize(1));
   }
 
   Bench start() {
