@@ -1,7 +1,6 @@
 package gpukeeper.enforce.heal;
 
 import gpukeeper.enforce.Cause;
-import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rule;
 import gpukeeper.health.detect.Rules;
@@ -29,10 +28,6 @@ public record HealPolicy(
     return enabled
         ? new HealPolicy(true, perDay, powerCycle, rules, Mounts.memoryUnder(folder).isEmpty())
         : this;
-  }
-
-  boolean mayMend(GpuVerdict gpu) {
-    return firstStep(gpu.causes()) == Remedy.REBOOT;
   }
 
   /** Where the ladder starts for a card's or the node's causes: at a reset, a reboot, or not. */

@@ -2,7 +2,6 @@ package gpukeeper.enforce.heal;
 
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
-import gpukeeper.node.HealBudgetCopy;
 import gpukeeper.util.Json;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
@@ -24,7 +23,6 @@ import org.jspecify.annotations.Nullable;
  * @param attempts the latest for each card, and the node, that is not back in service
  */
 public record HealRecord(int version, List<Instant> spent, List<Attempt> attempts) {
-  public static final String FILE = HealBudgetCopy.fileOf("slurm");
   public static final HealRecord EMPTY = new HealRecord(HealRecord.VERSION, List.of(), List.of());
 
   private static final int VERSION = 1;

@@ -34,6 +34,9 @@ public final class Controller {
   /** Without slurmdbd, 24.11 keeps a reason after the resume. */
   private static final Pattern TAGGED = Pattern.compile("(^|drain[^|]*\\|)" + SlurmNode.TAG);
 
+  private static final Pattern OUT_OF_SERVICE =
+      Pattern.compile("\\|(\\w+\\+)*(drain|down|fail)(\\+\\w+)*\\|");
+
   /** A job's JSON lists every core of its nodes, and an answer is cut at 4 MiB. */
   private static final int JOBS_AT_ONCE = 40;
 
@@ -44,6 +47,13 @@ public final class Controller {
    * @param whole names it for a requeue, which one part of a heterogeneous job cannot have alone
    */
   public record Presence(String name, String whole, boolean completing) {}
+
+  /**
+   * What {@code sinfo} shows of the node.
+   *
+   * @param tagged whether it may have a drain or a comment of ours
+   */
+  public record Glance(boolean tagged, boolean outOfService) {}
 
   private final Actions actions;
   private final Map<String, String> environment;
@@ -95,16 +105,15 @@ public final class Controller {
     }
   }
 
-  /**
-   * Whether the node may have a drain or a comment of ours. Only {@code sinfo} can ask for one
-   * node, where {@code scontrol} loads them all.
-   */
-  public boolean mayBearOurTag(String name) {
+  /** Only {@code sinfo} can ask for one node, where {@code scontrol} loads them all. */
+  public Glance glance(String name) {
     List<String> rows =
         ask("sinfo", "--all", "--noheader", "--nodes=" + name, "--Format=" + TAGGED_FIELDS)
             .lines()
             .toList();
-    return rows.isEmpty() || rows.stream().anyMatch(row -> TAGGED.matcher(row).find());
+    return new Glance(
+        rows.isEmpty() || rows.stream().anyMatch(TAGGED.asPredicate()),
+        rows.stream().anyMatch(OUT_OF_SERVICE.asPredicate()));
   }
 
   /** Root's jobs of that name, started or not. {@code squeue} loads every job for this. */

@@ -82,7 +82,7 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
   }
 
   /** The GPUs' files, as slurmd orders them before any detection: by type, and cut to the count. */
-  List<String> gpuFiles() {
+  public List<String> gpuFiles() {
     List<Device> gpus = devices.stream().filter(device -> device.name().equals("gpu")).toList();
     if (counts.isEmpty()) {
       return gpus.stream().map(Device::file).toList();

@@ -6,7 +6,6 @@ import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.heal.HealPolicy;
-import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.host.SystemFiles;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
@@ -85,7 +84,7 @@ public final class Slurm implements Scheduler {
                     settings.given(SlurmSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
                     settings.policy().rules())
                 .keptIn(installation.recordsFolder(installation.inDemo()))),
-        installation.recordsFolder(installation.inDemo()).resolve(HealRecord.FILE),
+        installation.recordsFolder(installation.inDemo()).resolve("slurm-node.json"),
         installation.runFolder,
         settings.get(Setting.SYS_ROOT),
         System.getenv());

@@ -9,6 +9,8 @@ import java.util.Set;
  * A node as the controller sees it.
  *
  * @param state the base state and its flags, such as {@code IDLE} and {@code DRAIN}
+ * @param downAfterReboot whether whoever asked for a reboot wants it to stay down
+ * @param port that of its slurmd
  * @param used the GPUs that jobs have whole
  * @param sharded of how many GPUs jobs have shards
  */
@@ -17,6 +19,8 @@ public record SlurmNode(
     Set<String> state,
     String reason,
     Instant reasonTime,
+    boolean downAfterReboot,
+    int port,
     String comment,
     List<String> partitions,
     List<GpuType> types,
@@ -48,6 +52,15 @@ public record SlurmNode(
 
   public boolean rebooting() {
     return isAny("REBOOT_REQUESTED", "REBOOT_ISSUED");
+  }
+
+  public boolean rebootIssued() {
+    return isAny("REBOOT_ISSUED");
+  }
+
+  /** Whether slurmd reported less than the node should have. */
+  public boolean refused() {
+    return isAny("INVALID_REG");
   }
 
   /** Whether the controller is in touch with a slurmd that can start jobs. */

@@ -43,14 +43,14 @@ public final class SlurmSettings {
           "If the placeholders have not started by then, the node is drained.");
   public static final Setting<Boolean> HEAL =
       new Setting<>(
-          "slurm.heal", "", "false", Values::bool, "Drain and reboot the node for a lost GPU.");
+          "slurm.heal", "", "false", Values::bool, "Reset a failed GPU, then reboot the node, then power cycle it.");
   public static final Setting<Integer> REBOOTS_PER_DAY =
       new Setting<>(
           "slurm.reboots-per-day",
           "N",
           "2",
           Values.integer(1, 24),
-          "The most reboots and power cycles in any 24 hours.");
+          "The most resets, reboots and power cycles in any 24 hours.");
   public static final Setting<List<String>> POWER_CYCLE_COMMAND =
       new Setting<>(
           "slurm.power-cycle-command",

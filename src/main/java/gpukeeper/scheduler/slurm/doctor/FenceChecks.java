@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.slurm.doctor;
 
 import gpukeeper.doctor.DoctorReport;
+import gpukeeper.enforce.Orders;
 import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.scheduler.slurm.fence.FencePolicy;
@@ -117,12 +118,13 @@ final class FenceChecks {
 
   void examineFence(Target target, Snapshot look) {
     GpuOccupancy occupancy = new GpuOccupancy(target, look);
-    List<Step> due = Planner.plan(policy, target, look, null).steps();
+    List<Step> due = Planner.plan(policy, target, Orders.NONE, look, null).steps();
     String state = String.join(" ", occupancy.describe());
     boolean exposed =
         !occupancy.unprotected().isEmpty() || due.stream().anyMatch(Step.Drain.class::isInstance);
     if (look.node().outOfService()) {
-      boolean over = due.stream().anyMatch(Step.Resume.class::isInstance);
+      boolean forHealing = policy.heal().enabled() && !target.verdicts().fenced().isEmpty();
+      boolean over = !forHealing && due.stream().anyMatch(Step.Resume.class::isInstance);
       report.note(
           FENCE, "The node takes no jobs: " + look.node().reason() + ".", over ? ENFORCE : null);
     } else if (exposed) {

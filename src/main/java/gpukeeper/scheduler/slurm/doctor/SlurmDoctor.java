@@ -43,7 +43,7 @@ public final class SlurmDoctor implements SchedulerDoctor {
   }
 
   private void examineChain(DoctorContext context, DoctorReport report) {
-    Actions actions = new Actions(true, step -> report.note("slurm-heal", step.text(), null));
+    Actions actions = new Actions(true, step -> {});
     Controller controller = new Controller(actions, setup.environment());
     controller.ping();
     SlurmNode node = controller.node(controller.nodeName());

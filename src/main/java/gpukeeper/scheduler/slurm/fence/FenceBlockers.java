@@ -51,7 +51,7 @@ final class FenceBlockers {
   }
 
   private Optional<String> ofTheMoment() {
-    if (node.rebooting()) {
+    if (look.boot().rebooting()) {
       return Optional.of("placeholders would block the reboot that was asked for");
     }
     if (isSharded()) {

@@ -43,7 +43,7 @@ public final class GpuOccupancy {
   private static boolean stays(SlurmJob job, int index, Snapshot look) {
     return look.ours().contains(job)
         && Placeholder.of(job.comment()).keeps().contains(index)
-        && !job.start().isBefore(look.booted());
+        && !job.start().isBefore(look.boot().time());
   }
 
   List<SlurmJob> queued(long after) {

@@ -2,21 +2,21 @@ package gpukeeper.scheduler.slurm.fence;
 
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
-import gpukeeper.health.Remedy;
 import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.scheduler.slurm.Slurmd;
 import gpukeeper.util.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** The real Slurm. */
 final class LiveCluster implements Cluster {
   private static final Duration SALLOC_TAKES = Duration.ofMillis(100);
   private static final Duration HEALTH_CHECK_DEADLINE = Duration.ofMinutes(1);
-  private static final Duration POWER_CYCLE_DEADLINE = Duration.ofMinutes(1);
+  private static final Duration REBOOT_DEADLINE = Duration.ofMinutes(1);
 
-  private final SlurmFence.Setup setup;
   private final FencePolicy policy;
   private final Actions actions;
   private final Controller controller;
@@ -24,13 +24,12 @@ final class LiveCluster implements Cluster {
   private final Observer observer;
 
   LiveCluster(
-      SlurmFence.Setup setup,
+      FencePolicy policy,
       Actions actions,
       Controller controller,
       String name,
       Observer observer) {
-    this.setup = setup;
-    this.policy = setup.policy();
+    this.policy = policy;
     this.actions = actions;
     this.controller = controller;
     this.name = name;
@@ -91,26 +90,35 @@ final class LiveCluster implements Cluster {
       List<String> words = new ArrayList<>(List.of("scancel", "--quiet"));
       cancel.jobs().forEach(job -> words.add(job.toString()));
       controller.change(words);
-    } else if (step instanceof Step.Save save) {
-      actions.write(setup.healFile(), save.record().text(), draft -> {});
-    } else if (step instanceof Step.Restart restart) {
-      restart(restart.remedy());
+    } else if (step instanceof Step.MakeDevice device) {
+      String words = "mknod --mode=%o %s c %d %d";
+      controller.change(
+          List.of(
+              words.formatted(device.mode(), device.file(), device.major(), device.minor()).split(" ")));
     }
     return true;
   }
 
-  private void restart(Remedy remedy) {
+  /** Slurm has slurmd run the RebootProgram, and only if it takes the last reboot as done. */
+  void reboot() {
     SlurmNode node = checkOnceMore();
-    if (remedy == Remedy.REBOOT) {
+    if (!node.drainedByUs()) {
+      throw new EnforceException(
+          "Our drain of " + name + " ended during this pass, so it was not rebooted.",
+          "The next pass goes on from there.");
+    }
+    Map<String, String> config = controller.config();
+    String program = config.getOrDefault("RebootProgram", "");
+    boolean runsHere =
+        program.startsWith("/")
+            && !config.getOrDefault("SlurmctldParameters", "").contains("reboot_from_controller");
+    if (runsHere && (node.rebootIssued() || !Slurmd.listens(node.port()))) {
+      actions.change(List.of("sh", "-c", program), REBOOT_DEADLINE, "Check the RebootProgram.");
+      observer.asksForReboot(true);
+    } else {
+      observer.asksForReboot(false);
       // Without nextstate=RESUME, which would resume before any check, and past anyone's drain.
       controller.change(List.of("scontrol", "reboot", name));
-    } else if (node.completing()) {
-      throw new EnforceException(
-          "A job is still completing on " + name + ", so the power was not cut.",
-          "Power cycle the node by hand once it is empty.");
-    } else {
-      actions.change(
-          policy.heal().powerCycle(), POWER_CYCLE_DEADLINE, "Check slurm.power-cycle-command.");
     }
   }
 

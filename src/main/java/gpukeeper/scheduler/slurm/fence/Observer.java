@@ -2,7 +2,6 @@ package gpukeeper.scheduler.slurm.fence;
 
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.NodeVerdicts;
-import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.Hooks;
@@ -10,7 +9,7 @@ import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.scheduler.slurm.WaitingJob;
 import gpukeeper.scheduler.slurm.fence.JobMarks.Mark;
-import gpukeeper.util.SafeFiles;
+import gpukeeper.scheduler.slurm.Slurmd;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -25,7 +24,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Takes the snapshots of the real Slurm, and keeps the {@link FenceRecord} up with them. */
+/** Takes the snapshots of the real Slurm, and keeps both records up with them. */
 public final class Observer {
   static final String PROLOG_ERROR = "Prolog error";
   private static final Duration SAME_MOMENT = Duration.ofSeconds(2);
@@ -44,7 +43,7 @@ public final class Observer {
 
   private @Nullable Preconditions preconditions;
   private @Nullable Snapshot latest;
-  private boolean warned;
+  private NodeRecord seen;
   private boolean adopts;
   private final List<Long> cancelled = new ArrayList<>();
   private boolean scriptless;
@@ -64,17 +63,27 @@ public final class Observer {
     hooks = Hooks.readOrNone(GresConf.find(setup.environment()));
     marks = new JobMarks(setup.runFolder());
     target = Target.read(setup, controller, name, verdicts);
+    seen = NodeRecord.read(setup.nodeFile());
     Optional<FenceRecord> last = FenceRecord.read(setup.runFolder(), verdicts.boot());
     scriptless = last.filter(FenceRecord::scriptless).isPresent();
     last.ifPresent(record -> cancelled.addAll(record.cancelled()));
   }
 
-  /** The node comes first, so that a job that starts meanwhile is seen in the queue. */
   public Snapshot look() {
+    return look(false);
+  }
+
+  /** With every job that has a GPU, and not only those on fenced ones. */
+  Snapshot lookClosely() {
+    return look(true);
+  }
+
+  /** The node comes first, so that a job that starts meanwhile is seen in the queue. */
+  private Snapshot look(boolean closely) {
     SlurmNode node = controller.node(name);
     List<SlurmJob> ours = controller.rootJobs(Placeholder.jobName(name), name);
     Set<Integer> wanted = target.indices(Target.kept(ours));
-    boolean concerned = !wanted.isEmpty() || !target.fenced().isEmpty();
+    boolean concerned = closely || !wanted.isEmpty() || !target.fenced().isEmpty();
     if (concerned && preconditions == null) {
       preconditions = Preconditions.read(controller, policy, node);
     }
@@ -94,7 +103,7 @@ public final class Observer {
     taken.addAll(ruined);
     taken.retainAll(node.used());
     ours.forEach(job -> taken.removeAll(job.gpus()));
-    boolean askJobs = !taken.isEmpty() || ((concerned || !ruined.isEmpty()) && node.sharded() > 0);
+    boolean askJobs = closely || !taken.isEmpty() || ((concerned || !ruined.isEmpty()) && node.sharded() > 0);
     // For bare allocations no prolog runs, so there it has failed for someone else.
     boolean tripped = !wanted.isEmpty() && !scriptless && prologFailedForAPlaceholder(node);
     adopts = tripped || !stranded.isEmpty();
@@ -106,19 +115,18 @@ public final class Observer {
             ours,
             askJobs ? controller.jobs(name, others) : List.of(),
             !askQueue || !others.isEmpty(),
-            wanted.isEmpty() || !others.isEmpty() ? List.of() : waitingJobs(node),
+            closely || wanted.isEmpty() || !others.isEmpty() ? List.of() : waitingJobs(node),
             new HookState(
                 hooks,
                 hooks.guard() ? marks.read(Mark.BEGUN) : Set.of(),
                 watchesEpilogs() ? skipped : Set.of(),
                 askQueue && !Collections.disjoint(marks.read(Mark.BACK), jobs.keySet()),
                 stranded,
-                isOurDoing(node),
+                isAdopted(node),
                 tripped,
                 scriptless),
             allowed,
-            policy.heal().enabled() ? healRecord() : HealRecord.EMPTY,
-            booted(),
+            bootState(node),
             Instant.now());
     latest = look;
     record(look);
@@ -129,8 +137,35 @@ public final class Observer {
     return scriptless;
   }
 
-  /** Whether Slurm's drain is one that the last look traced to a placeholder or to the guard. */
   boolean isOurDoing(SlurmNode node) {
+    return isAdopted(node) || seen.takesOver(node, target.verdicts(), Instant.now());
+  }
+
+  void asksForReboot(boolean pastSlurm) {
+    remember(seen.askingForReboot(target.verdicts().boot(), pastSlurm ? Instant.now() : null));
+  }
+
+  private BootState bootState(SlurmNode node) {
+    NodeVerdicts verdicts = target.verdicts();
+    Instant now = Instant.now();
+    remember(seen.seeing(node, verdicts, now));
+    return new BootState(
+        booted(),
+        seen.rebooting(node, verdicts.boot(), now),
+        seen.takesOver(node, verdicts, now),
+        Slurmd.listens(node.port()),
+        GoneCards.read(GresConf.find(setup.environment()), name, target));
+  }
+
+  private void remember(NodeRecord record) {
+    seen = record;
+    if (!actions.dryRun()) {
+      record.write(setup.nodeFile());
+    }
+  }
+
+  /** Whether Slurm's drain is one that the last look traced to a placeholder or to the guard. */
+  private boolean isAdopted(SlurmNode node) {
     return adopts && node.outOfService() && node.reason().equals(PROLOG_ERROR);
   }
 
@@ -201,14 +236,11 @@ public final class Observer {
     Set<Integer> standing = new HashSet<>(Target.kept(look.ours()));
     standing.addAll(Guard.standing(setup, verdicts));
     String gpus = Guard.gpus(target, standing);
-    HealRecord heal = look.heal();
     boolean idle =
         gpus.isEmpty()
             && look.ours().isEmpty()
             && !look.node().drainedByUs()
-            && marks.read(Mark.STRANDED).isEmpty()
-            && heal != null
-            && heal.attempts().isEmpty();
+            && marks.read(Mark.STRANDED).isEmpty();
     String published = Guard.published(setup.runFolder(), verdicts);
     new FenceRecord(
             verdicts.boot(),
@@ -219,20 +251,6 @@ public final class Observer {
             cancelled.stream().sorted().toList(),
             idle)
         .write(setup.runFolder());
-  }
-
-  private @Nullable HealRecord healRecord() {
-    try {
-      return HealRecord.read(setup.healFile());
-    } catch (IOException e) {
-      if (!warned) {
-        warned = true;
-        actions.note(
-            "Cannot read %s (%s). Remove it to start the reboot budget afresh."
-                .formatted(setup.healFile(), SafeFiles.explain(e)));
-      }
-      return null;
-    }
   }
 
   private Instant booted() {

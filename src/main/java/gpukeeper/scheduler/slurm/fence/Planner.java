@@ -1,8 +1,7 @@
 package gpukeeper.scheduler.slurm.fence;
 
 import gpukeeper.enforce.NodeVerdicts;
-import gpukeeper.enforce.heal.HealRecord;
-import gpukeeper.enforce.heal.Healing;
+import gpukeeper.enforce.Orders;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.util.Text;
@@ -37,59 +36,38 @@ public final class Planner {
   private final SlurmNode node;
   private final GpuOccupancy occupancy;
   private final FenceBlockers blockers;
-  private final Healing healing;
+  private final Orders orders;
   private final List<Step> steps = new ArrayList<>();
 
-  private Planner(FencePolicy policy, Target target, Snapshot look, @Nullable Setback setback) {
+  private Planner(FencePolicy policy, Target target, Orders orders, Snapshot look, @Nullable Setback setback) {
     this.policy = policy;
     this.target = target;
+    this.orders = orders;
     this.look = look;
     this.setback = setback;
     node = look.node();
     occupancy = new GpuOccupancy(target, look);
     blockers = new FenceBlockers(target, look, occupancy);
-    healing = healing(policy, target, look);
   }
 
   public static Plan plan(
-      FencePolicy policy, Target target, Snapshot look, @Nullable Setback setback) {
-    return new Planner(policy, target, look, setback).plan();
-  }
-
-  private static Healing healing(FencePolicy policy, Target target, Snapshot look) {
-    HealRecord saved = look.heal();
-    if (saved == null) {
-      return Healing.none(HealRecord.EMPTY, "no healing, as " + HealRecord.FILE + " is unreadable");
-    }
-    if (!policy.heal().enabled()) {
-      return Healing.none(saved, "");
-    }
-    Healing healing =
-        Healing.of(
-            policy.heal(),
-            saved,
-            target.verdicts(),
-            target.fenced(),
-            look.node().rebooting(),
-            look.now());
-    return healing.due() == null || look.preconditions().canReboot()
-        ? healing
-        : Healing.none(healing.record(), "no healing, as slurm.conf has no RebootProgram");
+      FencePolicy policy, Target target, Orders orders, Snapshot look, @Nullable Setback setback) {
+    return new Planner(policy, target, orders, look, setback).plan();
   }
 
   private Plan plan() {
     HookState hooks = look.hooks();
-    if (node.drainedByUs() && !node.rebooting() && !hooks.failedEpilogs().isEmpty()) {
+    boolean rebooting = look.boot().rebooting();
+    if (node.drainedByUs() && !rebooting && !hooks.failedEpilogs().isEmpty()) {
       String jobs = Placeholder.list(hooks.failedEpilogs(), ",");
       return handOver(clean("Epilog error behind gpukeeper's drain, for job " + jobs));
     }
-    boolean theirs = node.outOfService() && !node.drainedByUs() && !hooks.adopted();
-    String adoption = hooks.adopted() ? SlurmNode.TAG + "a job was turned back" : null;
-    String reason = theirs ? null : drainReason().orElse(adoption);
+    boolean theirs = look.theirs();
+    String reason = theirs ? null : drainReason().or(this::adoption).orElse(null);
     boolean staysOut = theirs || reason != null || (node.drainedByUs() && !mayResume());
     // Slurm adds its own words to the reason, and a reboot in hand is best left alone.
     if (reason != null
-        && !(node.drainedByUs() && (node.reason().startsWith(reason) || node.rebooting()))) {
+        && !(node.drainedByUs() && (node.reason().startsWith(reason) || rebooting))) {
       steps.add(new Step.Drain(reason));
     }
     steps.addAll(placeholders(staysOut));
@@ -103,23 +81,20 @@ public final class Planner {
         return handOver("Resume by hand: gpukeeper's drain could have hidden a failed epilog");
       }
     }
-    Healing.Due due = theirs || look.occupied() ? null : healing.due();
-    if (due != null && !node.completing() && node.registered()) {
-      thenAlone(new Step.Save(due.paid()), new Step.Restart(due.remedy(), due.paid()));
-    } else if (look.heal() != null && !healing.record().equals(look.heal())) {
-      steps.add(new Step.Save(healing.record()));
-    }
     boolean placing = !staysOut && !occupancy.open.isEmpty();
     if (steps.isEmpty()) {
       // Only now that a look has shown the GPUs to be safe, since a requeue frees them.
       evict();
+      if (!placing && (!theirs || !occupancy.queued(Placeholder.AT_ONCE).isEmpty())) {
+        steps.addAll(look.boot().gone().standIns());
+      }
       hooks.stranded().forEach(job -> steps.add(new Step.Release(job)));
       comment(staysOut, placing);
     }
     boolean aboutToGoOn =
         (node.completing() || hooks.turningBack())
             && (node.drainedByUs()
-                ? reason == null || due != null
+                ? reason == null || (orders.drain() && !look.occupied())
                 : theirs && node.reason().equals(Observer.PROLOG_ERROR));
     return new Plan(
         List.copyOf(steps),
@@ -135,11 +110,15 @@ public final class Planner {
   private Optional<String> drainReason() {
     boolean needed = !occupancy.wanted.isEmpty() || !target.fenced().isEmpty();
     Optional<String> failure = target.verdicts().failure();
+    String wayOut = look.boot().gone().wayOut();
     Optional<String> reason;
-    if (healing.drains()) {
-      reason = Optional.of(story());
-    } else if (failure.isPresent()) {
+    if (failure.isPresent()) {
       reason = failure.map(why -> "the node has failed: " + clean(why) + advice());
+    } else if (orders.drain()) {
+      reason = Optional.of(story());
+    } else if (!wayOut.isEmpty() && (node.refused() || !look.boot().slurmdListens())) {
+      String trouble = node.refused() ? "; Slurm counts too few GPUs: " : "; slurmd is down: ";
+      reason = Optional.of(story() + trouble + clean(wayOut));
     } else if (!needed) {
       reason = Optional.empty();
     } else if (policy.wholeNode()) {
@@ -158,6 +137,16 @@ public final class Planner {
     return reason.map(text -> SlurmNode.TAG + text);
   }
 
+  /** The reason with which a drain of Slurm's becomes ours, if nothing else calls for one. */
+  private Optional<String> adoption() {
+    if (look.hooks().adopted()) {
+      return Optional.of(SlurmNode.TAG + "a job was turned back");
+    }
+    return look.boot().takenOver()
+        ? Optional.of(SlurmNode.TAG + clean(node.reason()))
+        : Optional.empty();
+  }
+
   private String prologFails() {
     String fails = "the site's prolog fails for the placeholders";
     return look.hooks().scriptless()
@@ -170,7 +159,9 @@ public final class Planner {
   private boolean mayResume() {
     return target.verdicts().allKnown()
         && node.registered()
+        && look.boot().slurmdListens()
         && !node.rebooting()
+        && !look.boot().rebooting()
         && !node.completing()
         && !look.hooks().turningBack();
   }
@@ -229,6 +220,9 @@ public final class Planner {
       notes.add(
           "%s is out of service for a reason that is not ours (%s), and stays so."
               .formatted(node.name(), node.reason()));
+      if (node.refused() && !look.boot().gone().wayOut().isEmpty()) {
+        notes.add("Slurm counts too few GPUs: " + look.boot().gone().wayOut() + ".");
+      }
     } else if (staysOut && reason == null) {
       notes.add(node.name() + " stays drained until every GPU is read and slurmd is ready.");
     }
@@ -249,7 +243,7 @@ public final class Planner {
   }
 
   private String advice() {
-    return healing.advice().isEmpty() ? "" : "; " + healing.advice();
+    return orders.advice().isEmpty() ? "" : "; " + clean(orders.advice());
   }
 
   /** scontrol drops quotes, and the reason would never read back as it was written. */

@@ -12,23 +12,27 @@ import gpukeeper.scheduler.slurm.Controller;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Makes Slurm agree with the verdicts: by placeholders where it can, and else by a drain. */
 public final class SlurmFence implements SchedulerFence {
   /**
    * The installation as a pass needs it.
    *
+   * @param nodeFile where the {@link NodeRecord} outlasts a boot
    * @param sysRoot the prefix of the host's {@code /proc}
    */
   public record Setup(
       FencePolicy policy,
-      Path healFile,
+      Path nodeFile,
       RunFolder runFolder,
       Path sysRoot,
       Map<String, String> environment) {}
 
   private final Setup setup;
+  private @Nullable NodeVerdicts lookedWith;
 
   public SlurmFence(Setup setup) {
     this.setup = setup;
@@ -39,14 +43,7 @@ public final class SlurmFence implements SchedulerFence {
     Controller controller = new Controller(actions, setup.environment());
     controller.ping();
     String name = controller.nodeName();
-    Optional<FenceRecord> last = FenceRecord.read(setup.runFolder(), verdicts.boot());
-    // A look loads every job and every node, which a large cluster cannot give each node each
-    // minute.
-    if (last.filter(FenceRecord::idle).isPresent()
-        && verdicts.failure().isEmpty()
-        && verdicts.fenced().isEmpty()
-        && new JobMarks(setup.runFolder()).read(JobMarks.Mark.STRANDED).isEmpty()
-        && !controller.mayBearOurTag(name)) {
+    if (isQuiet(verdicts, controller, name, actions)) {
       if (!actions.dryRun()) {
         String published = Guard.published(setup.runFolder(), verdicts);
         new FenceRecord(
@@ -57,14 +54,16 @@ public final class SlurmFence implements SchedulerFence {
       return;
     }
     Observer observer = new Observer(setup, actions, controller, name, verdicts);
-    LiveCluster cluster = new LiveCluster(setup, actions, controller, name, observer);
+    LiveCluster cluster = new LiveCluster(setup.policy(), actions, controller, name, observer);
     Target target = observer.target;
     if (!actions.dryRun()) {
-      new SlurmReconciler(setup.policy(), target, cluster, journal).run().forEach(actions::note);
+      new SlurmReconciler(setup.policy(), target, orders, cluster, journal).run().forEach(actions::note);
       return;
     }
-    Plan plan = Planner.plan(setup.policy(), target, cluster.look(), null);
-    plan.steps().forEach(cluster::apply);
+    Plan plan = Planner.plan(setup.policy(), target, orders, cluster.look(), null);
+    Evictions evictions = new Evictions(orders);
+    plan.steps().stream().filter(evictions::allow).forEach(cluster::apply);
+    evictions.notes(plan).forEach(actions::note);
     if (plan.steps().isEmpty()) {
       plan.notes().forEach(actions::note);
     }
@@ -75,16 +74,43 @@ public final class SlurmFence implements SchedulerFence {
     }
   }
 
+  /** A look loads every job and every node, which a large cluster cannot give each node each minute. */
+  private boolean isQuiet(NodeVerdicts verdicts, Controller controller, String name, Actions actions) {
+    Optional<FenceRecord> last = FenceRecord.read(setup.runFolder(), verdicts.boot());
+    if (last.filter(FenceRecord::idle).isEmpty()
+        || verdicts.failure().isPresent()
+        || !verdicts.fenced().isEmpty()
+        || !new JobMarks(setup.runFolder()).read(JobMarks.Mark.STRANDED).isEmpty()) {
+      return false;
+    }
+    Controller.Glance node = controller.glance(name);
+    NodeRecord seen = NodeRecord.read(setup.nodeFile());
+    if (!node.outOfService() && !actions.dryRun()) {
+      seen.inService().write(setup.nodeFile());
+    }
+    return !node.tagged() && (!node.outOfService() || seen.drain() == NodeRecord.Drain.THEIRS);
+  }
+
   @Override
   public HealPolicy healPolicy() {
-    return HealPolicy.OFF;
+    return setup.policy().heal();
   }
 
   @Override
   public Standing look(NodeVerdicts verdicts, Actions actions) {
-    return Standing.FREE;
+    Actions onlyAsking = new Actions(true, step -> {});
+    Controller controller = new Controller(onlyAsking, setup.environment());
+    controller.ping();
+    Observer observer = new Observer(setup, onlyAsking, controller, controller.nodeName(), verdicts);
+    lookedWith = verdicts;
+    return NodeStanding.of(observer.target, observer.lookClosely());
   }
 
   @Override
-  public void reboot(Actions actions) {}
+  public void reboot(Actions actions) {
+    Controller controller = new Controller(actions, setup.environment());
+    String name = controller.nodeName();
+    Observer observer = new Observer(setup, actions, controller, name, Objects.requireNonNull(lookedWith));
+    new LiveCluster(setup.policy(), actions, controller, name, observer).reboot();
+  }
 }

@@ -3,11 +3,9 @@ package gpukeeper.scheduler.slurm.fence;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
-import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.enforce.Orders;
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.Remedy;
 import gpukeeper.scheduler.slurm.fence.Planner.Setback;
-import gpukeeper.util.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -16,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Looks, plans and acts until a look needs no change. That last look is the confirmation. */
@@ -33,18 +32,22 @@ final class SlurmReconciler {
 
   private final FencePolicy policy;
   private final Target target;
+  private final Orders orders;
   private final Cluster cluster;
   private final Journal journal;
   private final List<Runnable> entries = new ArrayList<>();
   private @Nullable Setback setback;
   private final Map<Step, EnforceException> refusals = new LinkedHashMap<>();
+  private final Evictions evictions;
   private long placeholdersAtLastSubmission = Long.MAX_VALUE;
   private int vainSubmissions;
   private int resumes;
 
-  SlurmReconciler(FencePolicy policy, Target target, Cluster cluster, Journal journal) {
+  SlurmReconciler(FencePolicy policy, Target target, Orders orders, Cluster cluster, Journal journal) {
     this.policy = policy;
     this.target = target;
+    this.orders = orders;
+    evictions = new Evictions(orders);
     this.cluster = cluster;
     this.journal = journal;
   }
@@ -66,12 +69,12 @@ final class SlurmReconciler {
     boolean woken = false;
     int changes = 0;
     for (Snapshot look = first; changes < MOST_CHANGES; look = cluster.look()) {
-      Plan plan = Planner.plan(policy, target, look, setback);
+      Plan plan = Planner.plan(policy, target, orders, look, setback);
       // A slow controller may have used up the patience on the changes alone.
       deadline = changed ? look.now().plus(policy.patience()) : deadline;
       // A clock that is set back must not make the wait endless.
       boolean late = look.now().isAfter(deadline) || look.now().isBefore(start);
-      List<Step> steps = plan.steps().stream().filter(it -> !refusals.containsKey(it)).toList();
+      List<Step> steps = plan.steps().stream().filter(it -> !refusals.containsKey(it) && evictions.allow(it)).toList();
       changed = !steps.isEmpty();
       boolean submitted = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
       String stuck = plan.ifItStays();
@@ -99,7 +102,7 @@ final class SlurmReconciler {
         if (!refusals.isEmpty()) {
           throw refusals.values().iterator().next();
         }
-        return plan.notes();
+        return Stream.concat(plan.notes().stream(), evictions.notes(plan)).toList();
       }
     }
     throw new EnforceException(
@@ -140,10 +143,6 @@ final class SlurmReconciler {
       if (step instanceof Step.LookAgain) {
         return;
       }
-      if (step instanceof Step.Restart restart) {
-        restart(restart, look.now());
-        return;
-      }
       try {
         if (!cluster.apply(step)) {
           return;
@@ -158,6 +157,10 @@ final class SlurmReconciler {
         if (step instanceof Step.Prolong) {
           refusals.put(step, e);
           return;
+        }
+        if (step instanceof Step.MakeDevice) {
+          refusals.put(step, e);
+          continue;
         }
         if (step instanceof Step.CheckHealth) {
           String reason = "The HealthCheckProgram failed as gpukeeper was to end its drain";
@@ -178,29 +181,13 @@ final class SlurmReconciler {
         enter(LedgerRecord.NODE, "slurm-hand-over", handOver.reason());
       } else if (step instanceof Step.Requeue requeue) {
         enter(requeue.card(), "slurm-evict", "Requeued job " + requeue.job());
+      } else if (step instanceof Step.MakeDevice device) {
+        enter(LedgerRecord.NODE, "slurm-device", "Made " + device.file() + " for slurmd");
       } else if (step instanceof Step.Resume) {
         resumes++;
         enter(LedgerRecord.NODE, "slurm-resume", "Ended the drain: " + look.node().reason());
       }
     }
-  }
-
-  /** Written down first, since the machine may be gone before the command returns. */
-  private void restart(Step.Restart step, Instant now) {
-    entries.forEach(Runnable::run);
-    entries.clear();
-    journal.record(LedgerRecord.NODE, "slurm-" + Text.word(step.remedy()), target.story());
-    HealRecord.Stage stage = HealRecord.Stage.ASKED;
-    try {
-      cluster.apply(step);
-    } catch (EnforceException e) {
-      if (step.remedy() == Remedy.REBOOT) {
-        throw e;
-      }
-      stage = HealRecord.Stage.FAILED;
-      enter(LedgerRecord.NODE, "slurm-power-cycle-failed", String.valueOf(e.getMessage()));
-    }
-    cluster.apply(new Step.Save(step.paid().reached(step.remedy(), stage, now)));
   }
 
   private void enterFences(Set<Integer> before, Set<Integer> after) {

@@ -1,22 +1,18 @@
 package gpukeeper.scheduler.slurm.fence;
 
-import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
 import gpukeeper.scheduler.slurm.WaitingJob;
 import java.time.Instant;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
- * One look at Slurm and at the heal file.
+ * One look at Slurm.
  *
  * @param ours the placeholders, started or not
  * @param others at least those of the other jobs that have a fenced GPU or a shard
  * @param occupied whether the node has any other job, even a suspended one; true if not asked
  * @param queue the jobs that wait for a node like this one, if it has a fence and no job
- * @param heal null if its file cannot be read
- * @param booted when this machine started
  */
 public record Snapshot(
     SlurmNode node,
@@ -26,6 +22,11 @@ public record Snapshot(
     List<WaitingJob> queue,
     HookState hooks,
     Preconditions preconditions,
-    @Nullable HealRecord heal,
-    Instant booted,
-    Instant now) {}
+    BootState boot,
+    Instant now) {
+
+  /** Whether someone else has taken the node out of service. */
+  boolean theirs() {
+    return node.outOfService() && !node.drainedByUs() && !hooks.adopted() && !boot.takenOver();
+  }
+}

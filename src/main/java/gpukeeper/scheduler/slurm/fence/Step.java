@@ -1,7 +1,5 @@
 package gpukeeper.scheduler.slurm.fence;
 
-import gpukeeper.enforce.heal.HealRecord;
-import gpukeeper.health.Remedy;
 import java.util.List;
 
 /** One thing that a plan asks for. */
@@ -39,11 +37,8 @@ public sealed interface Step {
   /** Cancels placeholders. The pending ones come first, or they would take what the others free. */
   record Cancel(List<Long> jobs) implements Step {}
 
-  /** Replaces the heal file. */
-  record Save(HealRecord record) implements Step {}
-
-  /** Reboots or power cycles the node, once {@code paid} has been saved. */
-  record Restart(Remedy remedy, HealRecord paid) implements Step {}
+  /** Makes the device file of a card that is gone, without which slurmd does not start. */
+  record MakeDevice(String file, int mode, long major, int minor) implements Step {}
 
   /** What follows is safe only after a fresh look. It is there for a dry run to show. */
   record LookAgain() implements Step {}

@@ -1,0 +1,122 @@
+package gpukeeper.scheduler.slurm.fence;
+
+import gpukeeper.enforce.GpuVerdict;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.util.Json;
+import gpukeeper.util.SafeFiles;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What passes saw of the node, and Slurm no longer tells after a boot without a card: it replaces
+ * any drain's reason, and never takes the reboot as done. The components are a stored format.
+ *
+ * @param rebootAskedIn the boot in which the reboot that Slurm shows was first seen
+ * @param ownReboot when a pass ran the RebootProgram itself, in that boot
+ */
+record NodeRecord(
+    int version, Drain drain, @Nullable String rebootAskedIn, @Nullable Instant ownReboot) {
+  static final NodeRecord UNKNOWN = new NodeRecord(NodeRecord.VERSION, Drain.THEIRS, null, null);
+
+  private static final int VERSION = 1;
+  private static final Duration SHUTDOWN_TAKES = Duration.ofMinutes(10);
+
+  /** With a comma, Slurm lists more that is wrong with the node. */
+  private static final Pattern TOO_FEW_GPUS =
+      Pattern.compile("gres/(gpu|shard|mps) count reported lower than configured [^,]*");
+
+  enum Drain {
+    NONE,
+    OURS,
+    THEIRS
+  }
+
+  NodeRecord {
+    Objects.requireNonNull(drain);
+  }
+
+  static NodeRecord read(Path file) {
+    try {
+      return Json.read(file, VERSION, NodeRecord.class);
+    } catch (IOException noneOrDamaged) {
+      return UNKNOWN;
+    }
+  }
+
+  /** An old record is worse than none, and neither must stop a fence. */
+  void write(Path file) {
+    try {
+      if (!equals(read(file))) {
+        SafeFiles.replaceDurably(file, Json.compact(this) + "\n");
+      }
+    } catch (IOException full) {
+      file.toFile().delete();
+    }
+  }
+
+  NodeRecord inService() {
+    return new NodeRecord(version, Drain.NONE, null, null);
+  }
+
+  NodeRecord askingForReboot(String boot, @Nullable Instant itself) {
+    return new NodeRecord(version, drain, boot, itself);
+  }
+
+  NodeRecord seeing(SlurmNode node, NodeVerdicts verdicts, Instant now) {
+    String boot = verdicts.boot();
+    Instant own = rebootsItself(boot, now) ? ownReboot : null;
+    String askedIn = node.rebootIssued() && rebootAskedIn != null ? rebootAskedIn : boot;
+    NodeRecord next =
+        new NodeRecord(version, drain, node.rebooting() || own != null ? askedIn : null, own);
+    return new NodeRecord(version, next.drainOf(node, verdicts, now), next.rebootAskedIn, own);
+  }
+
+  private Drain drainOf(SlurmNode node, NodeVerdicts verdicts, Instant now) {
+    if (!node.outOfService()) {
+      return Drain.NONE;
+    }
+    if (node.drainedByUs() || takesOver(node, verdicts, now)) {
+      return Drain.OURS;
+    }
+    boolean tooEarly = !verdicts.allKnown() || rebooting(node, verdicts.boot(), now);
+    return isSlurmsOwn(node) && tooEarly ? drain : Drain.THEIRS;
+  }
+
+  /** Whether Slurm alone has the node out of service, in place of our drain or for a failure. */
+  boolean takesOver(SlurmNode node, NodeVerdicts verdicts, Instant now) {
+    boolean failed =
+        verdicts.failure().isPresent() || verdicts.gpus().stream().anyMatch(GpuVerdict::failed);
+    return isSlurmsOwn(node)
+        && !rebooting(node, verdicts.boot(), now)
+        && (drain == Drain.OURS || (drain == Drain.NONE && failed));
+  }
+
+  /** From a plain {@code scontrol reboot}, Slurm would have brought the node back by itself. */
+  private static boolean isSlurmsOwn(SlurmNode node) {
+    return node.outOfService()
+        && !node.downAfterReboot()
+        && (TOO_FEW_GPUS.matcher(node.reason()).matches()
+            || (!node.state().contains("DRAIN")
+                && node.reason().matches("(reboot requested : )?reboot issued.*")));
+  }
+
+  /** Whether a reboot is still to come. A registration that is refused replaces the reason. */
+  boolean rebooting(SlurmNode node, String boot, Instant now) {
+    return rebootsItself(boot, now)
+        || (node.rebootIssued()
+            ? boot.equals(rebootAskedIn) && node.reason().contains("reboot issued")
+            : node.rebooting());
+  }
+
+  private boolean rebootsItself(String boot, Instant now) {
+    return ownReboot != null
+        && boot.equals(rebootAskedIn)
+        && Duration.between(ownReboot, now).abs().compareTo(SHUTDOWN_TAKES) < 0;
+  }
+}
