@@ -42,6 +42,7 @@ final class Schedulers implements Journal {
         new SimulatedSite(
             machine.slots.size(),
             machine.clock,
+            machine.disk.folder.resolveSibling("slurm-heal.json"),
             random.nextBoolean(),
             random.nextInt(8) == 0,
             machine.plant == Plant.REBOOT_BUDGET_IS_TOO_HIGH ? 10 : SimulatedSite.REBOOTS_A_DAY);

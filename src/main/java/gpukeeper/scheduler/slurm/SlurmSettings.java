@@ -43,7 +43,11 @@ public final class SlurmSettings {
           "If the placeholders have not started by then, the node is drained.");
   public static final Setting<Boolean> HEAL =
       new Setting<>(
-          "slurm.heal", "", "false", Values::bool, "Reset a failed GPU, then reboot the node, then power cycle it.");
+          "slurm.heal",
+          "",
+          "false",
+          Values::bool,
+          "Reset a failed GPU, then reboot the node, then power cycle it.");
   public static final Setting<Integer> REBOOTS_PER_DAY =
       new Setting<>(
           "slurm.reboots-per-day",

@@ -38,6 +38,8 @@ class SlurmAnswersTest {
                 Set.of("MIXED"),
                 "",
                 Instant.EPOCH,
+                false,
+                6818,
                 "",
                 List.of("main", "gpukeeper"),
                 List.of(new GpuType("rtx8000", 10, 9)),

@@ -25,7 +25,7 @@ class DeletedStateIT {
     StandIn nvml = StandIn.withGpus(dir, 3);
     Path parent = dir.resolve("lib");
     Path state = Files.createDirectories(parent.resolve("state"));
-    Path budget = Files.writeString(state.resolve(HealRecord.FILE), HealRecord.EMPTY.text());
+    Path budget = Files.writeString(state.resolve("slurm-heal.json"), HealRecord.EMPTY.text());
     try (Daemon daemon =
         Daemon.on(nvml).flag("--state-dir", state).env("STATE_DIRECTORY", "" + state).start()) {
       daemon.host().logsXid(nvml.gpu(1).address(), 48, "a double bit error");

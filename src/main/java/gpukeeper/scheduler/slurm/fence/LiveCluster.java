@@ -24,11 +24,7 @@ final class LiveCluster implements Cluster {
   private final Observer observer;
 
   LiveCluster(
-      FencePolicy policy,
-      Actions actions,
-      Controller controller,
-      String name,
-      Observer observer) {
+      FencePolicy policy, Actions actions, Controller controller, String name, Observer observer) {
     this.policy = policy;
     this.actions = actions;
     this.controller = controller;
@@ -94,7 +90,9 @@ final class LiveCluster implements Cluster {
       String words = "mknod --mode=%o %s c %d %d";
       controller.change(
           List.of(
-              words.formatted(device.mode(), device.file(), device.major(), device.minor()).split(" ")));
+              words
+                  .formatted(device.mode(), device.file(), device.major(), device.minor())
+                  .split(" ")));
     }
     return true;
   }

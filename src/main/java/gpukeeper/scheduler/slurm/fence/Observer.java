@@ -7,9 +7,9 @@ import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.scheduler.slurm.Slurmd;
 import gpukeeper.scheduler.slurm.WaitingJob;
 import gpukeeper.scheduler.slurm.fence.JobMarks.Mark;
-import gpukeeper.scheduler.slurm.Slurmd;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -103,7 +103,8 @@ public final class Observer {
     taken.addAll(ruined);
     taken.retainAll(node.used());
     ours.forEach(job -> taken.removeAll(job.gpus()));
-    boolean askJobs = closely || !taken.isEmpty() || ((concerned || !ruined.isEmpty()) && node.sharded() > 0);
+    boolean askJobs =
+        closely || !taken.isEmpty() || ((concerned || !ruined.isEmpty()) && node.sharded() > 0);
     // For bare allocations no prolog runs, so there it has failed for someone else.
     boolean tripped = !wanted.isEmpty() && !scriptless && prologFailedForAPlaceholder(node);
     adopts = tripped || !stranded.isEmpty();

@@ -39,7 +39,8 @@ public final class Planner {
   private final Orders orders;
   private final List<Step> steps = new ArrayList<>();
 
-  private Planner(FencePolicy policy, Target target, Orders orders, Snapshot look, @Nullable Setback setback) {
+  private Planner(
+      FencePolicy policy, Target target, Orders orders, Snapshot look, @Nullable Setback setback) {
     this.policy = policy;
     this.target = target;
     this.orders = orders;

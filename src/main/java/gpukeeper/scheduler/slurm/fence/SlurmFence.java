@@ -57,7 +57,9 @@ public final class SlurmFence implements SchedulerFence {
     LiveCluster cluster = new LiveCluster(setup.policy(), actions, controller, name, observer);
     Target target = observer.target;
     if (!actions.dryRun()) {
-      new SlurmReconciler(setup.policy(), target, orders, cluster, journal).run().forEach(actions::note);
+      new SlurmReconciler(setup.policy(), target, orders, cluster, journal)
+          .run()
+          .forEach(actions::note);
       return;
     }
     Plan plan = Planner.plan(setup.policy(), target, orders, cluster.look(), null);
@@ -74,8 +76,11 @@ public final class SlurmFence implements SchedulerFence {
     }
   }
 
-  /** A look loads every job and every node, which a large cluster cannot give each node each minute. */
-  private boolean isQuiet(NodeVerdicts verdicts, Controller controller, String name, Actions actions) {
+  /**
+   * A look loads every job and every node, which a large cluster cannot give each node each minute.
+   */
+  private boolean isQuiet(
+      NodeVerdicts verdicts, Controller controller, String name, Actions actions) {
     Optional<FenceRecord> last = FenceRecord.read(setup.runFolder(), verdicts.boot());
     if (last.filter(FenceRecord::idle).isEmpty()
         || verdicts.failure().isPresent()
@@ -101,7 +106,8 @@ public final class SlurmFence implements SchedulerFence {
     Actions onlyAsking = new Actions(true, step -> {});
     Controller controller = new Controller(onlyAsking, setup.environment());
     controller.ping();
-    Observer observer = new Observer(setup, onlyAsking, controller, controller.nodeName(), verdicts);
+    Observer observer =
+        new Observer(setup, onlyAsking, controller, controller.nodeName(), verdicts);
     lookedWith = verdicts;
     return NodeStanding.of(observer.target, observer.lookClosely());
   }
@@ -110,7 +116,8 @@ public final class SlurmFence implements SchedulerFence {
   public void reboot(Actions actions) {
     Controller controller = new Controller(actions, setup.environment());
     String name = controller.nodeName();
-    Observer observer = new Observer(setup, actions, controller, name, Objects.requireNonNull(lookedWith));
+    Observer observer =
+        new Observer(setup, actions, controller, name, Objects.requireNonNull(lookedWith));
     new LiveCluster(setup.policy(), actions, controller, name, observer).reboot();
   }
 }

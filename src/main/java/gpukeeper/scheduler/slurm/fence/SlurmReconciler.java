@@ -43,7 +43,8 @@ final class SlurmReconciler {
   private int vainSubmissions;
   private int resumes;
 
-  SlurmReconciler(FencePolicy policy, Target target, Orders orders, Cluster cluster, Journal journal) {
+  SlurmReconciler(
+      FencePolicy policy, Target target, Orders orders, Cluster cluster, Journal journal) {
     this.policy = policy;
     this.target = target;
     this.orders = orders;
@@ -74,7 +75,10 @@ final class SlurmReconciler {
       deadline = changed ? look.now().plus(policy.patience()) : deadline;
       // A clock that is set back must not make the wait endless.
       boolean late = look.now().isAfter(deadline) || look.now().isBefore(start);
-      List<Step> steps = plan.steps().stream().filter(it -> !refusals.containsKey(it) && evictions.allow(it)).toList();
+      List<Step> steps =
+          plan.steps().stream()
+              .filter(it -> !refusals.containsKey(it) && evictions.allow(it))
+              .toList();
       changed = !steps.isEmpty();
       boolean submitted = plan.steps().stream().anyMatch(Step.Submit.class::isInstance);
       String stuck = plan.ifItStays();

@@ -54,6 +54,8 @@ class PreconditionsTest {
             Set.of(),
             "",
             Instant.EPOCH,
+            false,
+            6818,
             "",
             List.of("main", "gpukeeper"),
             List.of(),

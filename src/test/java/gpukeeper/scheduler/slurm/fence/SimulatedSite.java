@@ -8,25 +8,36 @@ import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Cards;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.testing.SimulatedClock;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.IntStream;
 
-/** The real pass for Slurm, on a node whose {@code gres.conf} lists the device files in order. */
+/**
+ * The real pass for Slurm, on a node whose {@code gres.conf} lists the device files in order. No
+ * reset helps.
+ */
 public final class SimulatedSite {
   public static final int REBOOTS_A_DAY = 2;
 
   private final SimulatedSlurm slurm;
   private final GresConf conf;
   private final FencePolicy policy;
+  private final Path healFile;
 
   public SimulatedSite(
-      int gpus, SimulatedClock clock, boolean heals, boolean wholeNode, int rebootsADay) {
+      int gpus,
+      SimulatedClock clock,
+      Path healFile,
+      boolean heals,
+      boolean wholeNode,
+      int rebootsADay) {
     slurm = new SimulatedSlurm(gpus, clock);
+    this.healFile = healFile;
     conf = Cards.conf(IntStream.range(0, gpus).boxed().toList());
-    HealPolicy heal = new HealPolicy(heals, rebootsADay, List.of("cycle"), Rules.DEFAULTS);
+    HealPolicy heal = new HealPolicy(heals, rebootsADay, List.of("true"), Rules.DEFAULTS);
     policy =
         new FencePolicy(wholeNode, "gpukeeper", null, null, Duration.ofSeconds(1), false, heal);
   }
@@ -37,7 +48,7 @@ public final class SimulatedSite {
     slurm.applied.clear();
     Target target = new Target(verdicts, CardIndices.of(conf, true, verdicts.gpus()));
     try {
-      new SlurmReconciler(policy, target, slurm, journal).run();
+      new SimulatedHealer(slurm, policy, target, healFile).run(journal);
       return true;
     } catch (SimulatedSlurm.Killed killed) {
       return false;

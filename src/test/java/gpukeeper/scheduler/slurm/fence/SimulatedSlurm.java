@@ -4,8 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
-import gpukeeper.enforce.heal.HealRecord;
-import gpukeeper.health.Remedy;
+import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.SlurmNode;
@@ -31,6 +30,8 @@ import java.util.stream.IntStream;
 final class SimulatedSlurm implements Cluster {
   static final SlurmJob.Terms BATCH = new SlurmJob.Terms("a100", true, true, false, 0);
   static final Path OURS = Path.of("/gpukeeper-slurm-hook");
+
+  static final String TOO_FEW = "gres/gpu count reported lower than configured (9 < 10)";
 
   private static final int CORES = 32;
 
@@ -70,13 +71,19 @@ final class SimulatedSlurm implements Cluster {
   String comment = "";
   boolean healthCheckFails;
   long unmovable;
-  HealRecord heal = HealRecord.EMPTY;
+  boolean slurmdListens = true;
+  GoneCards gone = GoneCards.NONE;
+  NodeVerdicts verdicts;
   boolean restartDue;
 
   private final int gpus;
   private final SimulatedClock clock;
   private Instant askedAt = Instant.EPOCH;
   private long lastId;
+  private NodeRecord seen = NodeRecord.UNKNOWN;
+
+  /** Whether a pass has seen an administrator's drain, whatever has become of its reason. */
+  private boolean theirDrainWasSeen;
 
   SimulatedSlurm() {
     this(10, new SimulatedClock());
@@ -91,6 +98,8 @@ final class SimulatedSlurm implements Cluster {
   public Snapshot look() {
     List<SlurmJob> shown =
         ours.stream().map(job -> job.pending() ? waiting(job.id(), job.comment()) : job).toList();
+    seen = seen.seeing(node(), verdicts, now());
+    theirDrainWasSeen |= node().outOfService() && !node().drainedByUs() && !reason.equals(TOO_FEW);
     return new Snapshot(
         node(),
         shown,
@@ -110,8 +119,12 @@ final class SimulatedSlurm implements Cluster {
             false,
             false),
         preconditions,
-        heal,
-        Instant.EPOCH,
+        new BootState(
+            Instant.EPOCH,
+            seen.rebooting(node(), verdicts.boot(), now()),
+            seen.takesOver(node(), verdicts, now()),
+            slurmdListens,
+            gone),
         now());
   }
 
@@ -124,6 +137,8 @@ final class SimulatedSlurm implements Cluster {
         state,
         reason,
         Instant.EPOCH,
+        false,
+        6818,
         comment,
         List.of(),
         twoTypes ? List.of(type, new SlurmNode.GpuType("a40", 0, 0)) : List.of(type),
@@ -153,8 +168,8 @@ final class SimulatedSlurm implements Cluster {
       }
     } else if (step instanceof Step.Wake) {
       asleep = false;
-    } else if (step instanceof Step.Save save) {
-      heal = save.record();
+    } else if (step instanceof Step.MakeDevice) {
+      gone = new GoneCards(List.of(), gone.wayOut());
     } else if (step instanceof Step.Comment change) {
       comment = change.text();
     } else if (step instanceof Step.Requeue requeue) {
@@ -175,35 +190,47 @@ final class SimulatedSlurm implements Cluster {
   }
 
   private void changeNode(Step step) {
-    assertThat(!node().outOfService() || node().drainedByUs())
+    assertThat(
+            !node().outOfService()
+                || node().drainedByUs()
+                || (reason.equals(TOO_FEW) && !theirDrainWasSeen))
         .as("%s over: %s", step, reason)
         .isTrue();
     if (step instanceof Step.Drain drain) {
       drain(drain.reason());
     } else if (step instanceof Step.HandOver handOver) {
       drain(handOver.reason());
-    } else if (step instanceof Step.Restart restart) {
-      assertThat(flags).contains("DRAIN");
-      assertThat(used()).as("GPUs in use at a restart").isEmpty();
-      assertThat(heal.spent()).as("paid before").isNotEmpty();
-      if (restart.remedy() == Remedy.REBOOT) {
-        flags.add("REBOOT_ISSUED");
-        reason += " : reboot issued";
-      }
-      restartDue = true;
-      askedAt = now();
     } else {
+      assertThat(slurmdListens && !node().refused()).as("slurmd is there at a resume").isTrue();
       resume();
     }
   }
 
-  private void dieIfDue() {
+  /** A reboot through Slurm, or a power cycle past it. */
+  void restart(boolean reboot) {
+    assertThat(node().drainedByUs()).as("drained by us at a restart, not: %s", reason).isTrue();
+    assertThat(used()).as("GPUs in use at a restart").isEmpty();
+    if (reboot) {
+      seen = seen.askingForReboot(verdicts.boot(), null);
+      flags.add("REBOOT_ISSUED");
+      reason += " : reboot issued";
+    }
+    restartDue = true;
+    askedAt = now();
+  }
+
+  void assertKeptFromJobs(List<Integer> indices) {
+    assertThat(users).allMatch(job -> Collections.disjoint(job.gpus(), indices));
+    assertThat(flags.contains("DRAIN") || held().containsAll(indices)).as("kept").isTrue();
+  }
+
+  void dieIfDue() {
     if (killAfter-- == 0) {
       throw new Killed();
     }
   }
 
-  private Instant now() {
+  Instant now() {
     return clock.now();
   }
 
@@ -225,6 +252,7 @@ final class SimulatedSlurm implements Cluster {
 
   void resume() {
     flags.clear();
+    theirDrainWasSeen = false;
     reason = "";
     schedule();
   }
@@ -232,7 +260,15 @@ final class SimulatedSlurm implements Cluster {
   void comeBack() {
     restarts.add(askedAt);
     restartDue = false;
-    flags.remove("REBOOT_ISSUED");
+    flags.removeAll(Set.of("REBOOT_ISSUED", "INVALID_REG"));
+  }
+
+  /** As under AutoDetect with a card too few. Slurm then never takes the reboot as done. */
+  void comeBackShort() {
+    restarts.add(askedAt);
+    restartDue = false;
+    flags.add("INVALID_REG");
+    drain(TOO_FEW);
   }
 
   void end(SlurmJob job) {

@@ -12,31 +12,41 @@ import static org.mockito.Mockito.doReturn;
 import static org.mockito.Mockito.doThrow;
 import static org.mockito.Mockito.inOrder;
 import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.never;
 import static org.mockito.Mockito.times;
+import static org.mockito.Mockito.verify;
 
 import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.brake.Brake;
 import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.enforce.heal.HealRecord;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.scheduler.slurm.CardIndices;
 import gpukeeper.scheduler.slurm.Cards;
 import gpukeeper.scheduler.slurm.Hooks;
 import gpukeeper.scheduler.slurm.SlurmJob;
 import gpukeeper.scheduler.slurm.WaitingJob;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.mockito.InOrder;
@@ -55,7 +65,42 @@ class SlurmReconcilerTest {
   private List<Cause> nodeCauses = List.of();
   private boolean heal;
   private boolean evict;
+  private Brake brake = Brake.NONE;
+  private Predicate<String> resets = card -> false;
   private final Journal journal = mock(Journal.class);
+  @TempDir Path folder;
+
+  @BeforeEach
+  void theEvidenceIsSaved() {
+    doAnswer(
+            call -> {
+              LedgerRecord.Stamp stamp = new LedgerRecord.Stamp(slurm.now(), boot());
+              return List.of(
+                  LedgerRecord.about(
+                      stamp,
+                      LedgerRecord.Type.ACTION,
+                      LedgerRecord.NODE,
+                      null,
+                      "bug-report",
+                      "",
+                      null));
+            })
+        .when(journal)
+        .entries();
+  }
+
+  private String boot() {
+    return "boot-" + slurm.restarts.size();
+  }
+
+  private Path healFile() {
+    return folder.resolve("slurm-heal.json");
+  }
+
+  private void startAfresh() {
+    slurm = new SimulatedSlurm();
+    healFile().toFile().delete();
+  }
 
   private List<String> pass() {
     return pass(slurm);
@@ -70,12 +115,17 @@ class SlurmReconcilerTest {
             null,
             Duration.ofSeconds(3),
             evict,
-            new HealPolicy(heal, 2, List.of("cycle"), Rules.DEFAULTS));
-    NodeVerdicts verdicts =
-        new NodeVerdicts("boot-" + slurm.restarts.size(), nodeCauses, List.copyOf(gpus));
+            new HealPolicy(heal, 2, List.of("true"), Rules.DEFAULTS));
+    NodeVerdicts verdicts = new NodeVerdicts(boot(), nodeCauses, List.copyOf(gpus));
 
     slurm.applied.clear();
-    return new SlurmReconciler(policy, new Target(verdicts, IN_ORDER), cluster, journal).run();
+    SimulatedHealer healer =
+        new SimulatedHealer(slurm, policy, new Target(verdicts, IN_ORDER), healFile());
+    healer.cluster = cluster;
+    healer.brake = brake;
+    healer.resets = resets;
+    healer.run(journal);
+    return healer.notes;
   }
 
   private boolean passKilledAfter(int halfSteps) {
@@ -113,30 +163,100 @@ class SlurmReconcilerTest {
   }
 
   @Test
-  void aKilledHealPaysForOneReboot() {
+  void aKilledHealPaysForOneReboot() throws IOException {
     losePair();
     heal = true;
-    for (int step = 0; passKilledAfter(step); step++, slurm = new SimulatedSlurm()) {
+    for (int step = 0; passKilledAfter(step); step++, startAfresh()) {
       pass();
       assertThat(slurm.flags).contains("REBOOT_ISSUED");
-      assertThat(slurm.heal.spent()).hasSize(1);
+      assertThat(HealRecord.read(healFile()).spent()).hasSize(1);
     }
     assertThat(slurm.restartDue).isTrue();
   }
 
   @Test
-  void aRebootIsPaidForAndWrittenDownBeforeItIsAskedFor() {
+  void theLadderGoesOnBehindSlurmsReasonAndTheNodeReturnsWithItsCards() {
     losePair();
     heal = true;
-    Cluster cluster = mock(Cluster.class, delegatesTo(slurm));
-    pass(cluster);
+    pass();
+    slurm.comeBackShort();
+    pass();
+    assertThat(slurm.reason).startsWith("gpukeeper: ").endsWith("waiting for the power cycle");
+    assertThat(slurm.restartDue).isTrue();
 
-    InOrder order = inOrder(cluster, journal);
-    order.verify(cluster).apply(isA(Step.Drain.class));
-    order.verify(cluster).look();
-    order.verify(cluster).apply(isA(Step.Save.class));
-    order.verify(journal).record(any(), eq("slurm-reboot"), any());
-    order.verify(cluster).apply(isA(Step.Restart.class));
+    slurm.drain(SimulatedSlurm.TOO_FEW);
+    slurm.comeBack();
+    gpus = Cards.healthy(10);
+    pass();
+    assertThat(slurm.flags).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"in service, true", "new fans, false", "never seen, false"})
+  void slurmsDrainForACardIsTakenOverOnlyWhereItHidesNobodys(String before, boolean taken) {
+    if (before.equals("new fans")) {
+      slurm.drain(before);
+    }
+    if (!before.equals("never seen")) {
+      pass();
+    }
+    slurm.comeBackShort();
+    gpus.replaceAll(gpu -> card(gpus.indexOf(gpu), "unknown"));
+    pass();
+    gpus = new ArrayList<>(Cards.healthy(10));
+    losePair();
+    pass();
+    assertThat(slurm.node().drainedByUs()).isEqualTo(taken);
+    slurm.comeBack();
+    gpus = Cards.healthy(10);
+    pass();
+    assertThat(slurm.flags.isEmpty()).isEqualTo(taken);
+  }
+
+  @Test
+  void aCountThatNoCardExplainsIsSlurmsToKeep() {
+    pass();
+    slurm.comeBackShort();
+    pass();
+    losePair();
+    pass();
+    assertThat(slurm.reason).isEqualTo(SimulatedSlurm.TOO_FEW);
+  }
+
+  @Test
+  void slurmdGetsItsDeviceFileBehindADrainAndTheNodeWaitsForIt() {
+    losePair();
+    Step.MakeDevice device = new Step.MakeDevice("/dev/nvidia2", 0666, 195, 2);
+    slurm.gone = new GoneCards(List.of(device), "start slurmd");
+    slurm.slurmdListens = false;
+    pass();
+    assertThat(slurm.applied).endsWith(device);
+    assertThat(slurm.reason).endsWith("slurmd is down: start slurmd");
+    assertSettled();
+    slurm.slurmdListens = true;
+    slurm.queued = 20;
+    slurm.promised.addAll(List.of(2, 4));
+    pass();
+    assertThat(slurm.held()).containsExactly(2, 4);
+  }
+
+  @Test
+  void anEvictionAsksForATurnAndWaitsWithoutOne() {
+    evict = true;
+    brake = mock(Brake.class, delegatesTo(Brake.NONE));
+    doReturn(Optional.of("the fleet is paused")).when(brake).takeTurn();
+    gpus.set(9, card(9, "lost"));
+    pass();
+    verify(brake, never()).takeTurn();
+
+    occupyEveryGpu();
+    long job = slurm.users.get(2).id();
+    losePair();
+    assertThat(pass()).contains("The eviction of job " + job + " waits, as the fleet is paused.");
+    assertThat(slurm.users).hasSize(9);
+    brake = Brake.NONE;
+    pass();
+    assertThat(slurm.applied).contains(new Step.Requeue(job, "GPU-2"));
   }
 
   @Test
@@ -421,7 +541,7 @@ class SlurmReconcilerTest {
 
   private SlurmJob limitedPlaceholder() {
     SlurmJob.Terms limited = new SlurmJob.Terms("", true, false, true, 0);
-    Instant now = slurm.look().now();
+    Instant now = slurm.now();
     return new SlurmJob(
         99, false, "None", "keeps 2,4", now, Set.of(2), Set.of(), 1, false, limited);
   }
@@ -527,10 +647,20 @@ class SlurmReconcilerTest {
   }
 
   private void history(Random random) {
-    slurm = new SimulatedSlurm();
+    startAfresh();
     gpus = new ArrayList<>(Cards.healthy(10));
     heal = random.nextBoolean();
     evict = random.nextBoolean();
+    resets =
+        card -> {
+          int gpu = IN_ORDER.indices().get(card).get(0);
+          boolean works = random.nextBoolean();
+          if (works) {
+            gpus.set(gpu, card(gpu));
+            slurm.promised.remove(gpu);
+          }
+          return works;
+        };
     for (int event = 0; event < 40; event++) {
       happen(random);
     }
@@ -540,7 +670,7 @@ class SlurmReconcilerTest {
     }
     gpus = new ArrayList<>(Cards.healthy(10));
     slurm.promised.clear();
-    slurm.flags.remove("REBOOT_ISSUED");
+    slurm.flags.removeAll(Set.of("REBOOT_ISSUED", "INVALID_REG"));
     pass();
     assertThat(slurm.ours).isEmpty();
     assertThat(slurm.comment).isEmpty();
@@ -550,7 +680,9 @@ class SlurmReconcilerTest {
   private void happen(Random random) {
     int gpu = random.nextInt(10);
     switch (random.nextInt(14)) {
-      case 0 -> gpus.set(gpu, card(gpu, random.nextBoolean() ? "lost" : "quarantined"));
+      case 0 ->
+          gpus.set(
+              gpu, card(gpu, List.of("lost", "quarantined", "xid-119").get(random.nextInt(3))));
       case 1 -> {
         gpus.set(gpu, card(gpu));
         slurm.promised.remove(gpu);
@@ -568,7 +700,9 @@ class SlurmReconcilerTest {
       case 8, 9 -> passKilledAfter(random.nextInt(30));
       default -> passAndPromise();
     }
-    if (slurm.restartDue && random.nextBoolean()) {
+    if (slurm.restartDue && random.nextInt(6) == 0) {
+      slurm.comeBackShort();
+    } else if (slurm.restartDue && random.nextBoolean()) {
       slurm.comeBack();
       if (random.nextBoolean()) {
         gpus.replaceAll(it -> it.quarantined() ? it : card(gpus.indexOf(it)));
@@ -593,7 +727,10 @@ class SlurmReconcilerTest {
   }
 
   private void passAndPromise() {
-    pass();
+    // Each reset ends a run, and the budget has two.
+    for (int run = 0; run < (heal ? 3 : 1); run++) {
+      pass();
+    }
     assertSettled();
     IntStream.range(0, 10).filter(n -> gpus.get(n).fenced()).forEach(slurm.promised::add);
   }
