@@ -2,17 +2,23 @@ package gpukeeper.scheduler.htcondor;
 
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
-import gpukeeper.config.Values;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.brake.Fleet;
+import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.host.ProcessTable;
+import gpukeeper.host.SystemFiles;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.htcondor.doctor.AccountingChecks;
 import gpukeeper.scheduler.htcondor.doctor.CondorDoctor;
+import gpukeeper.scheduler.htcondor.doctor.HealChecks;
 import gpukeeper.scheduler.htcondor.fence.CondorFence;
+import gpukeeper.scheduler.htcondor.fence.Reboot;
+import gpukeeper.scheduler.htcondor.fleet.CondorFleet;
 import gpukeeper.scheduler.htcondor.history.CondorHistory;
 import gpukeeper.scheduler.htcondor.usage.CondorJobs;
 import gpukeeper.usage.JobHistory;
@@ -26,23 +32,8 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import picocli.CommandLine.Option;
 
-/** HTCondor: usage in each job's ad, and a fence by one configuration file. */
+/** HTCondor: usage in each job's ad, a fence by one configuration file, and healing. */
 public final class Htcondor implements Scheduler {
-  private static final Setting<Path> FENCE_FILE =
-      new Setting<>(
-          "enforce.htcondor-file",
-          "PATH",
-          "",
-          Values::path,
-          "The fence's file, if not zz-gpukeeper-fence.conf in HTCondor's LOCAL_CONFIG_DIR.");
-  private static final Setting<Integer> STARTD_UID =
-      new Setting<>(
-          "htcondor.startd-uid",
-          "UID",
-          "0",
-          Values.integer(0, 999_999_999),
-          "Who starts HTCondor. Only this user's startd, or the daemon's own user's, is believed.");
-
   @Override
   public String name() {
     return "htcondor";
@@ -50,7 +41,7 @@ public final class Htcondor implements Scheduler {
 
   @Override
   public List<Setting<?>> settings() {
-    return List.of(FENCE_FILE, STARTD_UID);
+    return CondorSettings.ALL;
   }
 
   @Override
@@ -58,7 +49,7 @@ public final class Htcondor implements Scheduler {
     Settings settings = context.installation().settings;
     ProcessTable processes = new ProcessTable(settings.get(Setting.SYS_ROOT));
     Set<Long> startdUsers =
-        Set.copyOf(List.of((long) settings.get(STARTD_UID), processes.ownUser()));
+        Set.copyOf(List.of((long) settings.get(CondorSettings.STARTD_UID), processes.ownUser()));
     CondorJobs jobs =
         new CondorJobs(
             processes,
@@ -80,9 +71,34 @@ public final class Htcondor implements Scheduler {
     return Optional.of(
         installation ->
             new CondorFence(
-                installation.settings.needed(FENCE_FILE).orElse(null),
+                installation.settings.needed(CondorSettings.FENCE_FILE).orElse(null),
                 EnforceSettings.evicts(installation.settings),
-                installation.runFolder.fences()));
+                installation.runFolder.fences().toFile(),
+                healPolicy(installation),
+                reboot(installation)));
+  }
+
+  private static HealPolicy healPolicy(Installation installation) {
+    Settings settings = installation.settings;
+    return new HealPolicy(
+            // After a reboot the daemon would refuse these settings.
+            settings.get(CondorSettings.HEAL) && settings.mistakes().isEmpty(),
+            settings.get(CondorSettings.REBOOTS_PER_DAY),
+            settings.given(CondorSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
+            settings.policy().rules())
+        .keptIn(installation.recordsFolder(installation.inDemo()));
+  }
+
+  private static Reboot reboot(Installation installation) {
+    return new Reboot(
+        installation.settings.get(CondorSettings.REBOOT_COMMAND),
+        installation.runFolder.path().resolve(Reboot.NOTE),
+        new SystemFiles(installation.settings.get(Setting.SYS_ROOT)).bootId().orElse(""));
+  }
+
+  @Override
+  public Optional<Fleet> fleet(Installation installation, Actions actions) {
+    return Optional.of(new CondorFleet(actions));
   }
 
   @Override
@@ -91,7 +107,11 @@ public final class Htcondor implements Scheduler {
     SchedulerDoctor beside =
         new CondorDoctor(
             new CondorDoctor.Fencing(
-                settings.given(FENCE_FILE).map(Path::toFile).orElse(null),
+                settings.given(CondorSettings.FENCE_FILE).map(Path::toFile).orElse(null),
+                settings.get(EnforceSettings.EVICT)),
+            new HealChecks(
+                healPolicy(installation),
+                reboot(installation),
                 settings.get(EnforceSettings.EVICT)));
     SchedulerDoctor outside = new AccountingChecks(installation.runFolder.path());
     return Optional.of(beside.installed() || !outside.installed() ? beside : outside);

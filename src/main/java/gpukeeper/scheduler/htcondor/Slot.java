@@ -3,6 +3,7 @@ package gpukeeper.scheduler.htcondor;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What a slot's ad says of its GPUs, its job, and which jobs it takes. */
 public record Slot(ClassAd ad) {
@@ -14,6 +15,14 @@ public record Slot(ClassAd ad) {
 
   /** Is in the clause that refuses every GPU job. */
   public static final String SHUT_MARK = FENCE_MARK + "-node";
+
+  /** Is in the clause that refuses every job. */
+  public static final String DRAIN_MARK = "gpukeeper-drain";
+
+  /** True only for the job that the slot is running. */
+  public static final String DRAIN_CLAUSE =
+      "Activity =!= \"Idle\" && (TARGET.GlobalJobId ?: \"%s\") =?= MY.GlobalJobId"
+          .formatted(DRAIN_MARK);
 
   private static final Pattern FENCE_CLAUSE =
       Pattern.compile(
@@ -68,6 +77,21 @@ public record Slot(ClassAd ad) {
   /** The part of the {@link #policy} that is a fence in force. */
   public String fence() {
     return fenceIn(ad.raw("Start")) + (isLimited() ? " " + fenceIn(ad.raw(LIMITS)) : "");
+  }
+
+  /** Whether our drain is in force, with no way around it. */
+  public boolean hasOurDrain() {
+    return Stream.of(ad.raw("Start"), isLimited() ? ad.raw(LIMITS) : "")
+        .flatMap(policy -> Conjunction.terms(policy).stream())
+        .anyMatch(term -> term.contains(DRAIN_MARK) && !term.contains("||"));
+  }
+
+  /** From the first byte of a job's input to the last of its output. An idle claim is no job. */
+  public boolean isOccupied() {
+    return (ad.string("State").matches("Claimed|Preempting")
+            && !ad.string("Activity").equals("Idle")
+            && !isPartitionable())
+        || ad.number("NumCODClaims") > 0;
   }
 
   /** Such as {@code 12.0}. Empty if no job runs here. */

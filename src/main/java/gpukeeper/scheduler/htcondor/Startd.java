@@ -45,6 +45,11 @@ public record Startd(String address, Function<List<String>, String> programs) {
     return ClassAd.all(ask(STATUS, "-direct", address, "-long", "-constraint", constraint));
   }
 
+  /** Only these attributes, since the whole ads of a large node run to megabytes. */
+  public List<ClassAd> allSlots(String attributes) {
+    return ClassAd.all(ask(STATUS, "-direct", address, "-long", "-attributes", attributes));
+  }
+
   /** What an expression comes to in the first slot. */
   public Optional<String> evaluate(String expression) {
     return ask(STATUS, "-direct", address, "-af", expression).lines().findFirst();

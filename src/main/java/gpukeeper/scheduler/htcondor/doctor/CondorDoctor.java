@@ -26,9 +26,11 @@ public final class CondorDoctor implements SchedulerDoctor {
   public record Fencing(@Nullable File file, boolean evict) {}
 
   private final Fencing fencing;
+  private final HealChecks healing;
 
-  public CondorDoctor(Fencing fencing) {
+  public CondorDoctor(Fencing fencing, HealChecks healing) {
     this.fencing = fencing;
+    this.healing = healing;
   }
 
   @Override
@@ -57,6 +59,7 @@ public final class CondorDoctor implements SchedulerDoctor {
     }
     StartdFacts facts =
         examineNode(new StartdProbe(context, configuration.text()), context, report);
+    healing.examine(facts, context, report);
     String id = context.job();
     if (id == null) {
       return;

@@ -7,29 +7,29 @@ import gpukeeper.enforce.Orders;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.Standing;
 import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.scheduler.htcondor.ClassAd;
 import java.io.File;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the fenced GPUs out of an HTCondor pool, through one configuration file of its own. */
-public final class CondorFence implements SchedulerFence {
+/**
+ * Keeps the fenced GPUs out of an HTCondor pool, and drains the node for healing, through one
+ * configuration file of its own.
+ *
+ * @param chosenFile if null, the file goes into the last folder of {@code LOCAL_CONFIG_DIR}
+ * @param announcement the file that the daemon rewrites when the verdicts change
+ */
+public record CondorFence(
+    @Nullable Path chosenFile,
+    boolean evict,
+    File announcement,
+    HealPolicy healPolicy,
+    Reboot reboot)
+    implements SchedulerFence {
   /** Sorts after the numbered files of a site, so that it extends what they set. */
   public static final String FILE_NAME = "zz-gpukeeper-fence.conf";
-
-  private final @Nullable Path chosenFile;
-  private final boolean evict;
-  private final File announcement;
-
-  /**
-   * With no {@code chosenFile}, the file goes into the last folder of {@code LOCAL_CONFIG_DIR}.
-   *
-   * @param announcement the file that the daemon rewrites when the verdicts change
-   */
-  public CondorFence(@Nullable Path chosenFile, boolean evict, Path announcement) {
-    this.chosenFile = chosenFile;
-    this.evict = evict;
-    this.announcement = announcement.toFile();
-  }
 
   @Override
   public void enforce(NodeVerdicts verdicts, Orders orders, Actions actions, Journal journal) {
@@ -42,21 +42,50 @@ public final class CondorFence implements SchedulerFence {
             commands,
             history,
             Eviction.GRACE,
-            () -> announcement.lastModified() != announced);
-    Path file = chosenFile != null ? chosenFile : commands.lastFolder().resolve(FILE_NAME);
-    new CondorReconciler(verdicts, actions, history, commands, file, evict ? eviction : null).run();
-  }
-
-  @Override
-  public HealPolicy healPolicy() {
-    return HealPolicy.OFF;
+            () -> announcement.lastModified() != announced,
+            orders.evictionBarred());
+    Drain drain =
+        orders.drain() || reboot.isComing(Instant.now())
+            ? Drain.because(verdicts, orders.advice())
+            : new Drain("", orders.advice());
+    Restart restart =
+        new Restart(
+            verdicts, actions, history, commands, healPolicy.enabled(), orders.evictionBarred());
+    new CondorReconciler(
+            verdicts,
+            drain,
+            actions,
+            history,
+            commands,
+            file(commands),
+            evict ? eviction : null,
+            restart)
+        .run();
   }
 
   @Override
   public Standing look(NodeVerdicts verdicts, Actions actions) {
-    return Standing.FREE;
+    FenceCommands commands = new FenceCommands(actions);
+    String text = FenceFile.read(file(commands));
+    Slots slots = commands.slots();
+    List<ClassAd> ads = slots == null ? List.of() : slots.ads();
+    FencedGpus held = new FencedGpus(verdicts, FenceFile.cardsIn(text), ads, card -> false);
+    Occupancy node = new Occupancy(verdicts, held, slots == null ? List.of() : commands.allSlots());
+    return new Standing(
+        node.busy(),
+        node.outOfReach(commands.value(FenceFile.OFFLINE)),
+        Drain.in(new ClassAd(text)).stands() && node.isDrainedAndIdle(),
+        reboot.isComing(Instant.now()),
+        node.theirs().or(() -> commands.whyOff(slots != null)).orElse(null),
+        reboot.whyImpossible().orElse(null));
   }
 
   @Override
-  public void reboot(Actions actions) {}
+  public void reboot(Actions actions) {
+    reboot.ask(actions, Instant.now());
+  }
+
+  private Path file(FenceCommands commands) {
+    return chosenFile != null ? chosenFile : commands.lastFolder().resolve(FILE_NAME);
+  }
 }

@@ -5,20 +5,14 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
-import gpukeeper.health.LedgerRecord;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.Slot;
-import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,11 +22,13 @@ import org.jspecify.annotations.Nullable;
  */
 record CondorReconciler(
     NodeVerdicts verdicts,
+    Drain drain,
     Actions actions,
     FenceHistory history,
     FenceCommands commands,
     Path path,
-    @Nullable Eviction eviction) {
+    @Nullable Eviction eviction,
+    Restart restart) {
   /** A startd takes in the START of a slot type only at the second reconfiguration. */
   private static final int MOST_RECONFIGURATIONS = 3;
 
@@ -47,16 +43,18 @@ record CondorReconciler(
     for (int done = 0; ; done++) {
       Slots slots = look();
       FencedGpus held = fencedGpus(slots == null ? List.of() : slots.ads());
-      FenceFile file = held.fileFor(slots, FenceFile.isShut(read()));
+      FenceFile file = fileFor(held, slots);
       boolean changed = install(file, slots != null && slots.snapshotLags(verdicts));
       if (slots == null) {
         checkFilesAlone(file);
         actions.note("No startd is running. The next one starts with these fences.");
+        noteWhyItMayNotStart(held);
         conclude(held, file, null);
         return;
       }
       Optional<String> differs = slots.disagreement(file);
-      List<Slot> open = slots.open(file);
+      List<Slot> open = open(slots, file);
+      changed |= done == 0 && showsOtherWords(slots, file);
       if (!changed && differs.isEmpty() && open.isEmpty()) {
         conclude(held, file, slots);
         return;
@@ -67,7 +65,7 @@ record CondorReconciler(
       }
       if (done == MOST_RECONFIGURATIONS) {
         throw differs.isEmpty() && !open.isEmpty()
-            ? replacedByDrain(open.get(0))
+            ? stillOpen(open.get(0))
             : notInEffect(differs.orElse("the startd keeps changing"));
       }
       commands.reconfigure();
@@ -79,13 +77,52 @@ record CondorReconciler(
     }
   }
 
+  /**
+   * A drain ends only in sight of a startd. Else one that comes up after a reboot would take jobs
+   * before a pass could tell that the next remedy is due.
+   */
+  private FenceFile fileFor(FencedGpus held, @Nullable Slots slots) {
+    String text = read();
+    FenceFile file = held.fileFor(slots, FenceFile.isShut(text));
+    Drain before = Drain.in(new ClassAd(text));
+    boolean kept = slots == null && before.stands() && !drain.stands() && !file.isEmpty();
+    return file.with(kept ? before : drain);
+  }
+
+  private List<Slot> open(Slots slots, FenceFile file) {
+    List<Slot> open = new ArrayList<>(slots.open(file));
+    if (file.drain().stands()) {
+      commands.allSlots().stream()
+          .filter(slot -> !slot.takesNoJob() && !slot.hasOurDrain())
+          .forEach(open::add);
+    }
+    return open;
+  }
+
+  /** As after a pass that was killed. Where the site's STARTD_ATTRS wins, they never show. */
+  private boolean showsOtherWords(Slots slots, FenceFile file) {
+    return !slots.ads().isEmpty()
+        && !Drain.in(ClassAd.union(slots.ads())).equals(file.drain())
+        && (file.drain().equals(Drain.NONE)
+            || ClassAd.items(commands.value("STARTD_ATTRS")).contains(Drain.ADVICE));
+  }
+
+  private void noteWhyItMayNotStart(FencedGpus held) {
+    if (!held.cards().isEmpty() && commands.whyOff(false).isEmpty()) {
+      actions.note(
+          "If the StartLog says \"Ran out of system resources\", its slots ask for a GPU that is"
+              + " gone. To use the others, lower NUM_SLOTS_TYPE_<N> or the GPUs of SLOT_TYPE_<N>,"
+              + " and run `condor_restart -daemon startd`.");
+    }
+  }
+
   /** Null if no startd runs. One that hangs finds the new fences when it is restarted. */
   private @Nullable Slots look() {
     try {
       return commands.slots();
     } catch (EnforceException silent) {
       String text = read();
-      FenceFile file = fencedGpus(List.of()).fileFor(null, FenceFile.isShut(text));
+      FenceFile file = fileFor(fencedGpus(List.of()), null);
       if (!FenceFile.cardsIn(text).keySet().containsAll(file.cards().keySet())
           || (file.shut() && !FenceFile.isShut(text))) {
         install(file, false);
@@ -99,16 +136,7 @@ record CondorReconciler(
   }
 
   private String read() {
-    try {
-      return new String(SafeFiles.read(path), StandardCharsets.UTF_8);
-    } catch (NoSuchFileException noFence) {
-      return "";
-    } catch (IOException e) {
-      throw new EnforceException(
-          "Cannot read the fence's file ("
-              + SafeFiles.explain(e)
-              + "). Remove it, or run as root.");
-    }
+    return FenceFile.read(path);
   }
 
   /** Returns whether the file changed. */
@@ -160,6 +188,15 @@ record CondorReconciler(
     for (String card : held.cards().keySet()) {
       actions.note(standing(card, held, slots != null));
     }
+    if (file.drain().stands()) {
+      actions.note(
+          (actions.dryRun() ? "The node would take no new job: " : "The node takes no new job: ")
+              + file.drain().reason()
+              + ".");
+    }
+    if (!drain.advice().isEmpty()) {
+      actions.note("Healing: " + drain.advice() + ".");
+    }
     if (file.isEmpty()) {
       actions.note(
           verdicts.allKnown()
@@ -167,10 +204,11 @@ record CondorReconciler(
               : "No fence stands, and the node's health is not known. See `gpukeeper status`.");
     }
     try {
-      if (slots != null && !actions.dryRun() && !file.shut()) {
-        noteWhatNeedsARestart(held, slots);
-      }
       history.record(held, file.shut(), verdicts);
+      history.recordDrain(file.drain());
+      if (slots != null && !actions.dryRun() && !file.shut()) {
+        restart.ifNeeded(held, slots, file.drain().stands());
+      }
     } finally {
       // A ledger that is full must not keep a job on a failed card.
       if (slots != null && eviction != null) {
@@ -213,35 +251,14 @@ record CondorReconciler(
         : line + " Its fence stays until it is seen to work.";
   }
 
-  /** A startd looks for GPUs only when it starts, and keeps what was offline then. */
-  private void noteWhatNeedsARestart(FencedGpus held, Slots slots) {
-    List<String> missing = new ArrayList<>();
-    Set<String> standing = history.standing();
-    for (GpuVerdict gpu : verdicts.gpus()) {
-      boolean wasOut = standing.contains(gpu.id()) || standing.contains(LedgerRecord.NODE);
-      if (wasOut && gpu.cleared() && held.idsOf(gpu.id()).isEmpty()) {
-        missing.add(GpuRef.shortId(gpu.id()));
-      }
+  private EnforceException stillOpen(Slot slot) {
+    if (!slot.isDraining()) {
+      return notInEffect(slot.name() + " still takes jobs");
     }
-    List<String> stuck = new ArrayList<>(slots.offline());
-    stuck.removeAll(held.allIds());
-    if (!stuck.isEmpty()) {
-      stuck.removeAll(ClassAd.items(commands.value(FenceFile.OFFLINE)));
-    }
-    missing.addAll(stuck);
-    if (!missing.isEmpty()) {
-      actions.note(
-          "The startd began without "
-              + String.join(", ", missing)
-              + ", and takes in a GPU only when it starts. To have it back, run `condor_restart"
-              + " -peaceful -daemon startd`, which lets running jobs finish.");
-    }
-  }
-
-  private static EnforceException replacedByDrain(Slot slot) {
     return new EnforceException(
         slot.name()
-            + " still gives out a fenced GPU: the START of its drain, from `condor_drain -start`"
+            + (drain.stands() ? " still takes jobs" : " still gives out a fenced GPU")
+            + ": the START of its drain, from `condor_drain -start`"
             + " or DEFAULT_DRAINING_START_EXPR, replaces the fence.",
         "Run `condor_drain -cancel`, and drain again with `-start false`.");
   }

@@ -12,19 +12,22 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
  * Sends the jobs that hold a failed card back to their queues.
  *
  * @param verdictsChanged cuts the grace short, since a new fence must not wait for it
+ * @param barred takes the node's turn, or says why it must wait
  */
 record Eviction(
     Actions actions,
     FenceCommands commands,
     FenceHistory history,
     Duration grace,
-    BooleanSupplier verdictsChanged) {
+    BooleanSupplier verdictsChanged,
+    Supplier<Optional<String>> barred) {
   /** The site's retirement and vacate times are for jobs that can still do something. */
   static final Duration GRACE = Duration.ofSeconds(10);
 
@@ -51,6 +54,14 @@ record Eviction(
               () -> going.add(slot));
     }
     if (going.isEmpty()) {
+      return;
+    }
+    Optional<String> wait = barred.get();
+    if (wait.isPresent()) {
+      going.forEach(
+          slot ->
+              actions.note(
+                  title(slot) + " holds a failed GPU. Its eviction waits, as " + wait.get() + "."));
       return;
     }
     vacate(going, false);

@@ -3,9 +3,9 @@ package gpukeeper.scheduler.htcondor.fence;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.ConfigFiles;
 import gpukeeper.scheduler.htcondor.Slot;
 import gpukeeper.scheduler.htcondor.Startd;
-import gpukeeper.util.Program;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
 import java.io.IOException;
@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -30,8 +31,10 @@ final class FenceCommands {
       "See the StartLog, and that ALLOW_READ lets this node's root ask its own startd.";
   private static final String DENIED =
       "Run enforce as root, and see that ALLOW_ADMINISTRATOR lets this node's root in.";
-  private static final String MALFORMED =
-      "Mend HTCondor's configuration: a startd that reads a malformed one exits.";
+  private static final String OCCUPANCY =
+      "Name,State,Activity,NumCODClaims,PartitionableSlot,AssignedGPUs,TotalSlotGPUs,Draining,"
+          + "DrainReason,Requirements,Start,"
+          + Slot.LIMITS;
   private static final Pattern OVERRIDE =
       Pattern.compile(
           "(?im)^((?:STARTD\\.)?SLOT_TYPE_\\d+_START|STARTD\\.(?:START|"
@@ -39,27 +42,23 @@ final class FenceCommands {
               + ")) *=");
 
   private final Actions actions;
+  private final ConfigFiles config;
   private @Nullable Path addressFile;
 
   FenceCommands(Actions actions) {
     this.actions = actions;
+    config = new ConfigFiles(actions, "STARTD");
   }
 
   /** As a startd would read it from the files now. Empty if it is not defined. */
   String value(String knob) {
-    List<String> command = List.of(Startd.CONFIG_VAL, "-subsystem", "STARTD", knob);
-    Program.Result result = actions.ask(command, DEADLINE);
-    return (result.output() + result.errors()).startsWith("Not defined")
-        ? ""
-        : Actions.outputOf(command, result, MALFORMED).strip();
+    return config.value(knob);
   }
 
   /** The folder whose files are read last. */
   Path lastFolder() {
-    return ClassAd.items(value("LOCAL_CONFIG_DIR")).stream()
-        .filter(folder -> folder.startsWith("/"))
-        .reduce((earlier, later) -> later)
-        .map(Path::of)
+    return config
+        .lastFolder()
         .orElseThrow(
             () ->
                 new EnforceException(
@@ -70,7 +69,7 @@ final class FenceCommands {
   /** The knobs that the startd prefers to those which the fence extends. */
   List<String> overrides() {
     return OVERRIDE
-        .matcher(output(List.of(Startd.CONFIG_VAL, "-dump", "START"), MALFORMED))
+        .matcher(output(List.of(Startd.CONFIG_VAL, "-dump", "START"), ConfigFiles.MALFORMED))
         .results()
         .map(found -> found.group(1).toUpperCase(Locale.ROOT))
         .distinct()
@@ -90,6 +89,30 @@ final class FenceCommands {
 
   void reconfigure() {
     actions.change(List.of("condor_reconfig", "-daemon", "startd"), DEADLINE, DENIED);
+  }
+
+  void restartPeacefully() {
+    actions.change(List.of("condor_restart", "-peaceful", "-daemon", "startd"), DEADLINE, DENIED);
+  }
+
+  /**
+   * Why the startd is down or on its way there, if someone wants that. One that the master tries to
+   * start in vain, as for a GPU that is gone, is nobody's wish.
+   */
+  Optional<String> whyOff(boolean startdRuns) {
+    String state = stateAtMaster();
+    if (state.isEmpty()) {
+      return startdRuns ? Optional.empty() : Optional.of("HTCondor is not running");
+    }
+    return state.matches("Hold.*|Shutdown.*")
+        ? Optional.of("the startd has been turned off")
+        : Optional.empty();
+  }
+
+  /** Empty if no master answers. */
+  private String stateAtMaster() {
+    return new ClassAd(actions.ask(List.of("condor_who", "-quick"), DEADLINE).output())
+        .string("STARTD");
   }
 
   /** The startd stands in for the collector, whose copy is old and on 23.9 finds no slot. */
@@ -122,6 +145,11 @@ final class FenceCommands {
     return startd().slots(constraint).stream().map(Slot::new).toList();
   }
 
+  /** Also those without a GPU, with no more than it takes to tell who may use them. */
+  List<Slot> allSlots() {
+    return startd().allSlots(OCCUPANCY).stream().map(Slot::new).toList();
+  }
+
   /** Null if no startd runs. Fails if one runs and does not answer. */
   @Nullable Slots slots() {
     long deadline = System.nanoTime() + START_UP.toNanos();
@@ -144,7 +172,9 @@ final class FenceCommands {
     String noPid = "The startd does not tell its process id. " + SILENT;
     return new Slots(
         startd.pid().orElseThrow(() -> new EnforceException(noPid)),
-        startd.slots("isString(AssignedGPUs) || TotalSlotGPUs > 0 || PartitionableSlot"));
+        startd.slots(
+            "isString(AssignedGPUs) || TotalSlotGPUs > 0 || PartitionableSlot"
+                + " || (SlotID == 1 && DynamicSlot =!= true)"));
   }
 
   Path addressFile() {

@@ -2,6 +2,11 @@ package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.htcondor.Slot;
+import gpukeeper.util.SafeFiles;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -20,7 +25,10 @@ import org.jspecify.annotations.Nullable;
  * @param binding null if no startd runs
  */
 record FenceFile(
-    NavigableMap<String, NavigableSet<String>> cards, boolean shut, @Nullable Binding binding) {
+    NavigableMap<String, NavigableSet<String>> cards,
+    boolean shut,
+    @Nullable Binding binding,
+    Drain drain) {
   /**
    * What holds for one run of the startd.
    *
@@ -107,6 +115,30 @@ record FenceFile(
     }
   }
 
+  FenceFile(
+      NavigableMap<String, NavigableSet<String>> cards, boolean shut, @Nullable Binding binding) {
+    this(cards, shut, binding, Drain.NONE);
+  }
+
+  /** Advice alone makes no file. */
+  FenceFile with(Drain wanted) {
+    return isEmpty() && !wanted.stands() ? this : new FenceFile(cards, shut, binding, wanted);
+  }
+
+  /** Empty if there is no fence. */
+  static String read(Path path) {
+    try {
+      return new String(SafeFiles.read(path), StandardCharsets.UTF_8);
+    } catch (NoSuchFileException noFence) {
+      return "";
+    } catch (IOException e) {
+      throw new EnforceException(
+          "Cannot read the fence's file ("
+              + SafeFiles.explain(e)
+              + "). Remove it, or run as root.");
+    }
+  }
+
   /** The cards that a file holds. What is not a sound line of ours is skipped. */
   static NavigableMap<String, NavigableSet<String>> cardsIn(String text) {
     NavigableMap<String, NavigableSet<String>> cards = new TreeMap<>();
@@ -123,7 +155,7 @@ record FenceFile(
   }
 
   boolean isEmpty() {
-    return cards.isEmpty() && !shut;
+    return cards.isEmpty() && !shut && !drain.stands();
   }
 
   NavigableSet<String> offline() {
@@ -170,6 +202,7 @@ record FenceFile(
           .append(shut ? "" : FIT.formatted(binding.pid(), refused()));
     }
     text.append(shut ? NO_GPU_JOB.formatted(refused()) : ANY.formatted(refusedByAny()))
+        .append(drain.text())
         .append(extended(OFFLINE))
         .append(extended(START));
     for (String knob : overrides) {

@@ -5,6 +5,7 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.health.LedgerRecord;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -15,6 +16,9 @@ record FenceHistory(Journal journal) {
   private static final String FENCE = "htcondor-fence";
   private static final String UNFENCE = "htcondor-unfence";
   private static final String EVICT = "htcondor-evict";
+  private static final String DRAIN = "htcondor-drain";
+  private static final String RESUME = "htcondor-resume";
+  private static final String RESTART = "htcondor-restart";
 
   /** Whether an operator's {@code forget} is the last word on the card. */
   boolean forgotten(String card) {
@@ -64,12 +68,44 @@ record FenceHistory(Journal journal) {
     standing.forEach(card -> journal.record(card, UNFENCE, "No longer held out of the pool"));
   }
 
+  void recordDrain(Drain drain) {
+    boolean stood =
+        journal.entries().stream()
+            .filter(entry -> entry.type() == LedgerRecord.Type.ACTION)
+            .filter(entry -> DRAIN.equals(entry.code()) || RESUME.equals(entry.code()))
+            .reduce((earlier, later) -> later)
+            .filter(entry -> DRAIN.equals(entry.code()))
+            .isPresent();
+    if (drain.stands() && !stood) {
+      journal.record(LedgerRecord.NODE, DRAIN, "Takes no job: " + drain.reason());
+    } else if (stood && !drain.stands()) {
+      journal.record(LedgerRecord.NODE, RESUME, "No longer drained");
+    }
+  }
+
+  void recordRestart(String why) {
+    journal.record(LedgerRecord.NODE, RESTART, why);
+  }
+
+  /** The cards, and the node, whose fence has ended since then and since our last restart. */
+  Set<String> liftedSince(Instant time) {
+    Set<String> cards = new TreeSet<>();
+    for (LedgerRecord entry : journal.entries()) {
+      if (entry.type() == LedgerRecord.Type.ACTION && RESTART.equals(entry.code())) {
+        cards.clear();
+      } else if (UNFENCE.equals(entry.code()) && entry.time().isAfter(time)) {
+        cards.add(entry.card());
+      }
+    }
+    return cards;
+  }
+
   void recordEviction(String card, String job) {
     journal.record(card, EVICT, job + " was evicted");
   }
 
   /** The cards, and the node, that are out of the pool as far as the ledger knows. */
-  Set<String> standing() {
+  private Set<String> standing() {
     Set<String> cards = new TreeSet<>();
     for (LedgerRecord entry : journal.entries()) {
       if (entry.type() == LedgerRecord.Type.ACTION && FENCE.equals(entry.code())) {

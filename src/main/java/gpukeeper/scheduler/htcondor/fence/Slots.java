@@ -4,6 +4,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.Slot;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -14,7 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What one run of the startd says of its slots that have GPUs or are partitionable. */
+/** What one run of the startd says of its first slot, and those with GPUs or partitionable. */
 record Slots(long pid, List<ClassAd> ads) {
   private static final Pattern REFUSED = Pattern.compile(Slot.FENCE_MARK + "[^\"]*");
   private static final Pattern EXTENDED =
@@ -22,6 +23,10 @@ record Slots(long pid, List<ClassAd> ads) {
 
   Stream<Slot> withGpus() {
     return ads.stream().map(Slot::new).filter(Slot::hasGpus);
+  }
+
+  Optional<Instant> began() {
+    return ProcessHandle.of(pid).flatMap(process -> process.info().startInstant());
   }
 
   List<String> offline() {
@@ -83,6 +88,10 @@ record Slots(long pid, List<ClassAd> ads) {
       if (!wanted.containsAll(fencesIn(slot.policy()))) {
         return Optional.of(slot.name() + " has an old fence");
       }
+    }
+    if (!file.drain().stands()
+        && ads.stream().anyMatch(ad -> new Slot(ad).policy().contains(Slot.DRAIN_MARK))) {
+      return Optional.of("the slots have an old drain");
     }
     Set<String> online = new TreeSet<>();
     withGpus().forEach(slot -> online.addAll(slot.gpuIds()));

@@ -1,5 +1,7 @@
 package gpukeeper.scheduler.htcondor.doctor;
 
+import static org.mockito.Mockito.mock;
+
 import gpukeeper.api.Report;
 import gpukeeper.api.RunFolder;
 import gpukeeper.doctor.DoctorContext;
@@ -356,7 +358,8 @@ class CondorDoctorTest {
 
   private Diagnosis node() {
     DoctorReport report = new DoctorReport();
-    new CondorDoctor(new CondorDoctor.Fencing(null, evict)).diagnose(facts(), context(), report);
+    new CondorDoctor(new CondorDoctor.Fencing(null, evict), mock())
+        .diagnose(facts(), context(), report);
     return new Diagnosis(report.steps());
   }
 

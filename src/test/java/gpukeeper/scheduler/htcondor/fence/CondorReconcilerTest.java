@@ -24,11 +24,13 @@ import gpukeeper.health.Health;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Slot;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -50,6 +52,7 @@ class CondorReconcilerTest {
   private final FenceCommands commands = mock();
   private final Journal journal = mock();
   private final List<String> said = new ArrayList<>();
+  private Drain drain = Drain.NONE;
   private Path file;
 
   @BeforeEach
@@ -163,6 +166,33 @@ class CondorReconcilerTest {
     assertThat(file).content().contains("gpukeeper-fence-node");
   }
 
+  @Test
+  void aDrainOutlastsThePassAtBootAndEndsInSightOfAStartd() {
+    drain = new Drain("lost", "rebooting");
+    when(commands.value("START"))
+        .thenReturn(FenceFileTest.clause("gpukeeper-fence-unbound," + CARD));
+    when(commands.slots()).thenReturn(null, null, SHUT);
+    fence(false);
+    drain = Drain.NONE;
+
+    fence(false);
+    assertThat(file).content().contains(Slot.DRAIN_MARK);
+
+    fence(false);
+    assertThat(file).content().doesNotContain(Slot.DRAIN_MARK);
+  }
+
+  @Test
+  void aSlotWithoutAGpuThatGetsAroundTheDrainFailsThePass() {
+    drain = new Drain("lost", "");
+    when(commands.slots()).thenReturn(SHUT);
+    when(commands.value(any())).thenReturn("");
+    String loosened = "Name = \"slot2\"\nStart = (" + Slot.DRAIN_CLAUSE + ") || Owner == \"bob\"";
+    when(commands.allSlots()).thenReturn(List.of(new Slot(new ClassAd(loosened))));
+
+    assertThatThrownBy(() -> fence(false)).hasMessageContaining("slot2 still takes jobs");
+  }
+
   private static NodeVerdicts node(Cause cause) {
     return new NodeVerdicts("boot", List.of(cause), List.of());
   }
@@ -175,6 +205,8 @@ class CondorReconcilerTest {
 
   private void pass(NodeVerdicts verdicts, boolean dryRun) {
     Actions actions = new Actions(dryRun, step -> said.add(step.text()));
-    new CondorReconciler(verdicts, actions, new FenceHistory(journal), commands, file, null).run();
+    FenceHistory history = new FenceHistory(journal);
+    Restart restart = new Restart(verdicts, actions, history, commands, false, Optional::empty);
+    new CondorReconciler(verdicts, drain, actions, history, commands, file, null, restart).run();
   }
 }

@@ -22,8 +22,11 @@ import gpukeeper.health.Health;
 import gpukeeper.scheduler.htcondor.ClassAd;
 import gpukeeper.scheduler.htcondor.Slot;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.Chars;
@@ -39,6 +42,8 @@ class EvictionTest {
 
   private final FenceCommands commands = mock();
   private final Journal journal = mock();
+  private final List<String> said = new ArrayList<>();
+  private Supplier<Optional<String>> barred = Optional::empty;
 
   @Test
   void newVerdictsCutTheGraceShort() {
@@ -85,6 +90,25 @@ class EvictionTest {
     verify(commands, never()).vacate(any(), anyBoolean());
   }
 
+  @Test
+  void theTurnIsAskedForOnlyWithAJobToEvictWhichWaitsWithoutIt() {
+    barred =
+        () -> {
+          said.add("asked");
+          return Optional.of("the fleet is paused");
+        };
+    evict(BUSY + "Activity = \"Idle\"", Duration.ZERO);
+    assertThat(said).isEmpty();
+
+    evict(BUSY, Duration.ZERO);
+
+    assertThat(said)
+        .containsExactly(
+            "asked",
+            "Job 1.0 in slot1 holds a failed GPU. Its eviction waits, as the fleet is paused.");
+    verify(commands, never()).vacate(any(), anyBoolean());
+  }
+
   @Property(seed = "1")
   void whateverAJobWritesIntoItsAdMakesThreeAds(
       @ForAll @Chars({'A', ' ', '=', '1', '\n', '\r', '-', '*'}) String text) {
@@ -100,7 +124,12 @@ class EvictionTest {
     NodeVerdicts verdicts = new NodeVerdicts("boot", List.of(), List.of(failed));
     Slots slots = new Slots(7, ClassAd.all(ad));
     new Eviction(
-            new Actions(false, step -> {}), commands, new FenceHistory(journal), grace, () -> true)
+            new Actions(false, step -> said.add(step.text())),
+            commands,
+            new FenceHistory(journal),
+            grace,
+            () -> true,
+            barred)
         .run(new FencedGpus(verdicts, Map.of(), slots.ads(), card -> false), slots);
   }
 }

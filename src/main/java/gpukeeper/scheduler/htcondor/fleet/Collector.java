@@ -1,0 +1,132 @@
+package gpukeeper.scheduler.htcondor.fleet;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.Startd;
+import gpukeeper.util.SafeFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * One collector of {@code COLLECTOR_HOST}. Each query names its type of ad, since any user may put
+ * a submitter's ad there, with whatever attributes.
+ */
+record Collector(String host, Actions actions) {
+  static final String TYPE = "GpuKeeper";
+  static final String CLAIM = "GpuKeeperClaim";
+  static final String PAUSE = "GpuKeeperPause";
+  static final String MACHINE = "Machine";
+
+  private static final Duration DEADLINE = Duration.ofSeconds(15);
+
+  /** One slot of each machine. {@code DetectedGPUs} stays while its GPUs are offline. */
+  private static final String GPU_NODE =
+      "SlotID == 1 && DynamicSlot =!= true && (isString(DetectedGPUs) || TotalGPUs > 0)"
+          + " && Absent =!= true && Offline =!= true && IS_GLIDEIN =!= true";
+
+  /** Whole seconds, and two machines' clocks. */
+  private static final int SLACK_SECONDS = 3;
+
+  /** The claims, and the pause as it was sent. */
+  List<ClassAd> ours() {
+    return query("true", "Name," + MACHINE + "," + CLAIM + "," + PAUSE, "-subsystem", TYPE);
+  }
+
+  List<ClassAd> pausingMasters() {
+    return query("isString(" + PAUSE + ")", MACHINE + "," + PAUSE, "-master");
+  }
+
+  List<ClassAd> gpuNodes() {
+    return query(GPU_NODE, MACHINE + ",DaemonStartTime", "-startd");
+  }
+
+  /**
+   * False while it is young and the pool may be older, as it then lacks ads that it had before.
+   *
+   * @param round the time in which every daemon reports
+   */
+  boolean knowsThePool(List<ClassAd> gpuNodes, Duration round) {
+    // It also has other collectors' ads. Its own is brought up to date for each query.
+    ClassAd own =
+        query("true", "StatsLastUpdateTime,StatsLifetime,MonitorSelfAge", "-collector").stream()
+            .max(Comparator.comparingDouble(ad -> numberOr(ad, "StatsLastUpdateTime", 0)))
+            .orElse(new ClassAd(""));
+    double age = numberOr(own, "StatsLifetime", numberOr(own, "MonitorSelfAge", 0));
+    double now = numberOr(own, "StatsLastUpdateTime", (double) Instant.now().getEpochSecond());
+    return age > round.toSeconds()
+        || (!gpuNodes.isEmpty()
+            && gpuNodes.stream()
+                .allMatch(ad -> ad.number("DaemonStartTime") >= now - age - SLACK_SECONDS));
+  }
+
+  private static double numberOr(ClassAd ad, String name, double otherwise) {
+    return ad.hasNumber(name) ? ad.number(name) : otherwise;
+  }
+
+  /** Adds or replaces an ad. Every string must be {@code ConfigFiles.plain}. */
+  void publish(String name, String attributes, long lifetimeSeconds) {
+    advertise(
+        "UPDATE_AD_GENERIC",
+        "MyType = \"%s\"\nName = \"%s\"\nClassAdLifetime = %s\n%s"
+            .formatted(TYPE, name, lifetimeSeconds, attributes));
+  }
+
+  void remove(String name) {
+    advertise(
+        "INVALIDATE_ADS_GENERIC",
+        "MyType = \"Query\"\nTargetType = \"%1$s\"\nName = \"%2$s\"\nRequirements = Name == \"%2$s\"\n"
+            .formatted(TYPE, name));
+  }
+
+  void checkAccess() {
+    List<String> command = List.of("condor_ping", "-pool", host, "-type", "collector", "DAEMON");
+    Actions.outputOf(command, actions.ask(command, DEADLINE), refusal());
+  }
+
+  String refusal() {
+    return ("The collector %s must give this machine's root DAEMON access: run this as root, and"
+            + " see ALLOW_DAEMON there, that the token in /etc/condor/tokens.d is not limited to"
+            + " ADVERTISE_STARTD and the like, and the CollectorLog.")
+        .formatted(host);
+  }
+
+  private void advertise(String verb, String ad) {
+    try {
+      Path file = Files.createTempFile("gpukeeper-fleet", ".ad");
+      try {
+        Files.writeString(file, ad);
+        List<String> command = List.of("condor_advertise", "-tcp", "-pool", host, verb, "" + file);
+        actions.change(command, DEADLINE, refusal());
+      } finally {
+        Files.delete(file);
+      }
+    } catch (IOException e) {
+      throw new EnforceException(
+          "Cannot write an ad for the collector (" + SafeFiles.explain(e) + ").",
+          "Make room in the folder for temporary files.");
+    }
+  }
+
+  private List<ClassAd> query(String constraint, String attributes, String... type) {
+    List<String> command = new ArrayList<>(List.of(Startd.STATUS, "-pool", host));
+    command.addAll(List.of(type));
+    command.addAll(List.of("-long", "-attributes", attributes, "-constraint", constraint));
+    String remedy = "See that the collector runs, and that its ALLOW_READ lets this machine in.";
+    try {
+      return ClassAd.all(Actions.outputOf(command, actions.ask(command, DEADLINE), remedy));
+    } catch (EnforceException e) {
+      if (!e.remedy.equals(remedy)) {
+        throw e;
+      }
+      // HTCondor's own complaint is a page long.
+      throw new EnforceException("The collector " + host + " does not answer.", remedy);
+    }
+  }
+}
