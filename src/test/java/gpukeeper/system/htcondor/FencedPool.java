@@ -32,7 +32,7 @@ final class FencedPool implements AutoCloseable {
       """;
 
   /** A job that notes its GPUs, and ends when {@link #letJobsEnd} has been called. */
-  private static final String JOB =
+  static final String JOB =
       """
       executable = /bin/sh
       arguments = "-c 'echo $_CONDOR_AssignedGPUs >>started; until [ -e /go ]; do sleep 0.3; done'"

@@ -14,6 +14,8 @@ public final class CondorPool extends Sandbox {
   private static final String CONFIG_FOLDER = "/etc/condor/config.d/";
   private static final String HISTORY_FILE = "condor/history";
 
+  private String lastBirth = "";
+
   private CondorPool(DebianRoot root, Path... shared) {
     super("condor", root, Network.OWN, shared);
   }
@@ -55,19 +57,29 @@ public final class CondorPool extends Sandbox {
 
   /** Kills the running jobs, and returns when the collector shows the new startd's slot. */
   public void restartStartd() {
-    String before = startdBirth();
+    stopStartd();
+    startStartd();
+  }
+
+  /** Kills the running jobs, and returns when the startd has ended. */
+  public void stopStartd() {
+    lastBirth = startdBirth();
     run("condor_off", "-fast", "-daemon", "startd").text();
     await(
         "the startd to end",
         Host.PATIENCE,
         () -> run("pgrep", "-x", "condor_startd").status() != 0);
+  }
+
+  /** Follows {@link #stopStartd}, and returns when the collector shows the new startd's slot. */
+  public void startStartd() {
     run("condor_on", "-daemon", "startd").text();
     await(
         "the new startd's slot",
         Host.PATIENCE,
         () -> {
           String now = startdBirth();
-          return !now.isEmpty() && !now.equals(before);
+          return !now.isEmpty() && !now.equals(lastBirth);
         });
   }
 
