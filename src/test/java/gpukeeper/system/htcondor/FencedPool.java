@@ -156,10 +156,15 @@ final class FencedPool implements AutoCloseable {
     command.addAll(List.of(words));
     command.addAll(List.of("--state-dir", daemon.stateDir().toString()));
     command.addAll(List.of("--run-dir", daemon.runDir().toString()));
-    command.addAll(List.of("--nvml-library", nvml.library().toString()));
-    command.addAll(List.of("--kernel-log", daemon.host().kernelLog().toString()));
-    command.addAll(List.of("--sys-root", daemon.host().root().toString()));
+    command.addAll(sourceFlags());
     return pool.run(command.toArray(String[]::new));
+  }
+
+  List<String> sourceFlags() {
+    return List.of(
+        "--nvml-library=" + nvml.library(),
+        "--kernel-log=" + daemon.host().kernelLog(),
+        "--sys-root=" + daemon.host().root());
   }
 
   /** What a pass printed. It must have ended well. */

@@ -60,9 +60,9 @@ public record HealChecks(HealPolicy policy, Reboot reboot, boolean evict) {
     }
   }
 
-  /** HTCondor 25.14 leaves out the slot that it cannot fill. */
+  /** From 24.2 on a startd leaves out the slot that it cannot fill. */
   private static boolean diesWithoutAGpu(StartdFacts facts) {
-    return facts.version().matches("2[34]\\..*")
+    return !facts.isAtLeast("24.2.0")
         && facts.files().names("(?i)SLOT_TYPE_\\d+").stream()
             .anyMatch(
                 type -> facts.files().raw(type).matches("(?i).*gpus *[=:] *\\d++(?! *[%/]).*"));

@@ -26,10 +26,10 @@ record Collector(String host, Actions actions) {
 
   private static final Duration DEADLINE = Duration.ofSeconds(15);
 
-  /** One slot of each machine. {@code DetectedGPUs} stays while its GPUs are offline. */
-  private static final String GPU_NODE =
-      "SlotID == 1 && DynamicSlot =!= true && (isString(DetectedGPUs) || TotalGPUs > 0)"
-          + " && Absent =!= true && Offline =!= true && IS_GLIDEIN =!= true";
+  /** One slot of each machine that is up, and is the site's own. */
+  private static final String NODE =
+      "SlotID == 1 && DynamicSlot =!= true && Absent =!= true && Offline =!= true"
+          + " && IS_GLIDEIN =!= true";
 
   /** Whole seconds, and two machines' clocks. */
   private static final int SLACK_SECONDS = 3;
@@ -43,8 +43,9 @@ record Collector(String host, Actions actions) {
     return query("isString(" + PAUSE + ")", MACHINE + "," + PAUSE, "-master");
   }
 
+  /** {@code DetectedGPUs} stays while a node's GPUs are offline. */
   List<ClassAd> gpuNodes() {
-    return query(GPU_NODE, MACHINE + ",DaemonStartTime", "-startd");
+    return query(NODE + " && (isString(DetectedGPUs) || TotalGPUs > 0)", MACHINE, "-startd");
   }
 
   /**
@@ -52,7 +53,7 @@ record Collector(String host, Actions actions) {
    *
    * @param round the time in which every daemon reports
    */
-  boolean knowsThePool(List<ClassAd> gpuNodes, Duration round) {
+  boolean knowsThePool(Duration round) {
     // It also has other collectors' ads. Its own is brought up to date for each query.
     ClassAd own =
         query("true", "StatsLastUpdateTime,StatsLifetime,MonitorSelfAge", "-collector").stream()
@@ -60,10 +61,12 @@ record Collector(String host, Actions actions) {
             .orElse(new ClassAd(""));
     double age = numberOr(own, "StatsLifetime", numberOr(own, "MonitorSelfAge", 0));
     double now = numberOr(own, "StatsLastUpdateTime", (double) Instant.now().getEpochSecond());
-    return age > round.toSeconds()
-        || (!gpuNodes.isEmpty()
-            && gpuNodes.stream()
-                .allMatch(ad -> ad.number("DaemonStartTime") >= now - age - SLACK_SECONDS));
+    if (age > round.toSeconds()) {
+      return true;
+    }
+    List<ClassAd> startds = query(NODE, "DaemonStartTime", "-startd");
+    return !startds.isEmpty()
+        && startds.stream().allMatch(it -> it.number("DaemonStartTime") >= now - age - SLACK_SECONDS);
   }
 
   private static double numberOr(ClassAd ad, String name, double otherwise) {

@@ -58,8 +58,8 @@ public final class CondorFleet implements Fleet {
     List<Answer> answers =
         fromEach(
             collector -> {
+              boolean whole = collector.knowsThePool(round);
               List<ClassAd> nodes = collector.gpuNodes();
-              boolean whole = collector.knowsThePool(nodes, round);
               List<ClassAd> ads = new ArrayList<>(collector.pausingMasters());
               ads.addAll(collector.ours());
               return new Answer(ads, nodes, whole);
