@@ -225,6 +225,46 @@ class CondorHealIT {
   @ParameterizedTest
   @EnumSource
   @Tag("long")
+  void aFailedNodeHealsThoughItsStartdHangsInDiscovery(DebianRoot root, @TempDir Path dir) {
+    try (FencedPool node = healed(root, dir, 2, "")) {
+      CondorPool pool = node.pool;
+      node.failSwitch();
+      enforceUntil(node, "run: step reboot");
+
+      pool.stopStartd();
+      node.daemon.reboot().start();
+      node.failSwitch();
+      String hangs = "/etc/condor/config.d/70-hangs.conf";
+      pool.write(hangs, "MACHINE_RESOURCE_INVENTORY_GPUs = /bin/sleep 999\n");
+      pool.run("condor_on", "-daemon", "startd").text();
+      pool.await("discovery", PATIENCE, () -> pool.run("pgrep", "-f", "sleep 999").status() == 0);
+      pool.await("the power cycle", PATIENCE.multipliedBy(2), () -> {
+            node.pass();
+            return steps(node).contains("power-cycle");
+          });
+      assertThat(steps(node)).containsExactly("reboot", "power-cycle");
+    }
+  }
+
+  @Test
+  @Tag("long")
+  void afterAFaultOfTheNodeEveryCardIsProved(@TempDir Path dir) {
+    try (FencedPool node = healed(DebianRoot.FORKY, dir, 2, "")) {
+      node.failSwitch();
+      enforceUntil(node, "run: step reboot");
+      boot(node, 2);
+      node.gpukeeper("enforce", "--fence-only").text();
+      assertThat(node.offered()).isEmpty();
+      enforceUntil(node, "No GPU is fenced");
+      assertThat(steps(node))
+          .containsExactlyInAnyOrder("reboot", "test " + uuid(0), "test " + uuid(1));
+      assertThat(node.offered()).containsExactly(id(0), id(1));
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  @Tag("long")
   void aTestByHandRefusesABusyCardAndKeepsAFullQueueOffAFreeOne(
       DebianRoot root, @TempDir Path dir) {
     try (FencedPool node = healed(root, dir, 2, "")) {

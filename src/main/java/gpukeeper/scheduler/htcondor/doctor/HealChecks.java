@@ -26,6 +26,13 @@ public record HealChecks(HealPolicy policy, Reboot reboot, boolean evict) {
               + " gone. Healing goes on, but the other cards do no work meanwhile.",
           "Use one partitionable slot with GPUs=100%.");
     }
+    if (policy.enabled() && facts != null && !facts.setUp()) {
+      report.note(
+          HEAL,
+          "A monitor such as condor_gpu_utilization keeps the cards open, and the driver resets"
+              + " none that is in use. Each reset would then end in a reboot.",
+          "Replace it with the lines of `gpukeeper setup htcondor`.");
+    }
     if (policy.enabled() || evict) {
       examineAccess(report);
     }

@@ -67,14 +67,15 @@ public record CondorFence(
   public Standing look(NodeVerdicts verdicts, Actions actions) {
     FenceCommands commands = new FenceCommands(actions);
     String text = FenceFile.read(file(commands));
-    Slots slots = commands.slots();
+    boolean drained = Drain.in(new ClassAd(text)).stands();
+    Slots slots = drained ? commands.slotsOfDrained() : commands.slots();
     List<ClassAd> ads = slots == null ? List.of() : slots.ads();
     FencedGpus held = new FencedGpus(verdicts, FenceFile.cardsIn(text), ads, card -> false);
     Occupancy node = new Occupancy(verdicts, held, slots == null ? List.of() : commands.allSlots());
     return new Standing(
         node.busy(),
         node.outOfReach(commands.value(FenceFile.OFFLINE)),
-        Drain.in(new ClassAd(text)).stands() && node.isDrainedAndIdle(),
+        drained && node.isDrainedAndIdle(),
         reboot.isComing(Instant.now()),
         node.theirs().or(() -> commands.whyOff(slots != null)).orElse(null),
         reboot.whyImpossible().orElse(null));

@@ -118,10 +118,10 @@ record CondorReconciler(
 
   /** Null if no startd runs. One that hangs finds the new fences when it is restarted. */
   private @Nullable Slots look() {
+    String text = read();
     try {
-      return commands.slots();
+      return Drain.in(new ClassAd(text)).stands() ? commands.slotsOfDrained() : commands.slots();
     } catch (EnforceException silent) {
-      String text = read();
       FenceFile file = fileFor(fencedGpus(List.of()), null);
       if (!FenceFile.cardsIn(text).keySet().containsAll(file.cards().keySet())
           || (file.shut() && !FenceFile.isShut(text))) {

@@ -1,5 +1,7 @@
 package gpukeeper.scheduler.htcondor.fence;
 
+import java.time.Instant;
+import java.util.stream.Stream;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.htcondor.ClassAd;
@@ -100,7 +102,7 @@ final class FenceCommands {
    * start in vain, as for a GPU that is gone, is nobody's wish.
    */
   Optional<String> whyOff(boolean startdRuns) {
-    String state = stateAtMaster();
+    String state = master().string("STARTD");
     if (state.isEmpty()) {
       return startdRuns ? Optional.empty() : Optional.of("HTCondor is not running");
     }
@@ -110,9 +112,8 @@ final class FenceCommands {
   }
 
   /** Empty if no master answers. */
-  private String stateAtMaster() {
-    return new ClassAd(actions.ask(List.of("condor_who", "-quick"), DEADLINE).output())
-        .string("STARTD");
+  private ClassAd master() {
+    return new ClassAd(actions.ask(List.of("condor_who", "-quick"), DEADLINE).output());
   }
 
   /** The startd stands in for the collector, whose copy is old and on 23.9 finds no slot. */
@@ -154,7 +155,7 @@ final class FenceCommands {
   @Nullable Slots slots() {
     long deadline = System.nanoTime() + START_UP.toNanos();
     // A tool would go on trying the address of a startd that has crashed.
-    while (startdRuns()) {
+    while (running("condor_startd").findAny().isPresent()) {
       try {
         return ask();
       } catch (EnforceException notYet) {
@@ -165,6 +166,26 @@ final class FenceCommands {
       }
     }
     return null;
+  }
+
+  /**
+   * As {@link #slots}, for a node whose file drains it. A startd that has never got ready counts as
+   * none then: it waits for a driver that hangs, which only the next remedy can end.
+   */
+  @Nullable Slots slotsOfDrained() {
+    Instant longAgo = Instant.now().minus(START_UP);
+    if (running("condor_startd").anyMatch(it -> it.startInstant().orElse(longAgo).isBefore(longAgo))
+        && running("condor_starter").findAny().isEmpty()) {
+      try {
+        return ask();
+      } catch (EnforceException silent) {
+        ClassAd master = master();
+        if (!master.string("STARTD").isEmpty() && !master.string("STARTD_State").equals("Ready")) {
+          return null;
+        }
+      }
+    }
+    return slots();
   }
 
   private Slots ask() {
@@ -200,9 +221,9 @@ final class FenceCommands {
   }
 
   /** After an upgrade the kernel calls the program {@code condor_startd (deleted)}. */
-  private static boolean startdRuns() {
+  private static Stream<ProcessHandle.Info> running(String program) {
     return ProcessHandle.allProcesses()
-        .flatMap(process -> process.info().command().stream())
-        .anyMatch(program -> program.matches("(.*/)?condor_startd( \\(deleted\\))?"));
+        .map(ProcessHandle::info)
+        .filter(it -> it.command().orElse("").matches("(.*/)?" + program + "( \\(deleted\\))?"));
   }
 }

@@ -58,6 +58,7 @@ class CondorReconcilerTest {
   @BeforeEach
   void start(@TempDir Path folder) {
     file = folder.resolve("fence.conf");
+    when(commands.slotsOfDrained()).then(call -> commands.slots());
   }
 
   @Test
