@@ -75,6 +75,16 @@ groups:
           summary: "{{ $labels.instance }} has a fault that stops all its GPUs."
           runbook: docs/dashboards.md#gpunodefailed
 
+      # One alert for all nodes, since it is half of a cluster that has the fault.
+      - alert: GpuFencesWithheld
+        expr: count by (job) (gpukeeper_node_fault{code="fence-withheld"} == 1)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Rules fence half of the GPU nodes, and the brake withholds the fences of {{ $value }} more."
+          runbook: docs/dashboards.md#gpufenceswithheld
+
       - alert: GpuDriverDown
         expr: |
           gpukeeper_node_fault{code="driver"} == 1

@@ -26,6 +26,28 @@ tests:
         eval_time: 30m
         exp_samples: [{value: 1}]
 
+  - name: the brake withholds fences
+    input_series:
+      - series: gpukeeper_node_fault{job="gpukeeper", instance="n1", code="fence-withheld"}
+        values: 1x300
+      - series: gpukeeper_node_fault{job="gpukeeper", instance="n2", code="fence-withheld"}
+        values: 1x300
+      # This one lost a race, and had room at its next pass.
+      - series: gpukeeper_node_fault{job="other", instance="n3", code="fence-withheld"}
+        values: 1 1 stale
+    alert_rule_test:
+      - alertname: GpuFencesWithheld
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: gpukeeper}
+            exp_annotations:
+              summary: Rules fence half of the GPU nodes, and the brake withholds the fences of 2 more.
+              runbook: docs/dashboards.md#gpufenceswithheld
+    promql_expr_test:
+      - expr: count(count_over_time(ALERTS{alertstate="firing"}[30m]))
+        eval_time: 30m
+        exp_samples: [{value: 1}]
+
   - name: a degraded GPU
     input_series:
       - series: gpukeeper_gpu_info{instance="n1", gpu="2", uuid="GPU-a", slot="Slot 3", serial="S1"}

@@ -3,6 +3,7 @@ package gpukeeper.api;
 import gpukeeper.health.Health;
 import gpukeeper.health.verdict.Fence;
 import gpukeeper.health.verdict.Finding;
+import gpukeeper.health.verdict.RuleFences;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * The part of a {@link Report} whose change calls for a pass of {@code enforce}. Readings, times
  * and passing degradations are left out. The names of the components are part of the stored format.
  *
- * @param faults the codes of the node's own failures
+ * @param faults the codes of the node's own failures, but for those whose fence is withheld
  */
 public record FenceSummary(int version, String boot, List<String> faults, List<Gpu> gpus) {
   private static final int VERSION = 1;
@@ -30,7 +31,9 @@ public record FenceSummary(int version, String boot, List<String> faults, List<G
     return new FenceSummary(
         VERSION,
         node.boot(),
-        failures(node.findings()),
+        failures(node.findings()).stream()
+            .filter(code -> !(node.withholdsFences() && RuleFences.isByRule(code)))
+            .toList(),
         node.gpus().stream().map(FenceSummary::gpu).toList());
   }
 

@@ -27,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param id the UUID, or what stands in for one that was never known
  * @param index null if the driver does not list the card
+ * @param ruleFence whether only rules ask for its fence; if it is not {@code fenced} then, the
+ *     brake withholds that
  * @param refused the readings and parts that the driver will not give to the daemon, or {@link
  *     #WHOLE_CARD}
  */
@@ -39,6 +41,7 @@ public record GpuReport(
     Health health,
     boolean fenced,
     boolean quarantined,
+    boolean ruleFence,
     List<String> reasons,
     List<Finding> findings,
     Location location,
@@ -85,6 +88,7 @@ public record GpuReport(
         gpu.verdict().health(),
         gpu.verdict().fenced(),
         gpu.verdict().quarantined(),
+        gpu.verdict().ruleFence(),
         gpu.verdict().sentences(),
         Stream.concat(
                 gpu.verdict().findings().stream(),

@@ -3,6 +3,7 @@ package gpukeeper.api;
 import gpukeeper.gpu.DriverStatus;
 import gpukeeper.gpu.InfinibandPort;
 import gpukeeper.gpu.SiteCheck;
+import gpukeeper.health.BrakeRecords;
 import gpukeeper.health.Health;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.node.NodeState;
@@ -72,6 +73,11 @@ public record Report(
         node.ports(),
         node.checks(),
         node.gpus().stream().map(GpuReport::of).toList());
+  }
+
+  /** Whether the brake withholds the fences by rule, of the node and of its cards. */
+  public boolean withholdsFences() {
+    return findings.stream().anyMatch(finding -> BrakeRecords.WITHHELD.equals(finding.code()));
   }
 
   public boolean isDetached() {

@@ -105,7 +105,7 @@ final class StatusView {
           gpu.name(),
           place != null ? place : gpu.pciBusId(),
           Text.word(gpu.health()),
-          gpu.fenced() ? "fenced" : null,
+          gpu.fenced() ? "fenced" : gpu.ruleFence() ? "withheld" : null,
           figure(gpu.reading(Reading.POWER), " W"),
           figure(gpu.reading(Reading.POWER_MAX), " W"),
           figure(100 * gpu.reading(Reading.UTILIZATION), " %"),

@@ -1,7 +1,6 @@
 package gpukeeper.cli;
 
 import gpukeeper.config.ConfigException;
-import gpukeeper.daemon.Schedulers;
 import gpukeeper.installation.Installation;
 import gpukeeper.usage.JobHistory;
 import gpukeeper.usage.JobReport;
@@ -12,12 +11,9 @@ import gpukeeper.usage.QueryLog;
 import gpukeeper.usage.TypedTime;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
-import gpukeeper.util.Program;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
 import java.time.ZonedDateTime;
-import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -149,29 +145,6 @@ final class UsageCommand extends Subcommand {
   }
 
   private Map.Entry<String, JobHistory> history() {
-    Map<String, JobHistory> all = Schedulers.histories();
-    String names = Text.either(List.copyOf(all.keySet()));
-    List<Map.Entry<String, JobHistory>> asked =
-        all.entrySet().stream()
-            .filter(
-                one -> scheduler == null || one.getKey().equals(scheduler.toLowerCase(Locale.ROOT)))
-            .toList();
-    if (asked.isEmpty()) {
-      throw new ConfigException("Bad value for --scheduler. Write " + names + ".");
-    }
-    List<Map.Entry<String, JobHistory>> here =
-        asked.stream().filter(one -> Program.onPath(one.getValue().program()).isPresent()).toList();
-    if (here.isEmpty()) {
-      throw new Failure(
-          "There is no %s on PATH. Run this on a login node or access point. On a GPU node,"
-                  .formatted(
-                      Text.either(asked.stream().map(one -> one.getValue().program()).toList()))
-              + " `gpukeeper jobs` has that node's jobs.");
-    }
-    if (here.size() > 1) {
-      throw new ConfigException(
-          "The programs of several schedulers are installed here. Add --scheduler " + names + ".");
-    }
-    return here.get(0);
+    return SchedulerHere.find(scheduler, " On a GPU node, `gpukeeper jobs` has that node's jobs.");
   }
 }

@@ -25,6 +25,12 @@ public record GpuVerdict(
     return health == Health.FAILED;
   }
 
+  /** As a pass treats it while the brake withholds its fence. */
+  GpuVerdict leftAtWork() {
+    List<Cause> harmless = causes.stream().filter(it -> !it.isFailure() && !it.isFence()).toList();
+    return new GpuVerdict(ref, failed() ? Health.DEGRADED : health, false, false, harmless);
+  }
+
   public boolean has(String code) {
     return causes.stream().anyMatch(cause -> cause.code().equals(code));
   }

@@ -7,31 +7,48 @@ import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
 import gpukeeper.health.inventory.Location;
 import gpukeeper.health.verdict.Finding;
+import gpukeeper.health.verdict.RuleFences;
 import gpukeeper.util.Text;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a scheduler must agree with. It comes from an unprivileged daemon and goes into root's files
  * and commands, so every part is checked on the way.
  *
+ * <p>What the brake withholds is only in {@code byRule}, so that no scheduler need know of it: such
+ * a card is here one that works, and such a failure of the node is not among the causes.
+ *
  * @param causes the findings of the node itself
  */
-public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpus) {
+public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpus, ByRule byRule) {
+  /** The node's failures and the fenced cards that only rules ask to keep from work. */
+  public record ByRule(List<Cause> causes, List<GpuVerdict> gpus, boolean withheld) {
+    public boolean isEmpty() {
+      return causes.isEmpty() && gpus.isEmpty();
+    }
+  }
+
   /** What a GPU's id, UUID or MIG UUID may look like. */
   public static final Pattern ID = Pattern.compile("[A-Za-z][A-Za-z0-9:./-]{0,95}");
 
   /** The node's faults that stop work which is under way on any card. */
-  public static final Set<String> OF_EVERY_CARD =
-      Set.of("driver-silent", "node-reboot-required", "nvswitch-fatal", "fabric-failed");
+  public static final Set<String> OF_EVERY_CARD = RuleFences.OF_EVERY_CARD;
 
   private static final Pattern WORD = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
   private static final Pattern DEVICE_FILE = Pattern.compile("/dev/nvidia\\d{1,4}");
   private static final int LONGEST_LIST = 1024;
   private static final int LONGEST_MEANING = 200;
+
+  /** With nothing that the brake could withhold. */
+  public NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpus) {
+    this(boot, causes, gpus, new ByRule(List.of(), List.of(), false));
+  }
 
   /** Refuses a report that is not ready, or that no sound daemon would write. */
   public static NodeVerdicts of(Report report) {
@@ -49,7 +66,40 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
     if (gpus.stream().map(GpuVerdict::id).distinct().count() < gpus.size()) {
       throw unsound("list of GPUs", "one id twice");
     }
-    return new NodeVerdicts(text("boot", report.boot(), WORD), causes(report.findings()), gpus);
+    List<Cause> causes = causes(report.findings());
+    Set<String> ruled =
+        report.gpus().stream()
+            .filter(GpuReport::ruleFence)
+            .map(GpuReport::id)
+            .collect(Collectors.toSet());
+    ByRule byRule =
+        new ByRule(
+            causes.stream().filter(it -> it.isFailure() && RuleFences.isByRule(it.code())).toList(),
+            gpus.stream().filter(gpu -> ruled.contains(gpu.id())).toList(),
+            false);
+    return new NodeVerdicts(text("boot", report.boot(), WORD), causes, gpus, byRule)
+        .withholding(report.withholdsFences());
+  }
+
+  /** With the fences by rule withheld, or with them placed. */
+  public NodeVerdicts withholding(boolean withheld) {
+    if (withheld == byRule.withheld()) {
+      return this;
+    }
+    Stream<Cause> others = causes.stream().filter(cause -> !byRule.causes().contains(cause));
+    return new NodeVerdicts(
+        boot,
+        (withheld ? others : Stream.concat(byRule.causes().stream(), others)).toList(),
+        gpus.stream()
+            .map(
+                gpu ->
+                    byRule.gpus().stream()
+                        .filter(fenced -> fenced.id().equals(gpu.id()))
+                        .map(fenced -> withheld ? fenced.leftAtWork() : fenced)
+                        .findFirst()
+                        .orElse(gpu))
+            .toList(),
+        new ByRule(byRule.causes(), byRule.gpus(), withheld));
   }
 
   public Optional<GpuVerdict> gpu(String id) {
@@ -74,7 +124,8 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
                     gpu.cleared()
                         ? new GpuVerdict(gpu.ref(), Health.UNKNOWN, false, false, gpu.causes())
                         : gpu)
-            .toList());
+            .toList(),
+        byRule);
   }
 
   /** The GPUs that must be kept from work. */
@@ -126,7 +177,7 @@ public record NodeVerdicts(String boot, List<Cause> causes, List<GpuVerdict> gpu
                 .map(mig -> text("MIG uuid", mig.uuid(), ID))
                 .toList()),
         present("health", gpu.health()),
-        gpu.fenced(),
+        gpu.fenced() || gpu.ruleFence(),
         gpu.quarantined(),
         causes(gpu.findings()));
   }

@@ -29,6 +29,8 @@ public final class GpuHistory {
   private final Map<String, Filed> lastCleared = new HashMap<>();
   private final Map<String, Filed> baselineRecords = new HashMap<>();
   private final List<Filed> losses = new ArrayList<>();
+  private @Nullable Filed lastOfBrake;
+  private long passedAt = -1;
 
   void add(Filed filed) {
     LedgerRecord entry = filed.entry();
@@ -40,6 +42,9 @@ public final class GpuHistory {
           lastOfType.put(entry.type(), filed);
         } else if (ServiceRecords.include(entry)) {
           service.add(filed);
+          passedAt = entry.isPassedTest() ? filed.place() : passedAt;
+        } else if (BrakeRecords.include(entry)) {
+          lastOfBrake = filed;
         } else {
           baselineRecords.put(entry.code(), filed);
         }
@@ -66,7 +71,8 @@ public final class GpuHistory {
     Stream<Filed> latest =
         Stream.of(lastOfType, lastFault, lastCleared, baselineRecords)
             .flatMap(map -> map.values().stream());
-    return Stream.of(latest, losses.stream(), service.all()).flatMap(part -> part);
+    return Stream.of(latest, losses.stream(), service.all(), Stream.ofNullable(lastOfBrake))
+        .flatMap(part -> part);
   }
 
   public Optional<LedgerRecord> lastSeen() {
@@ -140,6 +146,19 @@ public final class GpuHistory {
     LedgerRecord entry = fault.entry();
     return fault.place() >= Math.max(releasedAt(), placeOf(lastCleared.get(keyOf(entry))))
         && counts.test(entry);
+  }
+
+  /** Open or not, those that neither a passed test nor a release has followed. */
+  public Stream<Filed> faultsSinceProof() {
+    long proved = Math.max(releasedAt(), passedAt);
+    return lastFault.values().stream().filter(fault -> fault.place() > proved);
+  }
+
+  /** See {@link BrakeRecords#WITHHELD}. */
+  public Optional<Filed> withholdingIn(String boot) {
+    return Optional.ofNullable(lastOfBrake)
+        .filter(it -> it.entry().boot().equals(boot))
+        .filter(it -> BrakeRecords.WITHHELD.equals(it.entry().code()));
   }
 
   public Optional<Filed> quarantine() {

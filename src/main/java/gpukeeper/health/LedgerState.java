@@ -43,6 +43,7 @@ public final class LedgerState {
     } else if (entry.type() != LedgerRecord.Type.ACTION
         || DrainRecords.include(entry)
         || ServiceRecords.include(entry)
+        || BrakeRecords.include(entry)
         || Baseline.isConcerned(entry)) {
       histories.computeIfAbsent(entry.card(), card -> new GpuHistory()).add(filed);
     }

@@ -55,7 +55,7 @@ public final class Installation {
     return Path.of(System.getProperty("gpukeeper.home", ".")).toAbsolutePath();
   }
 
-  static String operator() {
+  public static String operator() {
     return Objects.requireNonNullElse(System.getenv("SUDO_USER"), System.getProperty("user.name"));
   }
 

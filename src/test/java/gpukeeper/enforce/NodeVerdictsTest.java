@@ -3,6 +3,7 @@ package gpukeeper.enforce;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import gpukeeper.api.FenceSummary;
 import gpukeeper.api.Report;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
@@ -68,6 +69,34 @@ class NodeVerdictsTest {
         List.of("GPU-1", "MIG-1", "b-1", "lost", "/dev/nvidia7", "00000000:2A:00.0").get(field);
     String status = STATUS.replace('"' + value + '"', Json.compact(value + c + "x"));
     assertThatThrownBy(() -> of(status)).isInstanceOf(EnforceException.class);
+  }
+
+  @Test
+  void whatTheBrakeWithholdsIsHiddenFromSchedulersAndGuards() throws IOException {
+    String finding =
+        "{\"code\": \"%s\", \"health\": \"%s\", \"remedy\": \"nothing\", \"meaning\": \"%1$s\"}";
+    String findings =
+        finding.formatted("check-failed", "failed")
+            + ","
+            + finding.formatted("fence-withheld", "healthy");
+    String status =
+        STATUS
+            .replace("\"findings\": []", "\"findings\": [" + findings + "]")
+            .replace("lost", "xid-119")
+            .replace("\"fenced\": true", "\"fenced\": false, \"rule_fence\": true");
+    NodeVerdicts withheld = of(status);
+    assertThat(withheld.failure()).isEmpty();
+    assertThat(withheld.mayLift("GPU-1")).isTrue();
+    assertThat(FenceSummary.of(Json.parse(status, Report.class)).faults()).isEmpty();
+    assertThat(withheld.withholding(false).failure()).contains("check-failed");
+    assertThat(withheld.withholding(false).fenced())
+        .singleElement()
+        .matches(it -> it.has("xid-119"));
+
+    String hung = status.replace("check-failed", "driver-silent");
+    assertThat(of(hung).failure()).contains("driver-silent");
+    assertThat(FenceSummary.of(Json.parse(hung, Report.class)).faults())
+        .containsExactly("driver-silent");
   }
 
   @Test

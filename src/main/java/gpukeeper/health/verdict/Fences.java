@@ -91,10 +91,7 @@ final class Fences {
       fences.add(Fence.plain("drained", "Drained in the driver" + until));
     }
     for (Card other : cards) {
-      // A release ends this fence too, until the other card gives new cause.
-      if (!other.id().equals(card.id())
-          && ownCause.getOrDefault(other.id(), -1L) > history.releasedAt()
-          && goesWith(card, other)) {
+      if (takesAlong(other, card)) {
         String tie = card.facts().peers().contains(other.id()) ? "its NVLink peer " : "";
         fences.add(Fence.plain(Fence.WITH_PEER, "Fenced together with " + tie + other.title()));
       } else if (mayBe(card, other)) {
@@ -103,6 +100,21 @@ final class Fences {
       }
     }
     return fences;
+  }
+
+  Stream<Card> takenAlongBy(Card card) {
+    return cards.stream().filter(other -> takesAlong(other, card));
+  }
+
+  boolean mayBeLost(Card card) {
+    return cards.stream().anyMatch(other -> mayBe(card, other));
+  }
+
+  /** A release ends this fence too, until the other card gives new cause. */
+  private boolean takesAlong(Card other, Card card) {
+    return !other.id().equals(card.id())
+        && ownCause.getOrDefault(other.id(), -1L) > view.history(card).releasedAt()
+        && goesWith(card, other);
   }
 
   /** While a slot is empty, an index does not say which of the nameless cards is the lost one. */

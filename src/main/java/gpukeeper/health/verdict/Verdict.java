@@ -3,17 +3,23 @@ package gpukeeper.health.verdict;
 import gpukeeper.health.Health;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
-/** How it stands with a GPU or with the node. The gravest finding comes first. */
+/**
+ * How it stands with a GPU or with the node. The gravest finding comes first.
+ *
+ * @param ruleFence whether only rules ask for the GPU's fence, which the brake may then withhold
+ */
 public record Verdict(
     Health health,
     boolean fenced,
     boolean quarantined,
+    boolean ruleFence,
     List<Finding> findings,
     List<Fence> fences) {
   public static Verdict ofNode(List<Finding> findings) {
-    return new Verdict(worst(findings), false, false, sorted(findings), List.of());
+    return new Verdict(worst(findings), false, false, false, sorted(findings), List.of());
   }
 
   /** A GPU that has failed needs no other cause to be fenced. */
@@ -23,6 +29,7 @@ public record Verdict(
         health,
         health == Health.FAILED || !fences.isEmpty(),
         quarantined,
+        false,
         sorted(findings),
         fences);
   }
@@ -30,7 +37,15 @@ public record Verdict(
   /** With one more finding, which is no failure. */
   public Verdict and(Finding finding) {
     List<Finding> all = Stream.concat(findings.stream(), Stream.of(finding)).toList();
-    return new Verdict(worst(all), fenced, quarantined, sorted(all), fences);
+    return new Verdict(worst(all), fenced, quarantined, ruleFence, sorted(all), fences);
+  }
+
+  /**
+   * The same, of a GPU that only rules fence. With a word that it is withheld, it is not fenced.
+   */
+  Verdict byRule(Optional<Fence> withheld) {
+    List<Fence> all = Stream.concat(fences.stream(), withheld.stream()).toList();
+    return new Verdict(health, withheld.isEmpty(), quarantined, true, findings, all);
   }
 
   /** Of the findings, then of the fences. */

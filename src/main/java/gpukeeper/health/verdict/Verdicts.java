@@ -35,6 +35,7 @@ public final class Verdicts {
   private final List<Card> cards;
   private final List<Card> silencedByDriver;
   private final Fences fences;
+  private final RuleFences ruleFences;
 
   /** Nothing is called healthy before {@code ready}: the kernel log may still hold a fault. */
   public Verdicts(
@@ -50,6 +51,7 @@ public final class Verdicts {
     this.cards = cards;
     this.silencedByDriver = DriverOutage.silencedByDriver(view, cards);
     this.fences = new Fences(view, cards);
+    this.ruleFences = new RuleFences(view, cards, fences);
   }
 
   public Verdict of(Card card) {
@@ -59,7 +61,8 @@ public final class Verdicts {
       whyUnknown(card)
           .ifPresent(why -> findings.add(Finding.plain("unknown", Health.UNKNOWN, why)));
     }
-    return Verdict.ofGpu(findings, fences.on(card), view.history(card).quarantine().isPresent());
+    boolean quarantined = view.history(card).quarantine().isPresent();
+    return ruleFences.ofGpu(card, Verdict.ofGpu(findings, fences.on(card), quarantined));
   }
 
   /** The faults that are no card's, and what is still {@code pending}. */
@@ -67,6 +70,7 @@ public final class Verdicts {
     List<Finding> findings = faults(Card.NODE);
     findings.addAll(pending);
     findings.addAll(stillComingUp(ports));
+    ruleFences.ofNode(cards).ifPresent(findings::add);
     String problem =
         switch (driver.state()) {
           case STARTING -> "The driver has not been read yet";

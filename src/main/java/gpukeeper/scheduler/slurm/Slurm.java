@@ -3,8 +3,10 @@ package gpukeeper.scheduler.slurm;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.brake.Fleet;
 import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.host.SystemFiles;
@@ -14,6 +16,7 @@ import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.slurm.doctor.SlurmDoctor;
 import gpukeeper.scheduler.slurm.fence.FencePolicy;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
+import gpukeeper.scheduler.slurm.fleet.SlurmFleet;
 import gpukeeper.scheduler.slurm.history.SlurmHistory;
 import gpukeeper.scheduler.slurm.jobs.SlurmJobs;
 import gpukeeper.usage.JobHistory;
@@ -61,6 +64,11 @@ public final class Slurm implements Scheduler {
   @Override
   public Optional<Function<Installation, SchedulerFence>> fence() {
     return Optional.of(installation -> new SlurmFence(fenceSetup(installation)));
+  }
+
+  @Override
+  public Optional<Fleet> fleet(Installation installation, Actions actions) {
+    return Optional.of(new SlurmFleet(actions, System.getenv()));
   }
 
   @Override

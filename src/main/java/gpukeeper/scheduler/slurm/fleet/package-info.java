@@ -1,0 +1,2 @@
+/** The brake's claims and its pause, as Slurm's controller keeps them. */
+package gpukeeper.scheduler.slurm.fleet;
