@@ -84,6 +84,8 @@ public final class CardReset {
   }
 
   /**
+   * Returns once the daemon has read the cards again.
+   *
    * @param fence null for healing, under which the scheduler keeps jobs off the group already
    * @throws Busy if the reset was not tried
    */
@@ -121,11 +123,11 @@ public final class CardReset {
     if (!ids.contains(card)) {
       return failed(card, List.of(card), "The driver does not list it. Only a reboot finds it.");
     }
-    if (program.isEmpty()) {
-      return failed(card, ids, "nvidia-smi is not on PATH. Install it, or add its folder.");
-    }
     if (healing && group.stream().anyMatch(gpu -> !gpu.migInstances().isEmpty())) {
       return failed(card, ids, "A reset would lose MIG instances, which only a boot makes anew.");
+    }
+    if (program.isEmpty()) {
+      return failed(card, ids, "nvidia-smi is not on PATH. Install it, or add its folder.");
     }
     take(group);
     try {

@@ -68,6 +68,8 @@ public final class CardTest {
   }
 
   /**
+   * Returns once the daemon's verdicts show the result.
+   *
    * @param fence null if the scheduler keeps jobs off the card already
    * @throws Busy if the test was not begun, or was broken off; nothing is then recorded
    */

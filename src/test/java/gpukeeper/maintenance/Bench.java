@@ -4,7 +4,11 @@ import static gpukeeper.daemon.faults.Checks.eventually;
 import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.installation.Installation;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.testing.Cli;
@@ -17,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** A node whose {@code test.command} and {@code nvidia-smi} do as a test says. */
@@ -86,6 +91,17 @@ final class Bench implements AutoCloseable {
   Bench start() {
     daemon.start();
     return this;
+  }
+
+  /** For a call in this process. */
+  Installation installation() {
+    Map<Setting<?>, String> flags =
+        Map.of(
+            Setting.STATE_DIR, daemon.stateDir().toString(),
+            Setting.RUN_DIR, daemon.runDir().toString(),
+            Setting.NVML_LIBRARY, nvml.library().toString());
+    String file = dir.resolve("gpukeeper.yaml").toString();
+    return new Installation(new Settings(Schedulers.SETTINGS, file, flags, Map.of()));
   }
 
   Cli run(String... words) {

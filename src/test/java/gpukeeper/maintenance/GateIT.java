@@ -3,7 +3,9 @@ package gpukeeper.maintenance;
 import static gpukeeper.daemon.faults.Checks.fenced;
 import static gpukeeper.maintenance.Bench.exits;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Mockito.mock;
 
+import gpukeeper.installation.Installation;
 import gpukeeper.testing.StandIn;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
@@ -55,6 +57,33 @@ class GateIT {
       node.testCommand("true");
       assertThat(exits(0, node.run("enforce"))).contains("passed its test");
       assertThat(fenced(node.daemon)).isEmpty();
+    }
+  }
+
+  @Test
+  @Tag("long")
+  void healingRebootsRatherThanLoseMigInstances() {
+    StandIn nvml = StandIn.withGpus(dir, 1);
+    nvml.gpu(0).addMig("3g.40gb", 40_000);
+    try (Bench node = new Bench(dir, nvml).start()) {
+      assertThat(CardReset.ofFenced(node.installation(), node.gpu.uuid()).orElseThrow())
+          .contains("MIG instances");
+      assertThat(node.records("reset-failed")).hasSize(1);
+    }
+  }
+
+  /** The pass that keeps jobs off a card asks whether that card is busy. */
+  @Test
+  @Tag("long")
+  void aCommandThatAsksAboutItsOwnCardKeepsItsLock() {
+    try (Bench node = gated("true")) {
+      Installation installation = node.installation();
+      try (Hold hold = new Hold(installation, mock(JobFence.class), note -> {})) {
+        assertThat(hold.take(CardUse.node(installation).gpus().get(0))).isEmpty();
+        assertThat(CardUse.whyBusy(installation, node.gpu.uuid())).contains(Hold.TAKEN);
+        assertThat(exits(3, node.run("test", "0"))).contains(Hold.TAKEN);
+      }
+      assertThat(CardUse.whyBusy(installation, node.gpu.uuid())).isEmpty();
     }
   }
 
