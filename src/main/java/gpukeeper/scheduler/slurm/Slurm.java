@@ -3,10 +3,11 @@ package gpukeeper.scheduler.slurm;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.brake.Fleet;
 import gpukeeper.enforce.heal.HealPolicy;
-import gpukeeper.enforce.heal.HealRecord;
 import gpukeeper.host.SystemFiles;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
@@ -14,6 +15,7 @@ import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.slurm.doctor.SlurmDoctor;
 import gpukeeper.scheduler.slurm.fence.FencePolicy;
 import gpukeeper.scheduler.slurm.fence.SlurmFence;
+import gpukeeper.scheduler.slurm.fleet.SlurmFleet;
 import gpukeeper.scheduler.slurm.history.SlurmHistory;
 import gpukeeper.scheduler.slurm.jobs.SlurmJobs;
 import gpukeeper.usage.JobHistory;
@@ -64,6 +66,11 @@ public final class Slurm implements Scheduler {
   }
 
   @Override
+  public Optional<Fleet> fleet(Installation installation, Actions actions) {
+    return Optional.of(new SlurmFleet(actions, System.getenv()));
+  }
+
+  @Override
   public Optional<SchedulerDoctor> doctor(Installation installation) {
     return Optional.of(new SlurmDoctor(fenceSetup(installation)));
   }
@@ -85,7 +92,7 @@ public final class Slurm implements Scheduler {
                     settings.given(SlurmSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
                     settings.policy().rules())
                 .keptIn(installation.recordsFolder(installation.inDemo()))),
-        installation.recordsFolder(installation.inDemo()).resolve(HealRecord.FILE),
+        installation.recordsFolder(installation.inDemo()).resolve("slurm-node.json"),
         installation.runFolder,
         settings.get(Setting.SYS_ROOT),
         System.getenv());

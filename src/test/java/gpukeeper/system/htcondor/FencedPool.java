@@ -32,7 +32,7 @@ final class FencedPool implements AutoCloseable {
       """;
 
   /** A job that notes its GPUs, and ends when {@link #letJobsEnd} has been called. */
-  private static final String JOB =
+  static final String JOB =
       """
       executable = /bin/sh
       arguments = "-c 'echo $_CONDOR_AssignedGPUs >>started; until [ -e /go ]; do sleep 0.3; done'"
@@ -156,10 +156,15 @@ final class FencedPool implements AutoCloseable {
     command.addAll(List.of(words));
     command.addAll(List.of("--state-dir", daemon.stateDir().toString()));
     command.addAll(List.of("--run-dir", daemon.runDir().toString()));
-    command.addAll(List.of("--nvml-library", nvml.library().toString()));
-    command.addAll(List.of("--kernel-log", daemon.host().kernelLog().toString()));
-    command.addAll(List.of("--sys-root", daemon.host().root().toString()));
+    command.addAll(sourceFlags());
     return pool.run(command.toArray(String[]::new));
+  }
+
+  List<String> sourceFlags() {
+    return List.of(
+        "--nvml-library=" + nvml.library(),
+        "--kernel-log=" + daemon.host().kernelLog(),
+        "--sys-root=" + daemon.host().root());
   }
 
   /** What a pass printed. It must have ended well. */
