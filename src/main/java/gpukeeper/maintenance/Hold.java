@@ -149,7 +149,7 @@ final class Hold implements AutoCloseable {
     if (busyInScheduler == null) {
       busyInScheduler = fence == null ? Set.of() : fence.busy();
     }
-    return Optional.of("a job holds it").filter(why -> busyInScheduler.contains(card));
+    return busyInScheduler.contains(card) ? Optional.of("a job holds it") : Optional.empty();
   }
 
   /** A job may come until this returns, so {@link #jobInScheduler} then looks afresh. */

@@ -34,7 +34,7 @@ class ResetGroupTest {
           ends.matches("[S-]") ? List.of() : List.of(ends.split("(?<=.)(?=.)", -1));
       cards.put(
           Character.toString('a' + cards.size()),
-          new CardFacts(facts.identity(), null, facts.placement(), peers, ends.equals("S")));
+          new CardFacts(facts.identity(), null, facts.placement(), peers, ends.equals("S"), null));
     }
     assertThat(String.join("", ResetGroup.of("a", cards, () -> fabricManager))).isEqualTo(group);
   }
