@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toList;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Health;
+import gpukeeper.maintenance.Speeds;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.time.Instant;
@@ -239,13 +240,9 @@ final class Summary {
     Table table = new Table();
     int earlier = Math.max(0, bundle.tests().size() - TESTS);
     for (Bundle.Test test : bundle.tests().subList(earlier, bundle.tests().size())) {
-      String kind = test.builtIn() ? "gpukeeper's test" : "the site's test";
+      String found = Objects.requireNonNullElse(test.problem(), Speeds.words(test.speeds()));
       table.row(
-          time(test.time()),
-          Text.word(test.outcome()),
-          test.problem() != null
-              ? test.problem()
-              : kind + ", " + Math.round(test.seconds()) + " s");
+          time(test.time()), Text.word(test.outcome()), test.builtIn() ? found : "the site's test");
     }
     section("Tests" + more(earlier, "earlier"), table);
   }
