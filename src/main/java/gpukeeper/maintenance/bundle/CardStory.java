@@ -52,6 +52,7 @@ final class CardStory {
 
   private final String id;
   private final CardFacts facts;
+  private final Location place;
   private final List<LedgerRecord> entries;
   private final Map<String, Bundle.Count> memory = new TreeMap<>();
   private final List<Bundle.Fault> faults = new ArrayList<>();
@@ -64,11 +65,13 @@ final class CardStory {
   CardStory(
       String id,
       CardFacts facts,
+      Map<PciAddress, String> labels,
       List<LedgerRecord> entries,
       Recordings recordings,
       Consumer<String> warn) {
     this.id = id;
     this.facts = facts;
+    place = Location.of(facts, labels);
     this.entries = entries;
     List<PciAddress> places = new ArrayList<>(facts.placement().path());
     entries.stream()
@@ -145,7 +148,6 @@ final class CardStory {
     Optional<Offender> offender =
         Offenders.rank(entries, Map.of()).stream().filter(it -> it.card().equals(id)).findFirst();
     GpuIdentity identity = facts.identity();
-    Location place = Location.of(facts, Map.of());
     return new Bundle(
         Bundle.VERSION,
         time,
