@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: debian-root.sh trixie|forky|bare
+# Usage: debian-root.sh trixie|forky|bare|libcuda
 # Prints the path of a cached Debian root with the system tests' daemons, and builds it if needed.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
@@ -7,6 +7,7 @@ here=$(dirname "$(realpath "$0")")
 . "$here/cache.sh"
 
 suite=${1:-}
+variant=essential
 packages=condor,slurmctld,slurmd,slurm-client,munge,curl,jq,iproute2,procps,mount,passwd,hostname
 packages+=,libstdc++6,zlib1g # for the host's JDK
 packages+=,slurmdbd,mariadb-server-core,mariadb-client-core
@@ -14,7 +15,9 @@ case $suite in
     trixie) packages+=,prometheus,promtool,libnvidia-ml1 ;;
     forky) ;;
     bare) suite=trixie packages=systemd,dbus,curl,procps,passwd,mount,rpm ;; # a node to install on
-    *) die "usage: debian-root.sh trixie|forky|bare" ;;
+    # Apart from the schedulers, whose discovery would load it.
+    libcuda) suite=trixie packages=libcuda1 variant=extract ;;
+    *) die "usage: debian-root.sh trixie|forky|bare|libcuda" ;;
 esac
 [ "$(id -u)" = 0 ] ||
     die "the system tests need root, to build Debian roots and make namespaces. Run them with sudo."
@@ -36,7 +39,7 @@ build() {
     # The namespaces leave nothing mounted or running, even after a failure.
     # The index of forky expires in a week, and a mirror may lag. Signatures are still checked.
     unshare --mount --pid --fork --kill-child --mount-proc \
-        mmdebstrap --mode=root --variant=essential --components=main,contrib,non-free \
+        mmdebstrap --mode=root --variant="$variant" --components=main,contrib,non-free \
         --include="$packages" \
         --aptopt='Acquire::Check-Valid-Until "false"' \
         --aptopt='Acquire::Retries "3"' \

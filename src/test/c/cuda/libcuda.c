@@ -211,6 +211,11 @@ int cuModuleGetFunction(char **found, char *module, const char *name) {
   return 0;
 }
 
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, char *kernel, int size, u64 shared) {
+  *count = 128 / size;
+  return kernel && !shared ? 0 : kInvalid;
+}
+
 int cuMemGetInfo_v2(u64 *unused, u64 *total) {
   ENTER(current);
   *total = get("memory");
@@ -222,7 +227,8 @@ int cuMemAlloc_v2(u64 *address, u64 bytes) {
   ENTER(current);
   u64 slot = bytes >= kLarge ? 0 : kBlocks / 2;
   while (slot < kBlocks && blocks[slot].size) slot++;
-  REQUIRE(slot < kBlocks && get("taken") + current->used + bytes <= get("memory"), kNoMemory);
+  REQUIRE(slot < kBlocks && get("taken") + get("withheld") + current->used + bytes <= get("memory"),
+          kNoMemory);
   blocks[slot] = (struct Block){malloc(bytes), bytes, bytes >= kLarge ? get("stuck") : 0, current};
   memset(blocks[slot].bytes, 0x5a, bytes < kLarge ? bytes : kLarge);
   current->used += bytes;
@@ -338,6 +344,12 @@ int cuLaunchKernel(const char *kernel, unsigned grid_x, unsigned grid_y, unsigne
     for (thread = 0; thread < threads; thread++) burn(*p[0], *p[1]);
     if (++launches == get("wrong-sum")) *word(*p[0] + 8 * (threads - 1)) ^= 1;
     seconds += 2. * kChains * *p[1] * threads / get("arithmetic.speed");
+    return 0;
+  }
+  if (!strncmp(kernel, "both(", 5)) {
+    for (thread = 0; thread < threads; thread++)
+      both(*p[0], *p[1], *p[2], *p[3], *p[4], *p[5], *p[6]);
+    *word(*p[6]) += get("wrong-sum-under-load");
     return 0;
   }
   bool checks = !strncmp(kernel, "check(", 6);

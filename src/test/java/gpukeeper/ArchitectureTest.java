@@ -117,6 +117,19 @@ class ArchitectureTest {
   }
 
   @Test
+  void onlyChildProcessesEnterCuda() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages("..selftest.cuda", "..selftest.report.child")
+        .and()
+        .haveNameNotMatching(".*\\.selftest\\.exercise\\.(Exercise|CardMemory)\\b.*")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("..selftest.cuda")
+        .check(PRODUCT);
+  }
+
+  @Test
   void healthDoesNoIoAndReadsNoClock() {
     noClasses()
         .that()

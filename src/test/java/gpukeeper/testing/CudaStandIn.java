@@ -128,6 +128,11 @@ public final class CudaStandIn {
       return set("taken", bytes);
     }
 
+    /** So much counts as free, and yet cannot be allocated. */
+    public Device withholds(long bytes) {
+      return set("withheld", bytes);
+    }
+
     /** Its memory is the host's. */
     public Device integrated() {
       return set("integrated", 1);
@@ -154,6 +159,11 @@ public final class CudaStandIn {
     /** One bit of one thread's sum, in the first launch only. */
     public Device wrongSum() {
       return set("wrong-sum", 1);
+    }
+
+    /** Only while the memory is busy too. */
+    public Device wrongSumUnderLoad() {
+      return set("wrong-sum-under-load", 1);
     }
 
     /** One thread of each memory kernel never runs. */

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 
 /** Memory comes from the socket of the thread that asks, and a far socket makes copies slower. */
 final class Affinity {
@@ -12,18 +13,20 @@ final class Affinity {
 
   /** Moves this thread to the processors of a sysfs mask, as far as its cpuset allows. */
   static void moveTo(Path maskFile) {
-    BigInteger mask;
     try {
-      mask = new BigInteger(Files.readString(maskFile).strip().replace(",", ""), 16);
+      long[] words = words(Files.readString(maskFile));
+      NativeLibrary.getProcess()
+          .getFunction("sched_setaffinity")
+          .invokeVoid(new Object[] {0, (long) words.length * Long.BYTES, words});
     } catch (IOException | NumberFormatException unknown) {
-      return;
+      // The thread stays where it is.
     }
+  }
+
+  static long[] words(String text) {
+    BigInteger mask = new BigInteger(text.strip().replace(",", ""), 16);
     long[] words = new long[mask.bitLength() / Long.SIZE + 1];
-    for (int i = 0; i < words.length; i++) {
-      words[i] = mask.shiftRight(i * Long.SIZE).longValue();
-    }
-    NativeLibrary.getProcess()
-        .getFunction("sched_setaffinity")
-        .invokeVoid(new Object[] {0, (long) words.length * Long.BYTES, words});
+    Arrays.setAll(words, i -> mask.shiftRight(i * Long.SIZE).longValue());
+    return words;
   }
 }

@@ -6,7 +6,6 @@ import gpukeeper.selftest.exercise.Exercise.Findings;
 import gpukeeper.selftest.exercise.Exercise.Order;
 import gpukeeper.util.ChildJvm;
 import gpukeeper.util.ChildJvm.End;
-import gpukeeper.util.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,10 +19,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs the built-in test in a child process with a deadline. This process never loads CUDA. */
 public final class BuiltInTest {
-  /** For one lap, which takes a sound card a second or so, and for opening the card. */
+  /** For one lap, which takes a sound card a second or so. */
   private static final Duration PATIENCE = Duration.ofSeconds(30);
 
-  private static final Duration TO_START = Duration.ofMinutes(1);
+  /** Without persistence mode, the driver may first have to wake every card. */
+  private static final Duration TO_PREPARE = Duration.ofMinutes(2);
 
   /** A child that is stuck in the kernel outlives its kill, and is then left behind. */
   private static final Duration TO_EXIT = Duration.ofSeconds(10);
@@ -105,8 +105,10 @@ public final class BuiltInTest {
 
   private ChildJvm.Outcome child(Order order) {
     ChildJvm.Watch watch =
-        new ChildJvm.Watch(all -> isolate(all, order), this::stepped, stop, TO_EXIT);
-    return ChildJvm.run(Exercise.TASK, order, TO_START, patience, watch);
+        new ChildJvm.Watch(
+            all -> isolate(all, order), step -> show(Part.valueOf(step)), stop, TO_EXIT);
+    show(Part.PREPARING);
+    return ChildJvm.run(Exercise.TASK, order, TO_PREPARE, patience, watch);
   }
 
   /** The caller's variables could hide the card, forbid compiling, or change the speeds. */
@@ -120,8 +122,7 @@ public final class BuiltInTest {
     environment.put("CUDA_MPS_PIPE_DIRECTORY", "/nonexistent");
   }
 
-  private void stepped(String step) {
-    Part part = Part.valueOf(step);
+  private void show(Part part) {
     if (part != shown || System.nanoTime() - nextProgress >= 0) {
       shown = part;
       nextProgress = System.nanoTime() + PROGRESS_PERIOD.toNanos();
@@ -141,7 +142,7 @@ public final class BuiltInTest {
     }
     Part part = ended.step() == null ? Part.PREPARING : Part.valueOf(ended.step());
     boolean broke = ended.end() == End.HUNG || ended.end() == End.CRASHED;
-    String how = ended.end() == End.HUNG ? "hung for " + Text.span(patience) : "crashed";
+    String how = ended.end() == End.HUNG ? "hung" : "crashed";
     if (broke && part != Part.PREPARING) {
       return without(Outcome.FAILED, "The test " + how + " on the card (" + part.words + ").");
     }

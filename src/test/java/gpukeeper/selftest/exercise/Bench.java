@@ -38,6 +38,23 @@ public final class Bench {
     variables = new HashMap<>(cuda.environment());
   }
 
+  /** For tests that signal the parent. The card hangs if there is a second argument. */
+  public static void main(String[] arguments) {
+    Bench bench = new Bench(Path.of(arguments[0]));
+    bench.length = Duration.ofSeconds(5);
+    bench.patience = arguments.length > 1 ? Duration.ofHours(1) : Duration.ofSeconds(8);
+    if (arguments.length > 1) {
+      bench.card.hangs();
+    }
+    bench.stop =
+        () -> {
+          bench.progress.forEach(step -> System.out.println(step.part()));
+          bench.progress.clear();
+          return false;
+        };
+    System.out.println(bench.run().result().outcome());
+  }
+
   public Report run() {
     return run(CARD, null);
   }

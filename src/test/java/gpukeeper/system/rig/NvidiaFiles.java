@@ -20,15 +20,28 @@ public final class NvidiaFiles {
 
   /** The real {@code libnvidia-ml.so.1} of driver 550. It loads on the host, without a driver. */
   public static Path library() {
-    Path libraries = DebianRoot.TRIXIE.path().resolve("usr/lib");
+    return find(DebianRoot.TRIXIE.path(), "libnvidia-ml.so.1");
+  }
+
+  /** The same for {@code libcuda.so.1}. */
+  public static Path cudaLibrary() {
+    return find(Host.cached("debian-root.sh", "libcuda"), "libcuda.so.1");
+  }
+
+  public static Path ptxas(String version) {
+    return Host.cached("ptxas.sh", version);
+  }
+
+  private static Path find(Path root, String name) {
+    Path libraries = root.resolve("usr/lib");
     return Host.unchecked(
         () -> {
           try (Stream<Path> architectures = Files.list(libraries)) {
             return architectures
-                .map(folder -> folder.resolve("nvidia/current/libnvidia-ml.so.1"))
+                .map(folder -> folder.resolve("nvidia/current/" + name))
                 .filter(Files::exists)
                 .findFirst()
-                .orElseThrow(() -> new AssertionError("No libnvidia-ml.so.1 under " + libraries));
+                .orElseThrow(() -> new AssertionError("No " + name + " under " + libraries));
           }
         });
   }
