@@ -12,9 +12,7 @@ typedef unsigned long long u64;
 #define RAISE(word, value) __atomic_fetch_max(word, value, __ATOMIC_RELAXED)
 #endif
 
-#define INLINE static inline __attribute__((always_inline)) void
-
-enum { kSeeds = 64, kChains = 8, kDoubleRounds = 32, kRoundsForAWord = 12 };
+enum { kSeeds = 64, kChains = 8, kDoubleRounds = 32 };
 
 // A factor of 0 gives a constant, 8 the word's own offset, and a large odd one noise.
 static u64 pattern(u64 index, u64 factor, u64 mask) { return index * factor ^ mask; }
@@ -26,39 +24,12 @@ KERNEL fill(u64 start, u64 words, u64 first, u64 factor, u64 mask) {
   }
 }
 
-// x * x - 1.9 is chaotic and stays within 1.9, so its bits keep toggling and an error grows.
-INLINE seed(float *x) {
-  for (int c = 0; c < kChains; c++) {
-    x[c] = (float)(THREAD % kSeeds * kChains + c) / (kSeeds * kChains);
-  }
-}
-
-INLINE iterate(float *x, unsigned rounds) {
-#pragma GCC unroll 32
-  for (unsigned round = 0; round < rounds; round++) {
-    for (int c = 0; c < kChains; c++) x[c] = __builtin_fmaf(x[c], x[c], -1.9f);
-  }
-}
-
-// Each launch adds to the thread's sum, so that the host checks many launches with one look. The
-// units for integers and doubles have a short turn here.
-INLINE add_to_sum(const float *x, u64 sums) {
-  u64 digest = 0;
-  for (int c = 0; c < kChains; c++) digest = digest * 1000003 + (u64)(long long)(x[c] * 0x1p40f);
-  double y = (double)(digest >> 32) * 0x1p-32;
-  for (int round = 0; round < kDoubleRounds; round++) y = __builtin_fma(y, y, -1.9);
-  *WORD(sums + 8 * THREAD) += digest ^ (u64)(long long)(y * 0x1p60);
-}
-
 // The tally is three words: how many were right, the complement of the first wrong one's index, and
 // the bits that differed. It counts the right ones, so that a thread which never ran shows too.
-INLINE compare(u64 start, u64 words, u64 first, u64 factor, u64 mask, u64 tally, float *x,
-               unsigned rounds) {
+KERNEL check(u64 start, u64 words, u64 first, u64 factor, u64 mask, u64 tally) {
   u64 right = 0, earliest = 0, bits = 0;
   for (u64 i = THREAD; i < words; i += THREADS) {
-    u64 found = *WORD(start + 8 * i);
-    iterate(x, rounds);
-    u64 difference = found ^ pattern(first + i, factor, mask);
+    u64 difference = *WORD(start + 8 * i) ^ pattern(first + i, factor, mask);
     right += !difference;
     if (difference && !bits) earliest = ~(first + i);
     bits |= difference;
@@ -70,21 +41,21 @@ INLINE compare(u64 start, u64 words, u64 first, u64 factor, u64 mask, u64 tally,
   }
 }
 
-KERNEL check(u64 start, u64 words, u64 first, u64 factor, u64 mask, u64 tally) {
-  compare(start, words, first, factor, mask, tally, 0, 0);
-}
-
+// x * x - 1.9 is chaotic and stays within 1.9, so its bits keep toggling and an error grows. Each
+// launch adds to the thread's sum, so that the host checks many launches with one look.
 KERNEL burn(u64 sums, u64 rounds) {
   float x[kChains];
-  seed(x);
-  iterate(x, rounds);
-  add_to_sum(x, sums);
-}
-
-// Both at once, for the most power: the arithmetic goes on while each word is on its way.
-KERNEL both(u64 start, u64 words, u64 first, u64 factor, u64 mask, u64 tally, u64 sums) {
-  float x[kChains];
-  seed(x);
-  compare(start, words, first, factor, mask, tally, x, kRoundsForAWord);
-  add_to_sum(x, sums);
+  for (int c = 0; c < kChains; c++) {
+    x[c] = (float)(THREAD % kSeeds * kChains + c) / (kSeeds * kChains);
+  }
+#pragma GCC unroll 32
+  for (unsigned round = 0; round < (unsigned)rounds; round++) {
+    for (int c = 0; c < kChains; c++) x[c] = __builtin_fmaf(x[c], x[c], -1.9f);
+  }
+  // The units for integers and doubles have a short turn.
+  u64 digest = 0;
+  for (int c = 0; c < kChains; c++) digest = digest * 1000003 + (u64)(long long)(x[c] * 0x1p40f);
+  double y = (double)(digest >> 32) * 0x1p-32;
+  for (int round = 0; round < kDoubleRounds; round++) y = __builtin_fma(y, y, -1.9);
+  *WORD(sums + 8 * THREAD) += digest ^ (u64)(long long)(y * 0x1p60);
 }

@@ -211,11 +211,6 @@ int cuModuleGetFunction(char **found, char *module, const char *name) {
   return 0;
 }
 
-int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, char *kernel, int size, u64 shared) {
-  *count = 128 / size;
-  return kernel && !shared ? 0 : kInvalid;
-}
-
 int cuMemGetInfo_v2(u64 *unused, u64 *total) {
   ENTER(current);
   *total = get("memory");
@@ -344,12 +339,6 @@ int cuLaunchKernel(const char *kernel, unsigned grid_x, unsigned grid_y, unsigne
     for (thread = 0; thread < threads; thread++) burn(*p[0], *p[1]);
     if (++launches == get("wrong-sum")) *word(*p[0] + 8 * (threads - 1)) ^= 1;
     seconds += 2. * kChains * *p[1] * threads / get("arithmetic.speed");
-    return 0;
-  }
-  if (!strncmp(kernel, "both(", 5)) {
-    for (thread = 0; thread < threads; thread++)
-      both(*p[0], *p[1], *p[2], *p[3], *p[4], *p[5], *p[6]);
-    *word(*p[6]) += get("wrong-sum-under-load");
     return 0;
   }
   bool checks = !strncmp(kernel, "check(", 6);

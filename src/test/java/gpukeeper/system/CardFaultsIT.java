@@ -89,7 +89,6 @@ class CardFaultsIT {
             b -> b.card.stuckBit(7 * MIB - 8, 0, false)),
         new Case(FAILED, "in the bits 0x0000000000000008", b -> b.card.stuckAddressLine(3)),
         new Case(FAILED, "counted 910336 words where there are 917504", b -> b.card.idleThread()),
-        new Case(FAILED, "a wrong sum in 1 of", b -> b.card.wrongSumUnderLoad()),
         new Case(FAILED, "host and back, 1 of", b -> b.card.spoilsCopies(Part.TO_HOST)),
         new Case(FAILED, "back, 131072 of 131072", b -> b.card.dropsCopies(Part.FROM_HOST)),
         new Case(FAILED, "back, 131072 of 131072", b -> b.card.dropsCopies(Part.TO_PEER)),

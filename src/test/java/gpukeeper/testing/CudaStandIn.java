@@ -161,11 +161,6 @@ public final class CudaStandIn {
       return set("wrong-sum", 1);
     }
 
-    /** Only while the memory is busy too. */
-    public Device wrongSumUnderLoad() {
-      return set("wrong-sum-under-load", 1);
-    }
-
     /** One thread of each memory kernel never runs. */
     public Device idleThread() {
       return set("idle-threads", 1);

@@ -9,33 +9,20 @@ public final class BurnKernel {
   private final CudaDevice device;
   private final long kernel;
   private final long sums;
-  private long launches;
 
-  final int blocks;
   public final int threads;
 
   public BurnKernel(CudaDevice device) throws CudaException {
-    this(device, device.blocks);
-  }
-
-  BurnKernel(CudaDevice device, int blocks) throws CudaException {
     this.device = device;
-    this.blocks = blocks;
     kernel = device.kernel("burn");
-    threads = blocks * CudaDevice.BLOCK_THREADS;
+    threads = device.blocks * CudaDevice.BLOCK_THREADS;
     sums = device.allocate((long) threads * Long.BYTES);
     device.fill(sums, (byte) 0, (long) threads * Long.BYTES);
   }
 
   /** Queues so many rounds on the whole card. */
   public void launch(int rounds) throws CudaException {
-    device.launch(kernel, blocks, CudaDevice.BLOCK_THREADS, countLaunch(), rounds);
-  }
-
-  /** For a kernel that will add to the sums once. Returns their address. */
-  long countLaunch() {
-    launches++;
-    return sums;
+    device.launch(kernel, device.blocks, CudaDevice.BLOCK_THREADS, sums, rounds);
   }
 
   /** Queues a kernel that costs its launch and next to nothing else. */
@@ -48,8 +35,8 @@ public final class BurnKernel {
     return 2.0 * CHAINS * rounds * threads;
   }
 
-  /** Counts the threads that erred in any launch so far. All had the same rounds. */
-  public long wrongSums(long[] answers) throws CudaException {
+  /** Counts the threads whose sum is not that of so many launches, which are all there were. */
+  public long wrongSums(long[] answers, long launches) throws CudaException {
     long[] got = device.read(sums, threads);
     long wrong = 0;
     for (int thread = 0; thread < threads; thread++) {

@@ -120,14 +120,6 @@ public final class CudaDevice {
     return out.getLong(0);
   }
 
-  /** Fewer than {@link #blocks} if the kernel needs many registers. */
-  int blocksAtOnce(long kernel) throws CudaException {
-    check(
-        "cuOccupancyMaxActiveBlocksPerMultiprocessor",
-        LibCuda.cuOccupancyMaxActiveBlocksPerMultiprocessor(out, kernel, BLOCK_THREADS, 0));
-    return multiprocessors * out.getInt(0);
-  }
-
   /** Queues a kernel whose parameters all have 64 bits. */
   void launch(long kernel, int blocks, int threads, long... values) throws CudaException {
     for (int i = 0; i < values.length; i++) {

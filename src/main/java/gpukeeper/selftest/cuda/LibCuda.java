@@ -110,10 +110,6 @@ final class LibCuda {
   static native int cuMemcpyPeerAsync(
       long to, long toContext, long from, long fromContext, long bytes, long stream);
 
-  @Takes("int*, CUfunction, int, size_t")
-  static native int cuOccupancyMaxActiveBlocksPerMultiprocessor(
-      Pointer blocks, long function, int threads, long sharedBytes);
-
   @Takes("CUevent*, unsigned int")
   static native int cuEventCreate(Pointer event, int flags);
 

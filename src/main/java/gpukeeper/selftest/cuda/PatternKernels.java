@@ -3,12 +3,9 @@ package gpukeeper.selftest.cuda;
 import java.util.List;
 import java.util.Optional;
 import java.util.random.RandomGenerator;
-import org.jspecify.annotations.Nullable;
 
-/** The kernels {@code fill}, {@code check} and {@code both}. A list of blocks is one memory. */
+/** The kernels {@code fill} and {@code check}, which take a list of blocks as one memory. */
 public final class PatternKernels {
-  public static final int ROUNDS_FOR_A_WORD = 12;
-
   private static final int TALLY_WORDS = 3;
 
   /** A piece of the card's memory. */
@@ -29,14 +26,12 @@ public final class PatternKernels {
   private final CudaDevice device;
   private final long fill;
   private final long check;
-  private final long both;
   private final long tally;
 
   public PatternKernels(CudaDevice device) throws CudaException {
     this.device = device;
     fill = device.kernel("fill");
     check = device.kernel("check");
-    both = device.kernel("both");
     tally = device.allocate(TALLY_WORDS * Long.BYTES);
   }
 
@@ -45,36 +40,20 @@ public final class PatternKernels {
   }
 
   public void queueFill(List<Block> blocks, Pattern pattern) throws CudaException {
-    queue(fill, blocks, pattern, null);
+    queue(fill, blocks, pattern);
   }
 
   public void queueCheck(List<Block> blocks, Pattern pattern) throws CudaException {
     device.fill(tally, (byte) 0, TALLY_WORDS * Long.BYTES);
-    queue(check, blocks, pattern, null);
+    queue(check, blocks, pattern);
   }
 
-  /** The sums for {@link #queueBoth}, of as many threads as can run at once. */
-  public BurnKernel newSums() throws CudaException {
-    return new BurnKernel(device, device.blocksAtOnce(both));
-  }
-
-  /** A check that also adds to the sums, once for each block. */
-  public void queueBoth(List<Block> blocks, Pattern pattern, BurnKernel burn) throws CudaException {
-    device.fill(tally, (byte) 0, TALLY_WORDS * Long.BYTES);
-    queue(both, blocks, pattern, burn);
-  }
-
-  private void queue(long kernel, List<Block> blocks, Pattern pattern, @Nullable BurnKernel burn)
-      throws CudaException {
+  private void queue(long kernel, List<Block> blocks, Pattern pattern) throws CudaException {
     long first = 0;
     for (Block block : blocks) {
       long words = block.bytes() / Long.BYTES;
-      long sums = burn == null ? 0 : burn.countLaunch();
-      long[] values = {
-        block.address(), words, first, pattern.factor(), pattern.mask(), tally, sums
-      };
-      device.launch(
-          kernel, burn == null ? device.blocks : burn.blocks, CudaDevice.BLOCK_THREADS, values);
+      long[] values = {block.address(), words, first, pattern.factor(), pattern.mask(), tally};
+      device.launch(kernel, device.blocks, CudaDevice.BLOCK_THREADS, values);
       first += words;
     }
   }

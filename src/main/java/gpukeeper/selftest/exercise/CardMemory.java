@@ -45,17 +45,6 @@ final class CardMemory {
     return blocks;
   }
 
-  /** As many pieces of this size as the blocks hold. */
-  static List<Block> slices(List<Block> blocks, long size) {
-    List<Block> slices = new ArrayList<>();
-    for (Block block : blocks) {
-      for (long at = 0; at + size <= block.bytes(); at += size) {
-        slices.add(new Block(block.address() + at, size));
-      }
-    }
-    return slices;
-  }
-
   private static boolean add(CudaDevice device, long size, List<Block> blocks)
       throws CudaException {
     try {

@@ -31,8 +31,6 @@ public final class Exercise {
   private static final int ROUNDS = 1 << 16;
 
   private static final int LAUNCHES = 32;
-  private static final int PASSES = 16;
-  private static final int MOST_ROWS = 2048;
   private static final long COPY_BYTES = 256 * CardMemory.MIB;
 
   /** Zeros, alternate bits, and each word's own offset. Noise follows. */
@@ -119,13 +117,11 @@ public final class Exercise {
 
   private void card(CudaDevice device, PatternKernels kernels) throws CudaException, WrongData {
     BurnKernel burn = new BurnKernel(device);
-    BurnKernel burnUnderLoad = kernels.newSums();
     long bytes = copyBytes(device);
     long host = device.allocateOnHost(bytes);
     List<Block> blocks = CardMemory.take(device, notes);
     arithmetic(device, burn);
     memory(device, kernels, blocks);
-    fullLoad(device, kernels, burnUnderLoad, blocks);
     Block first = blocks.get(0);
     Block buffer = new Block(first.address(), Math.min(bytes, first.bytes()));
     repeat(
@@ -158,7 +154,12 @@ public final class Exercise {
                       burn.launch(ROUNDS);
                     }
                   });
-          requireRight(burn, answers);
+          long wrong = burn.wrongSums(answers, (lap + 1) * LAUNCHES);
+          if (wrong > 0) {
+            throw new WrongData(
+                "The arithmetic gave a wrong sum in %d of %d threads."
+                    .formatted(wrong, burn.threads));
+          }
           measured(TestResult.ARITHMETIC, burn.operations(ROUNDS) * LAUNCHES, seconds);
         });
   }
@@ -185,29 +186,6 @@ public final class Exercise {
             require(kernels.damage(blocks), "In the card's memory, %s.");
             measured(TestResult.MEMORY, 2.0 * bytes, seconds);
           }
-        });
-  }
-
-  private void fullLoad(
-      CudaDevice device, PatternKernels kernels, BurnKernel burn, List<Block> blocks)
-      throws CudaException, WrongData {
-    // Every thread reads as many words in each launch, so that one answer holds for all.
-    long row = (long) burn.threads * Long.BYTES;
-    int rows = (int) Math.min(MOST_ROWS, blocks.get(0).bytes() / row);
-    List<Block> slices = CardMemory.slices(blocks, rows * row);
-    long[] answers = BurnKernel.answers(rows * PatternKernels.ROUNDS_FOR_A_WORD);
-    repeat(
-        Part.FULL_LOAD,
-        1,
-        lap -> {
-          Pattern noise = Pattern.noise(random);
-          kernels.queueFill(slices, noise);
-          for (int pass = 0; pass < PASSES; pass++) {
-            ChildJvm.step(part.name());
-            device.time(() -> kernels.queueBoth(slices, noise, burn));
-            require(kernels.damage(slices), "In the card's memory under full load, %s.");
-          }
-          requireRight(burn, answers);
         });
   }
 
@@ -287,15 +265,6 @@ public final class Exercise {
   private void measured(String name, double amount, double seconds) {
     if (seconds > 0) {
       speeds.merge(name, amount / seconds, Math::max);
-    }
-  }
-
-  private static void requireRight(BurnKernel burn, long[] answers)
-      throws CudaException, WrongData {
-    long wrong = burn.wrongSums(answers);
-    if (wrong > 0) {
-      throw new WrongData(
-          "The arithmetic gave a wrong sum in %d of %d threads.".formatted(wrong, burn.threads));
     }
   }
 

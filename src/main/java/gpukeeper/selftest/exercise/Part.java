@@ -4,10 +4,9 @@ package gpukeeper.selftest.exercise;
 enum Part {
   /** Loading, compiling and allocating wait for the whole driver, so a hang here blames no card. */
   PREPARING("preparing", 0),
-  ARITHMETIC("arithmetic", 0.15),
-  MEMORY("memory", 0.25),
-  /** Both at once, which draws more power than either. */
-  FULL_LOAD("full load", 0.5),
+  // Before the memory, so that the memory is tested warm.
+  ARITHMETIC("arithmetic", 0.5),
+  MEMORY("memory", 0.4),
   HOST_COPIES("host copies", 0.1),
   PEER_COPIES("peer copies", 0.1);
 

@@ -45,8 +45,7 @@ class BuiltInTestIT {
                     .as(name)
                     .isCloseTo((double) speed, withinPercentage(0.01)));
     assertThat(bench.progress.stream().map(Progress::part).distinct())
-        .containsExactly(
-            "preparing", "arithmetic", "memory", "full load", "host copies", "peer copies");
+        .containsExactly("preparing", "arithmetic", "memory", "host copies", "peer copies");
     assertThat(bench.cuda.initialised()).containsOnly(CARD, PEER);
     assertThat(bench.cuda.contexts()).containsExactly(CARD, CARD, PEER);
     assertThat(bench.cuda.cached()).isEmpty();

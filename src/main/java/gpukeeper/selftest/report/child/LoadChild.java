@@ -73,7 +73,7 @@ public final class LoadChild implements Protocol.Server {
     device = new CudaDevice(uuids);
     kernel = new BurnKernel(device());
     kernel().launch(rounds);
-    long wrong = kernel().wrongSums(BurnKernel.answers(rounds));
+    long wrong = kernel().wrongSums(BurnKernel.answers(rounds), 1);
     buffer = device().allocate(BUFFER_BYTES);
     device().fill(buffer, (byte) 0, BUFFER_BYTES);
     device().synchronize();
