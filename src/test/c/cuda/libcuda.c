@@ -222,7 +222,8 @@ int cuMemAlloc_v2(u64 *address, u64 bytes) {
   ENTER(current);
   u64 slot = bytes >= kLarge ? 0 : kBlocks / 2;
   while (slot < kBlocks && blocks[slot].size) slot++;
-  REQUIRE(slot < kBlocks && get("taken") + current->used + bytes <= get("memory"), kNoMemory);
+  REQUIRE(slot < kBlocks && get("taken") + get("withheld") + current->used + bytes <= get("memory"),
+          kNoMemory);
   blocks[slot] = (struct Block){malloc(bytes), bytes, bytes >= kLarge ? get("stuck") : 0, current};
   memset(blocks[slot].bytes, 0x5a, bytes < kLarge ? bytes : kLarge);
   current->used += bytes;

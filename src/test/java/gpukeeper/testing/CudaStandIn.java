@@ -128,6 +128,11 @@ public final class CudaStandIn {
       return set("taken", bytes);
     }
 
+    /** So much counts as free, and yet cannot be allocated. */
+    public Device withholds(long bytes) {
+      return set("withheld", bytes);
+    }
+
     /** Its memory is the host's. */
     public Device integrated() {
       return set("integrated", 1);
