@@ -66,7 +66,7 @@ final class HealingPass {
       ladder = ladder(standing, testDue);
     } catch (EnforceException e) {
       // Whatever stops healing must not stop a fence.
-      fence.enforce(verdicts, new Orders(false, "", this::takeTurn), actions, journal);
+      fence.enforce(verdicts, new Orders(cutsPower(), "", this::takeTurn), actions, journal);
       throw e;
     }
     Due due = ladder.due();
@@ -82,7 +82,7 @@ final class HealingPass {
             ? Rung.name(due.remedy()) + " waits, as " + barred.get()
             : ladder.advice();
     due = barred.isPresent() ? null : due;
-    boolean drain = ladder.goingDown() || (due != null && !resets);
+    boolean drain = ladder.goingDown() || cutsPower() || (due != null && !resets);
     fence.enforce(verdicts, new Orders(drain, advice, this::takeTurn), actions, journal);
 
     boolean proving =
@@ -101,6 +101,15 @@ final class HealingPass {
       return takeDown(due, ladder.record(), standing);
     }
     return standing.rebooting() ? List.of() : ready(due, testDue, standing);
+  }
+
+  /** No job may start then, even if the fault has gone meanwhile. */
+  private boolean cutsPower() {
+    LedgerRecord.Stamp now = new LedgerRecord.Stamp(site.clock().instant(), verdicts.boot());
+    return policy.enabled()
+        && site.file().read().stream()
+            .flatMap(record -> record.attempts().stream())
+            .anyMatch(attempt -> Rung.cutsPower(attempt, now));
   }
 
   private boolean mayHeal() {

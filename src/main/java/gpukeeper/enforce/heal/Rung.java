@@ -64,7 +64,7 @@ record Rung(String card, State state, Remedy remedy, String advice) {
       return new Rung(card, State.STUCK, tried, "the reboot did not happen: reboot the node");
     }
     if (thisBoot && tried == Remedy.POWER_CYCLE) {
-      return last.stage() == Stage.ASKED && isWithin(POWER_CYCLE_TAKES, last.time(), now)
+      return cutsPower(last, now)
           ? new Rung(card, State.GOING_DOWN, tried, "waiting for the power cycle")
           : new Rung(
               card,
@@ -81,6 +81,13 @@ record Rung(String card, State state, Remedy remedy, String advice) {
           card, State.SETTLING, tried, "waiting to see whether " + name(tried) + " helped");
     }
     return after(policy, card, causes, tried);
+  }
+
+  static boolean cutsPower(Attempt attempt, LedgerRecord.Stamp now) {
+    return attempt.remedy() == Remedy.POWER_CYCLE
+        && attempt.stage() == Stage.ASKED
+        && attempt.boot().equals(now.boot())
+        && isWithin(POWER_CYCLE_TAKES, attempt.time(), now);
   }
 
   private static Rung after(HealPolicy policy, String card, List<Cause> causes, Remedy tried) {

@@ -269,6 +269,17 @@ class HealerTest {
   }
 
   @Test
+  void noJobStartsWhileThePowerIsAboutToBeCut() {
+    loses(2);
+    node.run();
+    assertThat(bootsWithout(2)).endsWith("power cycle");
+    cards.gpu(2).works();
+    cards.seconds(70);
+    assertThat(node.run()).isEmpty();
+    assertThat(node.orders.drain()).isTrue();
+  }
+
+  @Test
   void aReleaseEndsTheLadder() {
     node.outcome = Outcome.NOT_RUN;
     xid119(2);
