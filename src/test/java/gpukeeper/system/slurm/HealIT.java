@@ -1,39 +1,71 @@
 package gpukeeper.system.slurm;
 
-import static gpukeeper.system.slurm.TenGpuNode.THE_OTHER_EIGHT;
-import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
-import gpukeeper.testing.Folders;
-import java.nio.file.Files;
+import gpukeeper.system.rig.Outcome;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
-/** Drain, reboot, check, resume. The reboot is the rig's stand-in, which only restarts slurmd. */
+/** The ladder. The reboot is the rig's stand-in, which only restarts slurmd. */
 @Execution(ExecutionMode.CONCURRENT)
 @Order(2)
 class HealIT implements AlikeOnBothVersions {
-  private static final String HEAL =
-      "slurm: {heal: true, reboots-per-day: 3, power-cycle-command: [touch, /tmp/power cycled]}";
-
   @Override
   public void play(DebianRoot root, Path unused) {
-    // Healing wants a state folder on a disk, which /tmp need not be.
-    Path dir = io(() -> Files.createTempDirectory(Path.of("/var/tmp"), "gpukeeper-heal"));
-    try (TenGpuNode node = new TenGpuNode(root, dir)) {
-      node.configure(HEAL);
-      aRebootBringsItBack(node);
-      itNeverReturns(node);
-    } finally {
-      Folders.delete(dir);
+    try (HealingNode site = new HealingNode(root, true)) {
+      String running = site.node.hold("--gres=gpu:1");
+      aResetMendsOneCardBesideAJob(site);
+      aTestByHandKeepsJobsOffAndRefusesAJobsCard(site);
+      aRebootBringsALostCardBack(site, running);
     }
   }
 
-  private static void aRebootBringsItBack(TenGpuNode node) {
-    String running = node.hold("--gres=gpu:1");
+  private static void aResetMendsOneCardBesideAJob(HealingNode site) {
+    TenGpuNode node = site.node;
+    String victim = node.hold("--gres=gpu:1");
+    site.raiseXid119(1);
+    assertThat(node.enforce()).contains("a job holds it").doesNotContain("state=drain");
+    assertThat(site.smi.resets()).isEmpty();
+
+    node.finish(victim);
+    node.await("the fence", () -> node.placeholders().equals(List.of("1")));
+    assertThat(node.enforce()).containsSubsequence("Resetting", "passed its test", "scancel");
+    assertThat(site.smi.resets()).containsExactly(site.uuid(1));
+    assertThat(site.tested()).containsExactly(site.uuid(1));
+    node.queue(1, 0);
+    assertThat(node.landings(1)).containsExactly("1");
+    assertThat(node.slurm.log("slurmctld.log")).doesNotContain("DRAIN");
+  }
+
+  private static void aTestByHandKeepsJobsOffAndRefusesAJobsCard(HealingNode site) {
+    TenGpuNode node = site.node;
+    Outcome refused = node.gpukeeper("test", "0");
+    assertThat(refused.status()).isEqualTo(3);
+    assertThat(refused.out()).contains("holds it");
+
+    node.await("one job", () -> node.sh("squeue -h --user=alice").lines().count() == 1);
+    node.sh("touch /tmp/slow");
+    CompletableFuture<Outcome> test = new CompletableFuture<>();
+    new Thread(() -> test.complete(node.gpukeeper("test", "1"))).start();
+    node.await("the test", () -> test.isDone() || !site.tested().isEmpty());
+    node.queue(12, 0);
+    List<String> landed = node.landings(12);
+    node.sh("rm /tmp/slow");
+    assertThat(test.join().text()).contains("passed its test");
+    assertThat(landed).doesNotContain("1");
+    assertThat(node.placeholders()).isEmpty();
+  }
+
+  private static void aRebootBringsALostCardBack(HealingNode site, String running) {
+    TenGpuNode node = site.node;
     node.loseGpu2();
     node.enforce();
     node.assertDrainedFor("GPU 2", "a reboot follows");
@@ -45,51 +77,72 @@ class HealIT implements AlikeOnBothVersions {
     assertThat(node.reason()).isEqualTo("hands off");
     node.sh("scontrol update node=node1 state=resume");
 
-    node.slurm.stayDown(true);
-    node.awaitCalm();
-    assertThat(node.dryRun()).contains("would run: scontrol reboot node1");
-    node.enforce();
-    node.nvml.gpu(2).comesBack();
-    boot(node, 1, 0);
+    site.goDownBy(
+        () -> assertThat(node.enforce()).containsSubsequence("state=drain", "scontrol reboot"));
+    site.boot(true);
+    site.awaitSlurmd();
     node.assertDrainedFor("reboot issued");
-    node.enforce();
-    node.assertInService();
-    assertThat(node.placeholders()).isEmpty();
+    awaitFullService(node);
+    assertThat(site.tested()).containsExactly(site.uuid(2));
   }
 
-  private static void itNeverReturns(TenGpuNode node) {
-    node.slurm.stayDown(true);
-    node.loseGpu2();
-    node.awaitCalm();
-    node.enforce();
-    node.nvml.gpu(2).unlisted();
-    boot(node, 2, 2);
+  @ParameterizedTest
+  @EnumSource(names = {"TRIXIE", "FORKY"})
+  @Tag("long")
+  void aFailedTestGoesOnToTheRebootAndAHungDriverHealsToo(DebianRoot root) {
+    try (HealingNode site = new HealingNode(root, false)) {
+      TenGpuNode node = site.node;
+      node.sh("touch /tmp/bad");
+      site.raiseXid119(7);
+      site.goDownBy(
+          () ->
+              assertThat(node.enforce())
+                  .containsSubsequence("Resetting", "failed its test", "scontrol reboot"));
+      node.sh("rm /tmp/bad");
+      site.boot(true);
+      site.awaitSlurmd();
+      awaitFullService(node);
+      assertThat(site.tested()).containsExactly(site.uuid(7), site.uuid(7));
 
-    node.queue(20, 0);
-    node.configure(HEAL.replace("day: 3", "day: 2"));
-    assertThat(node.enforce()).contains("budget of 2 reboots is spent: power cycle the node");
-    node.assertFenceStands();
-    assertThat(node.landings(20)).isSubsetOf(THE_OTHER_EIGHT);
-    node.await("an empty queue", () -> node.sh("squeue -h --user=alice").isEmpty());
-
-    node.configure(HEAL);
-    node.enforce();
-    node.sh("rm '/tmp/power cycled'");
-    node.assertDrainedFor("waiting for the power cycle");
-    node.daemon.reboot().start();
-    node.awaitFenced(2);
-    assertThat(node.enforce()).contains("still gone after a power cycle");
-    node.assertFenceStands();
-    assertThat(node.slurm.reboots()).isEqualTo(2);
-    assertThat(node.sh("ls /tmp")).doesNotContain("power cycled");
+      node.nvml.everyCall().hangs();
+      node.await(
+          "the fault", () -> node.gpukeeper("status", "--json").out().contains("driver-silent"));
+      site.goDownBy(() -> node.passUntil("the request", () -> node.flags().contains("REBOOT")));
+      node.assertDrainedFor("the node has failed");
+      node.nvml.everyCall().recovers();
+      site.boot(true);
+      site.awaitSlurmd();
+      awaitFullService(node);
+      assertThat(site.tested()).hasSize(10).doesNotHaveDuplicates();
+    }
   }
 
-  private static void boot(TenGpuNode node, int reboots, int fenced) {
-    node.await("reboot " + reboots, () -> node.slurm.reboots() == reboots);
-    node.daemon.reboot().start();
-    node.awaitFenced(fenced);
-    node.slurm.stayDown(false);
-    // After ResumeTimeout the node comes back DOWN, and a pass must resume that too.
-    node.await("the node's return", () -> node.flags().matches("State=(IDLE|DOWN)\\+DRAIN"));
+  @ParameterizedTest
+  @EnumSource(names = {"TRIXIE", "FORKY"})
+  @Tag("long")
+  void theHealthCheckLeavesTheResetAndTheTestToARunOfTheirOwn(DebianRoot root) {
+    try (HealingNode site = new HealingNode(root, true)) {
+      TenGpuNode node = site.node;
+      node.sh("touch /tmp/slow");
+      site.raiseXid119(7);
+      node.reconfigure(
+          text -> text.replace("#HealthCheck", "HealthCheck").replace("CYCLE,ANY", "ANY"));
+      node.await("the test", () -> !site.tested().isEmpty());
+      node.await(
+          "the health check's end",
+          () -> node.slurm.run("pgrep", "-f", "slurm-health-chec[k]").status() != 0);
+      assertThat(node.placeholders()).containsExactly("7");
+      node.sh("rm /tmp/slow");
+      node.await("the card's return", () -> node.placeholders().isEmpty());
+      assertThat(site.smi.resets()).containsExactly(site.uuid(7));
+      node.assertInService();
+    }
+  }
+
+  static void awaitFullService(TenGpuNode node) {
+    node.passUntil(
+        "the node in full service",
+        () -> node.flags().equals("State=IDLE") && node.placeholders().isEmpty());
+    node.awaitFenced(0);
   }
 }

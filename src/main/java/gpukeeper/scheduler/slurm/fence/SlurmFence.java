@@ -9,7 +9,9 @@ import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.Standing;
 import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.scheduler.slurm.Controller;
+import gpukeeper.util.Threads;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,6 +32,8 @@ public final class SlurmFence implements SchedulerFence {
       RunFolder runFolder,
       Path sysRoot,
       Map<String, String> environment) {}
+
+  private static final int MORE_LOOKS = 2;
 
   private final Setup setup;
   private @Nullable NodeVerdicts lookedWith;
@@ -109,7 +113,13 @@ public final class SlurmFence implements SchedulerFence {
     Observer observer =
         new Observer(setup, onlyAsking, controller, controller.nodeName(), verdicts);
     lookedWith = verdicts;
-    return NodeStanding.of(observer.target, observer.lookClosely());
+    // A completing job makes every card look busy, and is mostly gone in a moment.
+    Snapshot look = observer.lookClosely();
+    for (int more = MORE_LOOKS; more > 0 && look.node().completing(); more--) {
+      Threads.pause(Duration.ofSeconds(1));
+      look = observer.lookClosely();
+    }
+    return NodeStanding.of(observer.target, look);
   }
 
   @Override
