@@ -72,7 +72,7 @@ public record GresConf(String autoDetect, Map<String, Integer> counts, List<Devi
     return new GresConf(detect.equals("off") ? "" : detect, counts(slurm, node), devices(ours));
   }
 
-  GresConf detectedBy(String plugin) {
+  public GresConf detectedBy(String plugin) {
     return new GresConf(plugin, counts, devices);
   }
 

@@ -124,6 +124,7 @@ class GoneCardIT implements AlikeOnBothVersions {
       assertThat(site.powerCycled()).isFalse();
 
       node.sh("scontrol update node=node1 state=drain reason='gpukeeper: for a new card'");
+      node.sh("scancel --user=root");
       node.awaitNoJobs();
       node.slurm.stopDaemon("slurmd");
       site.boot(true);
@@ -131,6 +132,35 @@ class GoneCardIT implements AlikeOnBothVersions {
       node.assertDrainedFor();
       node.sh("slurmd -b");
       HealIT.awaitFullService(node);
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"TRIXIE", "FORKY"})
+  @Tag("long")
+  void withBothTheReasonNamesTheCommandThatPrintsTheLines(DebianRoot root) {
+    try (HealingNode site = new HealingNode(root, false)) {
+      TenGpuNode node = site.node;
+      site.configure(false, 2);
+      node.slurm.edit("gres.conf", text -> "AutoDetect=nvidia\n" + text);
+      node.slurm.stopDaemon("slurmd");
+      site.boot(false);
+      node.awaitFenced(2);
+      node.gpukeeper("release", site.uuid(4)).text();
+      node.enforce();
+      node.assertDrainedFor("slurmd is down");
+
+      String command = node.reason().split("`", -1)[1];
+      String printed = node.gpukeeper(command.replaceFirst("gpukeeper ", "").split(" ")).text();
+      node.slurm.write("/etc/slurm/gres.conf", SetupAndDoctorIT.linesFor("gres.conf", printed));
+      String gres =
+          SetupAndDoctorIT.linesFor("slurm.conf", printed).split("NodeName=node1 |\n", -1)[2];
+      node.slurm.edit("slurm.conf", text -> text.replace("Gres=gpu:rtx8000:10", gres));
+      node.slurm.stopDaemon("slurmctld");
+      node.sh("slurmctld; slurmd -b");
+      node.passUntil("the resume", () -> node.flags().equals("State=IDLE"));
+      assertThat(node.sh("srun --gres=gpu:9 printenv SLURM_STEP_GPUS"))
+          .isEqualTo("0,1,2,3,4,5,6,7,8");
     }
   }
 

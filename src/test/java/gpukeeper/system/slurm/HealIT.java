@@ -139,6 +139,32 @@ class HealIT implements AlikeOnBothVersions {
     }
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"TRIXIE", "FORKY"})
+  @Tag("long")
+  void aSuspendedJobAndAShardKeepTheirCardsAlsoBehindADrain(DebianRoot root) {
+    try (HealingNode site = new HealingNode(root, false)) {
+      TenGpuNode node = site.node;
+      SiteRule.TWO_TYPES.accept(node.slurm);
+      node.reconfigure(text -> text);
+      String whole = node.hold("--gres=gpu:rtx8000:1");
+      String shard = node.hold("--gres=shard:1");
+      node.sh("scontrol suspend " + whole);
+      for (String card : List.of("0", "8")) {
+        assertThat(node.gpukeeper("test", card).out()).contains("not tested", "job");
+      }
+
+      site.raiseXid119(8);
+      String drains = "GPUKEEPER_SLURM_FENCE=drain " + String.join(" ", node.command("enforce"));
+      assertThat(node.sh(drains)).contains("state=drain", "a job holds it");
+      node.finish(shard);
+      assertThat(node.sh(drains)).containsSubsequence("Resetting", "passed its test", "resume");
+      assertThat(site.tested()).containsExactly(site.uuid(8));
+      node.sh("scontrol resume " + whole);
+      node.finish(whole);
+    }
+  }
+
   static void awaitFullService(TenGpuNode node) {
     node.passUntil(
         "the node in full service",

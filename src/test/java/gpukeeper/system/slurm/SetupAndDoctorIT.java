@@ -138,7 +138,7 @@ class SetupAndDoctorIT {
     node.sh("slurmd");
   }
 
-  private static String linesFor(String file, String printed) {
+  static String linesFor(String file, String printed) {
     String mark = "#" + file + ": ";
     return printed
         .lines()

@@ -43,12 +43,12 @@ public record GoneCards(List<Step.MakeDevice> standIns, String wayOut) {
         conf.counts().size() == 1
             && target.verdicts().gpus().stream().allMatch(gpu -> gpu.ref().migUuids().isEmpty());
     if (files.isEmpty()) {
+      long listed = target.verdicts().gpus().stream().filter(gpu -> gpu.ref().isListed()).count();
       String type = conf.counts().keySet().stream().findFirst().orElse("");
       String gres = "gpu:" + (type.isEmpty() ? "" : type + ":");
       String change =
-          alike
-              ? "change %s%d to %s%d in the Gres= of %s"
-                  .formatted(gres, conf.count(), gres, present(target, conf), node)
+          alike && listed < conf.count()
+              ? "change %s%d to %s%d in the Gres= of %s".formatted(gres, conf.count(), gres, listed, node)
               : "give " + node + " the Gres= that `slurmd -C` prints there";
       return new GoneCards(
           List.of(), without + change + " in slurm.conf, and restart slurmctld and slurmd");
@@ -65,12 +65,8 @@ public record GoneCards(List<Step.MakeDevice> standIns, String wayOut) {
         gone.stream().map(gpu -> GpuRef.shortId(gpu.id())).collect(Collectors.joining(","));
     return new GoneCards(
         List.of(),
-        without + "use the lines that `gpukeeper setup slurm --exclude " + cards + "` prints");
-  }
-
-  private static long present(Target target, GresConf conf) {
-    long listed = target.verdicts().gpus().stream().filter(gpu -> gpu.ref().isListed()).count();
-    return Math.min(listed, conf.count());
+        without + (alike ? "use the lines that `gpukeeper setup slurm --exclude " + cards + "` prints"
+ : "list the others in gres.conf by the files that `gpukeeper locate` shows, and lower the Gres= of " + node);
   }
 
   /** Each is what the driver would make, and so serves the card if that comes back. */

@@ -48,7 +48,10 @@ public record PermanentFence(
    */
   public static PermanentFence of(
       String node, GresConf conf, List<GpuVerdict> gpus, Set<String> out) {
-    GresMap map = CardIndices.map(conf, gpus);
+    // File= lines say which cards jobs get, also where a gone one leaves AutoDetect's order open.
+    GresMap detected = CardIndices.map(conf, gpus);
+    boolean byFiles = detected.doubt().isPresent() && !conf.gpuFiles().isEmpty();
+    GresMap map = byFiles ? CardIndices.map(conf.detectedBy(""), gpus) : detected;
     Map<String, SortedSet<Integer>> kept = new LinkedHashMap<>();
     SortedSet<Integer> denied = new TreeSet<>();
     List<String> titles = new ArrayList<>();
@@ -66,6 +69,7 @@ public record PermanentFence(
         titles.add(gpu.title());
       }
       if (goes && !gpu.ref().isListed()) {
+        requireTypesInPlace(conf, gpu, gpus);
         // It has no device file, and slurmd does not start while a listed one is absent.
         continue;
       }
@@ -100,6 +104,17 @@ public record PermanentFence(
         String.join(", ", cards),
         gresConf.stream().map(line -> "#gres.conf: " + line).collect(Collectors.joining("\n")),
         nodeGres);
+  }
+
+  private static void requireTypesInPlace(GresConf conf, GpuVerdict gone, List<GpuVerdict> gpus) {
+    Integer minor = gone.ref().minor();
+    if (conf.counts().size() > 1
+        && minor != null
+        && gpus.stream().anyMatch(gpu -> gpu.ref().isListed() && minor.equals(gpu.ref().minor()))) {
+      throw new EnforceException(
+          "Without %s the other cards have moved to other device files, so the types in gres.conf no longer fit. List each card there with the file that `gpukeeper locate` shows, and lower the node's Gres=."
+              .formatted(gone.title()));
+    }
   }
 
   private static String typeOf(GresConf conf, int minor) {

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -111,6 +112,11 @@ class FenceTextsTest {
 
   @Test
   void noLinesAreGuessed() {
+    GresConf twoTypes =
+        new GresConf("", Map.of("a100", 1, "a40", 1), conf(List.of(0, 1)).devices());
+    List<GpuVerdict> movedUp = List.of(card(0, null, 0, "missing"), card(1, 0, 0));
+    assertThatThrownBy(() -> PermanentFence.of("node1", twoTypes, movedUp, Set.of("GPU-0")))
+        .hasMessageContaining("have moved to other device files");
     assertThatThrownBy(
             () -> PermanentFence.of("node1", conf(List.of()), Cards.healthy(2), Set.of("GPU-1")))
         .hasMessageContaining("cannot be worked out");

@@ -49,6 +49,7 @@ final class SimulatedSlurm implements Cluster {
 
   String reason = "";
   int queued;
+  boolean mps;
   boolean refusesJobs;
   boolean rewritesComments;
 
@@ -144,7 +145,7 @@ final class SimulatedSlurm implements Cluster {
         twoTypes ? List.of(type, new SlurmNode.GpuType("a40", 0, 0)) : List.of(type),
         used(),
         0,
-        false,
+        mps,
         freeCores(),
         1000);
   }
