@@ -1,11 +1,13 @@
 package gpukeeper.scheduler.htcondor.fence;
 
+import java.time.Instant;
+import java.util.stream.Stream;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.htcondor.ClassAd;
+import gpukeeper.scheduler.htcondor.ConfigFiles;
 import gpukeeper.scheduler.htcondor.Slot;
 import gpukeeper.scheduler.htcondor.Startd;
-import gpukeeper.util.Program;
 import gpukeeper.util.SafeFiles;
 import gpukeeper.util.Threads;
 import java.io.IOException;
@@ -16,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -30,8 +33,10 @@ final class FenceCommands {
       "See the StartLog, and that ALLOW_READ lets this node's root ask its own startd.";
   private static final String DENIED =
       "Run enforce as root, and see that ALLOW_ADMINISTRATOR lets this node's root in.";
-  private static final String MALFORMED =
-      "Mend HTCondor's configuration: a startd that reads a malformed one exits.";
+  private static final String OCCUPANCY =
+      "Name,State,Activity,NumCODClaims,PartitionableSlot,AssignedGPUs,TotalSlotGPUs,Draining,"
+          + "DrainReason,Requirements,Start,"
+          + Slot.LIMITS;
   private static final Pattern OVERRIDE =
       Pattern.compile(
           "(?im)^((?:STARTD\\.)?SLOT_TYPE_\\d+_START|STARTD\\.(?:START|"
@@ -39,27 +44,23 @@ final class FenceCommands {
               + ")) *=");
 
   private final Actions actions;
+  private final ConfigFiles config;
   private @Nullable Path addressFile;
 
   FenceCommands(Actions actions) {
     this.actions = actions;
+    config = new ConfigFiles(actions, "STARTD");
   }
 
   /** As a startd would read it from the files now. Empty if it is not defined. */
   String value(String knob) {
-    List<String> command = List.of(Startd.CONFIG_VAL, "-subsystem", "STARTD", knob);
-    Program.Result result = actions.ask(command, DEADLINE);
-    return (result.output() + result.errors()).startsWith("Not defined")
-        ? ""
-        : Actions.outputOf(command, result, MALFORMED).strip();
+    return config.value(knob);
   }
 
   /** The folder whose files are read last. */
   Path lastFolder() {
-    return ClassAd.items(value("LOCAL_CONFIG_DIR")).stream()
-        .filter(folder -> folder.startsWith("/"))
-        .reduce((earlier, later) -> later)
-        .map(Path::of)
+    return config
+        .lastFolder()
         .orElseThrow(
             () ->
                 new EnforceException(
@@ -70,7 +71,7 @@ final class FenceCommands {
   /** The knobs that the startd prefers to those which the fence extends. */
   List<String> overrides() {
     return OVERRIDE
-        .matcher(output(List.of(Startd.CONFIG_VAL, "-dump", "START"), MALFORMED))
+        .matcher(output(List.of(Startd.CONFIG_VAL, "-dump", "START"), ConfigFiles.MALFORMED))
         .results()
         .map(found -> found.group(1).toUpperCase(Locale.ROOT))
         .distinct()
@@ -90,6 +91,29 @@ final class FenceCommands {
 
   void reconfigure() {
     actions.change(List.of("condor_reconfig", "-daemon", "startd"), DEADLINE, DENIED);
+  }
+
+  void restartPeacefully() {
+    actions.change(List.of("condor_restart", "-peaceful", "-daemon", "startd"), DEADLINE, DENIED);
+  }
+
+  /**
+   * Why the startd is down or on its way there, if someone wants that. One that the master tries to
+   * start in vain, as for a GPU that is gone, is nobody's wish.
+   */
+  Optional<String> whyOff(boolean startdRuns) {
+    String state = master().string("STARTD");
+    if (state.isEmpty()) {
+      return startdRuns ? Optional.empty() : Optional.of("HTCondor is not running");
+    }
+    return state.matches("Hold.*|Shutdown.*")
+        ? Optional.of("the startd has been turned off")
+        : Optional.empty();
+  }
+
+  /** Empty if no master answers. */
+  private ClassAd master() {
+    return new ClassAd(actions.ask(List.of("condor_who", "-quick"), DEADLINE).output());
   }
 
   /** The startd stands in for the collector, whose copy is old and on 23.9 finds no slot. */
@@ -122,11 +146,16 @@ final class FenceCommands {
     return startd().slots(constraint).stream().map(Slot::new).toList();
   }
 
+  /** Also those without a GPU, with no more than it takes to tell who may use them. */
+  List<Slot> allSlots() {
+    return startd().allSlots(OCCUPANCY).stream().map(Slot::new).toList();
+  }
+
   /** Null if no startd runs. Fails if one runs and does not answer. */
   @Nullable Slots slots() {
     long deadline = System.nanoTime() + START_UP.toNanos();
     // A tool would go on trying the address of a startd that has crashed.
-    while (startdRuns()) {
+    while (running("condor_startd").findAny().isPresent()) {
       try {
         return ask();
       } catch (EnforceException notYet) {
@@ -139,12 +168,34 @@ final class FenceCommands {
     return null;
   }
 
+  /**
+   * As {@link #slots}, for a node whose file drains it. A startd that has never got ready counts as
+   * none then: it waits for a driver that hangs, which only the next remedy can end.
+   */
+  @Nullable Slots slotsOfDrained() {
+    Instant longAgo = Instant.now().minus(START_UP);
+    if (running("condor_startd").anyMatch(it -> it.startInstant().orElse(longAgo).isBefore(longAgo))
+        && running("condor_starter").findAny().isEmpty()) {
+      try {
+        return ask();
+      } catch (EnforceException silent) {
+        ClassAd master = master();
+        if (!master.string("STARTD").isEmpty() && !master.string("STARTD_State").equals("Ready")) {
+          return null;
+        }
+      }
+    }
+    return slots();
+  }
+
   private Slots ask() {
     Startd startd = startd();
     String noPid = "The startd does not tell its process id. " + SILENT;
     return new Slots(
         startd.pid().orElseThrow(() -> new EnforceException(noPid)),
-        startd.slots("isString(AssignedGPUs) || TotalSlotGPUs > 0 || PartitionableSlot"));
+        startd.slots(
+            "isString(AssignedGPUs) || TotalSlotGPUs > 0 || PartitionableSlot"
+                + " || (SlotID == 1 && DynamicSlot =!= true)"));
   }
 
   Path addressFile() {
@@ -170,9 +221,9 @@ final class FenceCommands {
   }
 
   /** After an upgrade the kernel calls the program {@code condor_startd (deleted)}. */
-  private static boolean startdRuns() {
+  private static Stream<ProcessHandle.Info> running(String program) {
     return ProcessHandle.allProcesses()
-        .flatMap(process -> process.info().command().stream())
-        .anyMatch(program -> program.matches("(.*/)?condor_startd( \\(deleted\\))?"));
+        .map(ProcessHandle::info)
+        .filter(it -> it.command().orElse("").matches("(.*/)?" + program + "( \\(deleted\\))?"));
   }
 }
