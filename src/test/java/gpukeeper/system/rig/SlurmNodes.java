@@ -18,8 +18,8 @@ public final class SlurmNodes {
       DebianRoot root, int count, Consumer<SlurmCluster> prepare, Path... shared) {
     String more =
         """
-        NodeName=node[2-%1$d] NodeHostname=node1 NodeAddr=127.0.0.1 Port=[17002-%2$d] CPUs=32 RealMemory=32000 Gres=gpu:rtx8000:2
-        NodeName=cpu1 NodeHostname=node1 NodeAddr=127.0.0.1 Port=17000
+        NodeName=node[2-%1$d] NodeAddr=127.0.0.1 Port=[17002-%2$d] CPUs=32 RealMemory=32000 Gres=gpu:rtx8000:2
+        NodeName=cpu1 NodeAddr=127.0.0.1 Port=17000
         PartitionName=all Nodes=ALL
         """
             .formatted(count, 17000 + count);

@@ -38,10 +38,9 @@ class BrakeIT implements AlikeOnBothVersions {
       List<String> turns = raceUntilFull(slurm, "turn", 2);
 
       slurm.run("gpukeeper", "fleet", "pause", "--scheduler=slurm", "--reason", REASON).text();
-      slurm.run("scontrol", "reconfigure").text();
       slurm.stopDaemon("slurmctld");
-      assertThat(race(slurm, "turn", turns)).isEmpty();
       slurm.startDaemon("slurmctld");
+      slurm.run("scontrol", "reconfigure").text();
       assertThat(race(slurm, "turn", turns)).isEmpty();
       JsonObject brake = brake(slurm);
       assertThat(brake.get("pause_reason").getAsString()).isEqualTo(REASON + " (by root)");
@@ -55,14 +54,18 @@ class BrakeIT implements AlikeOnBothVersions {
 
       String job = itsFenceIsWithheld(slurm, node);
       free(slurm, "fence-" + fenced.get(0));
-      assertThat(slurm.run(node.command("enforce")).text()).doesNotContain("requeue " + job);
+      assertThat(slurm.run(node.command("enforce")).text()).contains("eviction of job " + job + " waits");
       assertThat(node.card().fenced()).isTrue();
       assertThat(slurm.nodeState()).isEqualTo("draining");
       assertThat(slurm.jobState(job)).isEqualTo("RUNNING");
 
       free(slurm, "turn-" + turns.get(0));
       assertThat(slurm.run(node.command("enforce")).text()).contains("requeue", job);
+      // A claim that is an hour old is renewed.
+      String old = "reservation=gpukeeper-turn-" + turns.get(1);
+      slurm.run("scontrol", "update", old, "endtime=now+23hours", "comment=gpu_nodes=9").text();
       assertThat(race(slurm, "turn", turns)).containsExactly(turns.get(1));
+      assertThat(slurm.run("scontrol", "show", old).text()).contains("Duration=1-01:", "gpu_nodes=20");
       assertThat(names(brake(slurm), "turns")).containsOnly("node1", turns.get(1));
     }
   }

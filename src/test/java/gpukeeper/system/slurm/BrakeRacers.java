@@ -19,7 +19,7 @@ import java.util.concurrent.Future;
 
 /**
  * Usage, inside a cluster: turn|fence NODE... The real brake of each node asks at the same moment,
- * and the names of those that may go on are printed.
+ * and the names of those that may go on are printed. Their steps and times go to standard error.
  */
 final class BrakeRacers {
   private BrakeRacers() {}
@@ -50,10 +50,12 @@ final class BrakeRacers {
             actions);
     return () -> {
       start.await();
+      long began = System.nanoTime();
       boolean goesOn =
           turn
               ? brake.takeTurn().isEmpty()
               : !brake.limit(FakeCluster.failedByRule(), new FakeCluster.Ledger()).fenced().isEmpty();
+      actions.note((System.nanoTime() - began) / 1_000_000 + " ms");
       return goesOn ? node + "\n" : "";
     };
   }

@@ -26,7 +26,7 @@ import org.junit.jupiter.api.Test;
 class FleetFaultIT {
   private static final Duration PATIENCE = Duration.ofMinutes(4);
   private static final String YAML =
-      "enforce: {scheduler: slurm}\nslurm: {heal: true, patience: 2m}\ntest: {command: 'true'}\n";
+      "enforce: {scheduler: slurm}\nslurm: {heal: true, patience: 2m}\ntest: {command: 'true'}\n" + "reset: {deadline: 5m}\n";
 
   private final List<BrakedNode> nodes = new ArrayList<>();
 
