@@ -238,7 +238,10 @@ class CondorHealIT {
       pool.write(hangs, "MACHINE_RESOURCE_INVENTORY_GPUs = /bin/sleep 999\n");
       pool.run("condor_on", "-daemon", "startd").text();
       pool.await("discovery", PATIENCE, () -> pool.run("pgrep", "-f", "sleep 999").status() == 0);
-      pool.await("the power cycle", PATIENCE.multipliedBy(2), () -> {
+      pool.await(
+          "the power cycle",
+          PATIENCE.multipliedBy(2),
+          () -> {
             node.pass();
             return steps(node).contains("power-cycle");
           });

@@ -129,7 +129,7 @@ class GoneCardIT implements AlikeOnBothVersions {
       node.slurm.stopDaemon("slurmd");
       site.boot(true);
       node.passUntil("the card's test", () -> !site.tested().isEmpty());
-      node.assertDrainedFor();
+      node.assertDrainedFor("GPU");
       node.sh("slurmd -b");
       HealIT.awaitFullService(node);
     }

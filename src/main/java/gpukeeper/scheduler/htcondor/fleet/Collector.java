@@ -66,7 +66,8 @@ record Collector(String host, Actions actions) {
     }
     List<ClassAd> startds = query(NODE, "DaemonStartTime", "-startd");
     return !startds.isEmpty()
-        && startds.stream().allMatch(it -> it.number("DaemonStartTime") >= now - age - SLACK_SECONDS);
+        && startds.stream()
+            .allMatch(it -> it.number("DaemonStartTime") >= now - age - SLACK_SECONDS);
   }
 
   private static double numberOr(ClassAd ad, String name, double otherwise) {

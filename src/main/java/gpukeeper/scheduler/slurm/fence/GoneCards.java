@@ -48,7 +48,8 @@ public record GoneCards(List<Step.MakeDevice> standIns, String wayOut) {
       String gres = "gpu:" + (type.isEmpty() ? "" : type + ":");
       String change =
           alike && listed < conf.count()
-              ? "change %s%d to %s%d in the Gres= of %s".formatted(gres, conf.count(), gres, listed, node)
+              ? "change %s%d to %s%d in the Gres= of %s"
+                  .formatted(gres, conf.count(), gres, listed, node)
               : "give " + node + " the Gres= that `slurmd -C` prints there";
       return new GoneCards(
           List.of(), without + change + " in slurm.conf, and restart slurmctld and slurmd");
@@ -65,8 +66,12 @@ public record GoneCards(List<Step.MakeDevice> standIns, String wayOut) {
         gone.stream().map(gpu -> GpuRef.shortId(gpu.id())).collect(Collectors.joining(","));
     return new GoneCards(
         List.of(),
-        without + (alike ? "use the lines that `gpukeeper setup slurm --exclude " + cards + "` prints"
- : "list the others in gres.conf by the files that `gpukeeper locate` shows, and lower the Gres= of " + node);
+        without
+            + (alike
+                ? "use the lines that `gpukeeper setup slurm --exclude " + cards + "` prints"
+                : "list the others in gres.conf by the files that `gpukeeper locate` shows, and"
+                    + " lower the Gres= of "
+                    + node));
   }
 
   /** Each is what the driver would make, and so serves the card if that comes back. */
