@@ -44,7 +44,9 @@ final class Nameless {
               || DRIVERS_CONTEXT.matcher(text).matches();
     }
     // Another driver may name the process further on.
-    return known ? Optional.of(text.replaceFirst("[ ,]*(?:(?:pid|name)=.*)?$", "")) : Optional.empty();
+    return known
+        ? Optional.of(text.replaceFirst("[ ,]*(?:(?:pid|name)=.*)?$", ""))
+        : Optional.empty();
   }
 
   static boolean isOfSwitch(KernelEvent line) {

@@ -101,7 +101,8 @@ class RuleFencesTest {
 
   @Test
   void soIsTheNodesOwnFailureByRule() {
-    Scenario small = new Scenario(2, new Policy.Expected(4, 0, Duration.ZERO, List.of())).seconds(120);
+    Scenario small =
+        new Scenario(2, new Policy.Expected(4, 0, Duration.ZERO, List.of())).seconds(120);
     assertThat(brake(small, BrakeRecords.WITHHELD).nodeCodes())
         .containsExactly("too-few-gpus", "fence-withheld");
   }

@@ -1,5 +1,7 @@
 package gpukeeper.system.htcondor;
 
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import static gpukeeper.system.htcondor.FencedPool.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,6 +22,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * opens a collector. The machines share one stand-in driver, so that they all fault at once.
  */
 @Tag("long")
+@Execution(ExecutionMode.CONCURRENT)
 class CondorFleetIT {
   private static final String SECURITY =
       """
@@ -50,7 +53,9 @@ class CondorFleetIT {
       assertThat(ourQueries(pool)).isEqualTo(queries);
 
       String reason = "new \"BIOS\" $(LOG) \\";
-      assertThat(pool.run("gpukeeper", "fleet", "pause", "--reason", reason, "--scheduler=htcondor").text())
+      assertThat(
+              pool.run("gpukeeper", "fleet", "pause", "--reason", reason, "--scheduler=htcondor")
+                  .text())
           .contains("GPU nodes: 4", "Paused: new 'BIOS' ?(LOG) ?");
       assertThat(ourQueries(pool)).isGreaterThan(queries);
       site.gpu(1).fallsOffTheBus();
@@ -75,7 +80,9 @@ class CondorFleetIT {
       assertThat(race(site, others))
           .allMatch(said -> said.contains("a reboot waits") && !said.contains("takes no new job"));
       assertThat(rebooted(pool, nodes)).containsExactly(first);
-      assertThat(pool.run("condor_status", "-subsystem", "GpuKeeper", "-af", "ClassAdLifetime").lines())
+      assertThat(
+              pool.run("condor_status", "-subsystem", "GpuKeeper", "-af", "ClassAdLifetime")
+                  .lines())
           .containsExactly("86400");
     }
   }
@@ -122,7 +129,9 @@ class CondorFleetIT {
       pool.await(
           "the pause to be back",
           PATIENCE,
-          () -> pool.run("condor_reconfig").status() == 0 && fleet(pool, "root").out().contains("Paused"));
+          () ->
+              pool.run("condor_reconfig").status() == 0
+                  && fleet(pool, "root").out().contains("Paused"));
 
       start(pool, "node2", EXECUTE);
       assertThat(on(pool, "node2", fleetWords("resume")).err()).contains("node1.test keeps it");
@@ -140,10 +149,13 @@ class CondorFleetIT {
           COLLECTOR.SEC_PASSWORD_DIRECTORY = /etc/condor/passwords.d
           """);
       String second = "127.0.0.1:9700";
-      pool.await("the second", PATIENCE, () -> pool.run("condor_status", "-pool", second).status() == 0);
+      pool.await(
+          "the second", PATIENCE, () -> pool.run("condor_status", "-pool", second).status() == 0);
       pool.configure("60-two.conf", "COLLECTOR_HOST = 127.0.0.1:9618, " + second);
       fleet(pool, "root", "pause").text();
-      assertThat(pool.run("condor_status", "-pool", second, "-subsystem", "GpuKeeper", "-af", "Name").text())
+      assertThat(
+              pool.run("condor_status", "-pool", second, "-subsystem", "GpuKeeper", "-af", "Name")
+                  .text())
           .isEqualTo("pause");
       pool.run("condor_off", "-fast", "-daemon", "collector").text();
       pool.await("no first", PATIENCE, () -> !firstAnswers(pool));
@@ -170,7 +182,8 @@ class CondorFleetIT {
 
   /** With no {@code limits} its token is like the one that get_htcondor makes. */
   private static void start(CondorPool pool, String name, String configuration, String... limits) {
-    List<String> create = new ArrayList<>(List.of("condor_token_create", "-identity", "condor@test"));
+    List<String> create =
+        new ArrayList<>(List.of("condor_token_create", "-identity", "condor@test"));
     List.of(limits).forEach(level -> create.addAll(List.of("-authz", level)));
     String token = pool.run(create.toArray(String[]::new)).text() + "\n";
     pool.feed("root", token, "install", "-Dm600", "/dev/stdin", "/" + name + "/tokens/pool").text();
@@ -182,7 +195,9 @@ class CondorFleetIT {
   }
 
   private static List<String> rebooted(CondorPool pool, List<String> nodes) {
-    return nodes.stream().filter(it -> pool.run("test", "-e", "/steps" + it).status() == 0).toList();
+    return nodes.stream()
+        .filter(it -> pool.run("test", "-e", "/steps" + it).status() == 0)
+        .toList();
   }
 
   /** A run of {@code enforce} on each, all at once. */

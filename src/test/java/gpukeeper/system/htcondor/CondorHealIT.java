@@ -55,6 +55,9 @@ class CondorHealIT {
       POLLING_INTERVAL = 1
       """;
 
+  /** A collector that has no slots gives no turn until these intervals have passed. */
+  private static final String SETTLED = "UPDATE_INTERVAL = 5\nMASTER_UPDATE_INTERVAL = 5\n";
+
   @Test
   void xid119IsResetAndTestedBesideARunningJob(@TempDir Path dir) {
     xid119(DebianRoot.TRIXIE, dir);
@@ -207,7 +210,7 @@ class CondorHealIT {
   @Tag("long")
   void aStartdThatCannotStartWithoutTheCardHoldsUpNoPowerCycle(@TempDir Path dir) {
     String fixed = "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = GPUs=1\nSLOT_TYPE_1_PARTITIONABLE = false";
-    try (FencedPool node = healed(DebianRoot.TRIXIE, dir, 2, fixed)) {
+    try (FencedPool node = healed(DebianRoot.TRIXIE, dir, 2, SETTLED + fixed)) {
       node.doctor().notes("htcondor-heal", "fixed number of GPUs");
       node.lose(1);
       enforceUntil(node, "run: step reboot");
@@ -226,7 +229,7 @@ class CondorHealIT {
   @EnumSource
   @Tag("long")
   void aFailedNodeHealsThoughItsStartdHangsInDiscovery(DebianRoot root, @TempDir Path dir) {
-    try (FencedPool node = healed(root, dir, 2, "")) {
+    try (FencedPool node = healed(root, dir, 2, SETTLED)) {
       CondorPool pool = node.pool;
       node.failSwitch();
       enforceUntil(node, "run: step reboot");
@@ -238,7 +241,10 @@ class CondorHealIT {
       pool.write(hangs, "MACHINE_RESOURCE_INVENTORY_GPUs = /bin/sleep 999\n");
       pool.run("condor_on", "-daemon", "startd").text();
       pool.await("discovery", PATIENCE, () -> pool.run("pgrep", "-f", "sleep 999").status() == 0);
-      pool.await("the power cycle", PATIENCE.multipliedBy(2), () -> {
+      pool.await(
+          "the power cycle",
+          PATIENCE.multipliedBy(2),
+          () -> {
             node.pass();
             return steps(node).contains("power-cycle");
           });

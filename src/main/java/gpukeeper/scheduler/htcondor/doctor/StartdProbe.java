@@ -42,7 +42,7 @@ final class StartdProbe {
       "STARTD_CRON_|GPUKEEPER_|_HOOK_|UPDATE_INTERVAL|MACHINE_RESOURCE_|STARTER_NESTED_SCRATCH|"
           + "LOCAL_CONFIG_|PRE_AND_POST_CMD|STARTD_JOB_ATTRS|ENFORCE_DISK_LIMITS|LVM_HIDE_MOUNT|"
           + "SLOT_TYPE_|"
- + Startd.ADDRESS_FILE;
+          + Startd.ADDRESS_FILE;
 
   /** A working stock monitor wakes three times before the driver's 20 s of samples are full. */
   private static final Duration LONGEST_NAP = Duration.ofSeconds(12);

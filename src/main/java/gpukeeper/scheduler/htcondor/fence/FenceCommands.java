@@ -1,7 +1,5 @@
 package gpukeeper.scheduler.htcondor.fence;
 
-import java.time.Instant;
-import java.util.stream.Stream;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.htcondor.ClassAd;
@@ -14,12 +12,14 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The commands of a pass, each with the remedy for its failure. */

@@ -45,7 +45,7 @@ record Collector(String host, Actions actions) {
 
   /** {@code DetectedGPUs} stays while a node's GPUs are offline. */
   List<ClassAd> gpuNodes() {
-    return query(NODE + " && (isString(DetectedGPUs) || TotalGPUs > 0)", MACHINE, "-startd");
+    return query(NODE + " && (isString(DetectedGPUs) || TotalGPUs > 0)", MACHINE);
   }
 
   /**
@@ -64,9 +64,10 @@ record Collector(String host, Actions actions) {
     if (age > round.toSeconds()) {
       return true;
     }
-    List<ClassAd> startds = query(NODE, "DaemonStartTime", "-startd");
+    List<ClassAd> startds = query(NODE, "DaemonStartTime");
     return !startds.isEmpty()
-        && startds.stream().allMatch(it -> it.number("DaemonStartTime") >= now - age - SLACK_SECONDS);
+        && startds.stream()
+            .allMatch(it -> it.number("DaemonStartTime") >= now - age - SLACK_SECONDS);
   }
 
   private static double numberOr(ClassAd ad, String name, double otherwise) {
@@ -117,6 +118,7 @@ record Collector(String host, Actions actions) {
     }
   }
 
+  /** With no {@code type} it asks for slots. */
   private List<ClassAd> query(String constraint, String attributes, String... type) {
     List<String> command = new ArrayList<>(List.of(Startd.STATUS, "-pool", host));
     command.addAll(List.of(type));
