@@ -18,6 +18,8 @@ END
 cat >"$home/config.d/20-name.conf" <<END
 NETWORK_HOSTNAME = $1.test
 USE_SHARED_PORT = false
+# Else its daemons take the collector at their own address for one of their family.
+SEC_USE_FAMILY_SESSION = false
 END
 cat >"$home/config" <<END
 RELEASE_DIR = /usr

@@ -1,7 +1,5 @@
 package gpukeeper.system.htcondor;
 
-import org.junit.jupiter.api.parallel.Execution;
-import org.junit.jupiter.api.parallel.ExecutionMode;
 import static gpukeeper.system.htcondor.FencedPool.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,6 +12,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -84,6 +84,14 @@ class CondorFleetIT {
               pool.run("condor_status", "-subsystem", "GpuKeeper", "-af", "ClassAdLifetime")
                   .lines())
           .containsExactly("86400");
+
+      String free = "MyType = \"Query\"\nTargetType = \"GpuKeeper\"\nName = \"turn@%s.test\"\n";
+      pool.feed("root", free.formatted(first), "condor_advertise", "INVALIDATE_ADS_GENERIC").text();
+      pool.await(
+          "the next reboot",
+          PATIENCE,
+          () -> !race(site, others).isEmpty() && !rebooted(pool, others).isEmpty());
+      assertThat(rebooted(pool, others)).hasSize(1);
     }
   }
 

@@ -43,6 +43,7 @@ record Slots(long pid, List<ClassAd> ads) {
             .collect(Collectors.toSet());
     boolean failed =
         verdicts.failure().isPresent()
+            || verdicts.byRule().withheld()
             || verdicts.gpus().stream().anyMatch(gpu -> gpu.failed() && !gpu.quarantined());
     String health = machine.string("GpuStatsHealth");
     return !health.isEmpty()
