@@ -1,5 +1,6 @@
 package gpukeeper.system.htcondor;
 
+import org.junit.jupiter.api.Test;
 import static gpukeeper.system.htcondor.FencedPool.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -74,7 +75,7 @@ class CondorFleetIT {
       // Its slots leave the collector, and its turn stays.
       on(pool, first, List.of("condor_off", "-fast", "-master")).text();
       pool.await("three machines", PATIENCE, () -> pool.status("Machine").size() == 3);
-      assertThat(fleet(pool, "alice").text())
+      assertThat(fleet(pool, "root").text())
           .contains("GPU nodes: 4", "1 of at most 1 (" + first + ".test)");
       List<String> others = nodes.stream().filter(name -> !name.equals(first)).toList();
       assertThat(race(site, others))
@@ -92,6 +93,22 @@ class CondorFleetIT {
           PATIENCE,
           () -> !race(site, others).isEmpty() && !rebooted(pool, others).isEmpty());
       assertThat(rebooted(pool, others)).hasSize(1);
+    }
+  }
+
+  @Test
+  void rulesFenceHalfOfTheNodesAndNoMore(@TempDir Path dir) {
+    try (FencedPool site = new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 2), SECURITY)) {
+      List<String> nodes = List.of("node2", "node3", "node4");
+      nodes.forEach(name -> start(site.pool, name, EXECUTE));
+      site.pool.await("four machines", PATIENCE, () -> site.pool.status("Machine").size() == 4);
+      site.settings("enforce: {scheduler: htcondor}");
+      site.daemon.host().logsXid(site.gpu(1).address(), 119, "Timeout waiting for RPC from GSP");
+
+      race(site, nodes);
+
+      assertThat(race(site, nodes)).filteredOn(said -> said.contains("out of the pool")).hasSize(2);
+      assertThat(fleet(site.pool, "root").text()).contains("fenced by rule: 2 of at most 2");
     }
   }
 

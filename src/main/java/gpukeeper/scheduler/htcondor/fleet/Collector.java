@@ -130,8 +130,10 @@ record Collector(String host, Actions actions) {
       if (!e.remedy.equals(remedy)) {
         throw e;
       }
-      // HTCondor's own complaint is a page long.
-      throw new EnforceException("The collector " + host + " does not answer.", remedy);
+      // A page of general advice follows the cause.
+      String cause = e.refusal.replaceFirst("\\s*(Error: Couldn't contact|Extra Info:).*", "");
+      throw new EnforceException(
+          "The collector %s does not answer%s.".formatted(host, cause.isEmpty() ? "" : " (" + cause + ")"), remedy);
     }
   }
 }
