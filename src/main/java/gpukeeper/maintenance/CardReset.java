@@ -35,6 +35,7 @@ public final class CardReset {
   /** The action of a reset that did not work. Its text says why. */
   public static final String FAILED = "reset-failed";
 
+  private static final String LOCK = "reset";
   private static final Duration LETTING_GO = Duration.ofSeconds(30);
 
   /** The daemon gives up sooner on a driver that makes no progress. */
@@ -59,6 +60,10 @@ public final class CardReset {
     deadline = installation.settings.get(MaintenanceSettings.RESET_DEADLINE);
   }
 
+  public static boolean isUnderWay(Installation installation) {
+    return Hold.isTaken(installation, LOCK);
+  }
+
   /** The card, and then its peers. */
   public static List<String> group(Installation installation, String card) {
     return group(installation, new LedgerClient(installation, toldByOtherCommands -> {}), card);
@@ -79,6 +84,8 @@ public final class CardReset {
   }
 
   /**
+   * Returns once the daemon has read the cards again.
+   *
    * @param fence null for healing, under which the scheduler keeps jobs off the group already
    * @throws Busy if the reset was not tried
    */
@@ -89,7 +96,7 @@ public final class CardReset {
       Consumer<String> progress,
       Consumer<String> note) {
     try (Hold hold = new Hold(installation, fence, note);
-        FolderLock alone = Hold.lock(installation, "reset", Duration.ZERO).orElse(null)) {
+        FolderLock alone = Hold.lock(installation, LOCK, Hold.PATIENCE).orElse(null)) {
       if (alone == null) {
         throw new Busy("Another reset is under way. Let it end first.");
       }
@@ -116,11 +123,11 @@ public final class CardReset {
     if (!ids.contains(card)) {
       return failed(card, List.of(card), "The driver does not list it. Only a reboot finds it.");
     }
-    if (program.isEmpty()) {
-      return failed(card, ids, "nvidia-smi is not on PATH. Install it, or add its folder.");
-    }
     if (healing && group.stream().anyMatch(gpu -> !gpu.migInstances().isEmpty())) {
       return failed(card, ids, "A reset would lose MIG instances, which only a boot makes anew.");
+    }
+    if (program.isEmpty()) {
+      return failed(card, ids, "nvidia-smi is not on PATH. Install it, or add its folder.");
     }
     take(group);
     try {
@@ -133,19 +140,13 @@ public final class CardReset {
 
   private void take(List<GpuReport> group) {
     for (GpuReport gpu : group) {
-      requireFree(gpu, hold.take(gpu));
+      Hold.requireFree(gpu, hold.take(gpu));
     }
     progress.accept("keeping jobs off the card");
     hold.keepJobsOff(
         "for a reset of " + group.get(0).title(), deadline.multipliedBy(2).plus(TAKING_UP));
     for (GpuReport gpu : group) {
-      requireFree(gpu, hold.jobInScheduler(gpu.id()));
-    }
-  }
-
-  private static void requireFree(GpuReport gpu, Optional<String> why) {
-    if (why.isPresent()) {
-      throw Hold.busy(gpu, why.get());
+      Hold.requireFree(gpu, hold.jobInScheduler(gpu.id()));
     }
   }
 
@@ -210,12 +211,13 @@ public final class CardReset {
       ledger.add(LedgerRecord.Type.ACTION, hold.ref(card), ServiceRecords.RESET, with);
     }
     for (LedgerRecord fault : mended) {
-      ledger.add(
+      hold.change.make(
           LedgerRecord.Type.CLEARED,
           hold.ref(fault.card()),
           fault.code(),
           "The card was reset",
-          cleared -> cleared.ofPart(fault.part()));
+          cleared -> cleared.ofPart(fault.part()),
+          node -> true);
     }
   }
 

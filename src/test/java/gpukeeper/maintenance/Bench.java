@@ -4,16 +4,24 @@ import static gpukeeper.daemon.faults.Checks.eventually;
 import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
+import gpukeeper.daemon.Schedulers;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.installation.Installation;
+import gpukeeper.jobs.JobFiles;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.testing.Cli;
+import gpukeeper.testing.CudaStandIn;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.FakeSmi;
 import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInGpu;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** A node whose {@code test.command} and {@code nvidia-smi} do as a test says. */
@@ -58,9 +66,42 @@ final class Bench implements AutoCloseable {
     return this;
   }
 
+  /** For the built-in test. */
+  CudaStandIn cuda() {
+    CudaStandIn cuda = CudaStandIn.of(dir, nvml);
+    cuda.environment().forEach(daemon::env);
+    return cuda;
+  }
+
+  /** As Slurm's prolog tells of one. Returns once the daemon has it on the disk. */
+  void startJob(int id, int index) {
+    Path records = daemon.runDir().resolve("slurm");
+    io(() -> Files.createDirectories(records));
+    io(() -> Files.setPosixFilePermissions(records, PosixFilePermissions.fromString("rwxr-xr-x")));
+    String record = "node=n1\nuser=alice\ngpus=%d\nvisible=%s\nshares=no\n";
+    io(
+        () ->
+            Files.writeString(
+                records.resolve(id + "-" + System.currentTimeMillis() + ".job"),
+                record.formatted(index, nvml.gpu(index).uuid())));
+    JobFiles files = new JobFiles(daemon.stateDir(), daemon.runDir());
+    eventually(() -> assertThat(files.read(0, warning -> {}).runsOf("" + id)).hasSize(1));
+  }
+
   Bench start() {
     daemon.start();
     return this;
+  }
+
+  /** For a call in this process. */
+  Installation installation() {
+    Map<Setting<?>, String> flags =
+        Map.of(
+            Setting.STATE_DIR, daemon.stateDir().toString(),
+            Setting.RUN_DIR, daemon.runDir().toString(),
+            Setting.NVML_LIBRARY, nvml.library().toString());
+    String file = dir.resolve("gpukeeper.yaml").toString();
+    return new Installation(new Settings(Schedulers.SETTINGS, file, flags, Map.of()));
   }
 
   Cli run(String... words) {
