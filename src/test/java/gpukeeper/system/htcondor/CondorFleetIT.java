@@ -1,5 +1,6 @@
 package gpukeeper.system.htcondor;
 
+import org.junit.jupiter.api.Test;
 import static gpukeeper.system.htcondor.FencedPool.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,6 +13,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -20,6 +23,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * opens a collector. The machines share one stand-in driver, so that they all fault at once.
  */
 @Tag("long")
+@Execution(ExecutionMode.CONCURRENT)
 class CondorFleetIT {
   private static final String SECURITY =
       """
@@ -71,7 +75,7 @@ class CondorFleetIT {
       // Its slots leave the collector, and its turn stays.
       on(pool, first, List.of("condor_off", "-fast", "-master")).text();
       pool.await("three machines", PATIENCE, () -> pool.status("Machine").size() == 3);
-      assertThat(fleet(pool, "alice").text())
+      assertThat(fleet(pool, "root").text())
           .contains("GPU nodes: 4", "1 of at most 1 (" + first + ".test)");
       List<String> others = nodes.stream().filter(name -> !name.equals(first)).toList();
       assertThat(race(site, others))
@@ -81,6 +85,30 @@ class CondorFleetIT {
               pool.run("condor_status", "-subsystem", "GpuKeeper", "-af", "ClassAdLifetime")
                   .lines())
           .containsExactly("86400");
+
+      String free = "MyType = \"Query\"\nTargetType = \"GpuKeeper\"\nName = \"turn@%s.test\"\n";
+      pool.feed("root", free.formatted(first), "condor_advertise", "INVALIDATE_ADS_GENERIC").text();
+      pool.await(
+          "the next reboot",
+          PATIENCE,
+          () -> !race(site, others).isEmpty() && !rebooted(pool, others).isEmpty());
+      assertThat(rebooted(pool, others)).hasSize(1);
+    }
+  }
+
+  @Test
+  void rulesFenceHalfOfTheNodesAndNoMore(@TempDir Path dir) {
+    try (FencedPool site = new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 2), SECURITY)) {
+      List<String> nodes = List.of("node2", "node3", "node4");
+      nodes.forEach(name -> start(site.pool, name, EXECUTE));
+      site.pool.await("four machines", PATIENCE, () -> site.pool.status("Machine").size() == 4);
+      site.settings("enforce: {scheduler: htcondor}");
+      site.daemon.host().logsXid(site.gpu(1).address(), 119, "Timeout waiting for RPC from GSP");
+
+      race(site, nodes);
+
+      assertThat(race(site, nodes)).filteredOn(said -> said.contains("out of the pool")).hasSize(2);
+      assertThat(fleet(site.pool, "root").text()).contains("fenced by rule: 2 of at most 2");
     }
   }
 

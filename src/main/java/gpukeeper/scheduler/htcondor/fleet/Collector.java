@@ -45,7 +45,7 @@ record Collector(String host, Actions actions) {
 
   /** {@code DetectedGPUs} stays while a node's GPUs are offline. */
   List<ClassAd> gpuNodes() {
-    return query(NODE + " && (isString(DetectedGPUs) || TotalGPUs > 0)", MACHINE, "-startd");
+    return query(NODE + " && (isString(DetectedGPUs) || TotalGPUs > 0)", MACHINE);
   }
 
   /**
@@ -64,7 +64,7 @@ record Collector(String host, Actions actions) {
     if (age > round.toSeconds()) {
       return true;
     }
-    List<ClassAd> startds = query(NODE, "DaemonStartTime", "-startd");
+    List<ClassAd> startds = query(NODE, "DaemonStartTime");
     return !startds.isEmpty()
         && startds.stream()
             .allMatch(it -> it.number("DaemonStartTime") >= now - age - SLACK_SECONDS);
@@ -118,6 +118,7 @@ record Collector(String host, Actions actions) {
     }
   }
 
+  /** With no {@code type} it asks for slots. */
   private List<ClassAd> query(String constraint, String attributes, String... type) {
     List<String> command = new ArrayList<>(List.of(Startd.STATUS, "-pool", host));
     command.addAll(List.of(type));
@@ -129,8 +130,10 @@ record Collector(String host, Actions actions) {
       if (!e.remedy.equals(remedy)) {
         throw e;
       }
-      // HTCondor's own complaint is a page long.
-      throw new EnforceException("The collector " + host + " does not answer.", remedy);
+      // A page of general advice follows the cause.
+      String cause = e.refusal.replaceFirst("\\s*(Error: Couldn't contact|Extra Info:).*", "");
+      throw new EnforceException(
+          "The collector %s does not answer%s.".formatted(host, cause.isEmpty() ? "" : " (" + cause + ")"), remedy);
     }
   }
 }
