@@ -93,8 +93,6 @@ class BrakeSimulationTest {
 
   /** Makes one more step of its pass, by running that again on the answers that it had so far. */
   private static final class Racer implements FakeCluster.Outside {
-    private static final Stop STOP = new Stop();
-    private static final EnforceException TIMED_OUT = new EnforceException("It timed out.");
 
     final Race race;
     final FakeCluster.Node node;
@@ -137,7 +135,7 @@ class BrakeSimulationTest {
         NodeVerdicts verdicts = served ? SOUND : FakeCluster.failedByRule().withholding(withheld);
         withheld = brake.limit(verdicts, new FakeCluster.Ledger()).byRule().withheld();
         // One that goes up while the cluster cannot be asked is outside the limit.
-        boolean blind = answers.contains(TIMED_OUT) && !acts;
+        boolean blind = answers.stream().anyMatch(EnforceException.class::isInstance) && !acts;
         act(!served && !withheld && !blind);
       } else if (!served && brake.takeTurn().isEmpty()) {
         act(true);
@@ -162,13 +160,13 @@ class BrakeSimulationTest {
     public <T> T step(boolean ofScheduler, Supplier<T> effect) {
       if (replayed == answers.size()) {
         if (stepped) {
-          throw STOP;
+          throw new Stop();
         }
         stepped = true;
         boolean fails = ofScheduler && race.random.nextDouble() < race.mishaps;
         // A command that times out may have had its effect.
         T answer = fails && race.random.nextBoolean() ? null : effect.get();
-        answers.add(fails ? TIMED_OUT : answer);
+        answers.add(fails ? new EnforceException("It timed out.") : answer);
       }
       Object answer = answers.get(replayed++);
       if (answer instanceof EnforceException failure) {

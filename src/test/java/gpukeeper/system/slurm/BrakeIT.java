@@ -50,11 +50,13 @@ class BrakeIT implements AlikeOnBothVersions {
       assertThat(hidden.status()).isOne();
       assertThat(hidden.err()).contains("PrivateData hides the brake from alice");
       assertThat(slurm.run("gpukeeper", "fleet", "resume", "--scheduler=slurm").text())
-          .contains("GPU nodes: 20", "evict: 2 of at most 2", "rule: 10 of at most 10", "Not paused");
+          .contains(
+              "GPU nodes: 20", "evict: 2 of at most 2", "rule: 10 of at most 10", "Not paused");
 
       String job = itsFenceIsWithheld(slurm, node);
       free(slurm, "fence-" + fenced.get(0));
-      assertThat(slurm.run(node.command("enforce")).text()).contains("eviction of job " + job + " waits");
+      assertThat(slurm.run(node.command("enforce")).text())
+          .contains("eviction of job " + job + " waits");
       assertThat(node.card().fenced()).isTrue();
       assertThat(slurm.nodeState()).isEqualTo("draining");
       assertThat(slurm.jobState(job)).isEqualTo("RUNNING");
@@ -65,7 +67,8 @@ class BrakeIT implements AlikeOnBothVersions {
       String old = "reservation=gpukeeper-turn-" + turns.get(1);
       slurm.run("scontrol", "update", old, "endtime=now+23hours", "comment=gpu_nodes=9").text();
       assertThat(race(slurm, "turn", turns)).containsExactly(turns.get(1));
-      assertThat(slurm.run("scontrol", "show", old).text()).contains("Duration=1-01:", "gpu_nodes=20");
+      assertThat(slurm.run("scontrol", "show", old).text())
+          .contains("Duration=1-01:", "gpu_nodes=20");
       assertThat(names(brake(slurm), "turns")).containsOnly("node1", turns.get(1));
     }
   }
@@ -95,7 +98,10 @@ class BrakeIT implements AlikeOnBothVersions {
         .contains("gpukeeper_node_fault{code=\"fence-withheld\"} 1");
 
     String job = slurm.submit("echo began; sleep 600", "--gres=gpu:2");
-    slurm.await("the job", PATIENCE, () -> slurm.run("cat", "/home/alice/slurm-" + job + ".out").out().contains("began"));
+    slurm.await(
+        "the job",
+        PATIENCE,
+        () -> slurm.run("cat", "/home/alice/slurm-" + job + ".out").out().contains("began"));
     return job;
   }
 

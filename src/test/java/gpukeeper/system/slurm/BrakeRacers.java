@@ -54,7 +54,10 @@ final class BrakeRacers {
       boolean goesOn =
           turn
               ? brake.takeTurn().isEmpty()
-              : !brake.limit(FakeCluster.failedByRule(), new FakeCluster.Ledger()).fenced().isEmpty();
+              : !brake
+                  .limit(FakeCluster.failedByRule(), new FakeCluster.Ledger())
+                  .fenced()
+                  .isEmpty();
       actions.note((System.nanoTime() - began) / 1_000_000 + " ms");
       return goesOn ? node + "\n" : "";
     };

@@ -26,7 +26,8 @@ import org.junit.jupiter.api.Test;
 class FleetFaultIT {
   private static final Duration PATIENCE = Duration.ofMinutes(4);
   private static final String YAML =
-      "enforce: {scheduler: slurm}\nslurm: {heal: true, patience: 2m}\ntest: {command: 'true'}\n" + "reset: {deadline: 5m}\n";
+      "enforce: {scheduler: slurm}\nslurm: {heal: true, patience: 2m}\ntest: {command: 'true'}\n"
+          + "reset: {deadline: 5m}\n";
 
   private final List<BrakedNode> nodes = new ArrayList<>();
 
@@ -34,7 +35,8 @@ class FleetFaultIT {
   void halfAreFencedAndTwoAreResetAtATime() {
     // Healing wants a state folder on a disk, which /tmp need not be.
     Path dir = io(() -> Files.createTempDirectory(Path.of("/var/tmp"), "gpukeeper-brake"));
-    try (SlurmCluster slurm = SlurmNodes.start(DebianRoot.TRIXIE, 20, SlurmCluster::addDatabase, dir)) {
+    try (SlurmCluster slurm =
+        SlurmNodes.start(DebianRoot.TRIXIE, 20, SlurmCluster::addDatabase, dir)) {
       for (String name : SlurmNodes.names(20)) {
         nodes.add(new BrakedNode(dir, name, YAML));
         nodes.get(nodes.size() - 1).daemon.awaitOk("/readyz");
@@ -72,9 +74,13 @@ class FleetFaultIT {
 
     // A reset that has begun lasts until all other nodes have had their try.
     nodes.forEach(
-        node -> node.smi.beforeReset("touch /tmp/resets-" + node.name + "; until [ -e /tmp/go ]; do sleep 0.5; done"));
+        node ->
+            node.smi.beforeReset(
+                "touch /tmp/resets-" + node.name + "; until [ -e /tmp/go ]; do sleep 0.5; done"));
     String script = script(named(fenced), "");
-    slurm.run("setsid", "-f", "bash", "-c", "exec &>/tmp/wave; " + script + "touch /tmp/over").text();
+    slurm
+        .run("setsid", "-f", "bash", "-c", "exec &>/tmp/wave; " + script + "touch /tmp/over")
+        .text();
     slurm.await(
         "eight passes to end",
         PATIENCE,
@@ -117,7 +123,8 @@ class FleetFaultIT {
   }
 
   private static String enforceAtOnce(SlurmCluster slurm, List<BrakedNode> some, String... flags) {
-    String said = slurm.run("bash", "-c", "exec 2>&1; " + script(some, String.join(" ", flags))).text();
+    String said =
+        slurm.run("bash", "-c", "exec 2>&1; " + script(some, String.join(" ", flags))).text();
     assertThat(said.lines().filter("ended 0"::equals)).as(said).hasSameSizeAs(some);
     return said;
   }
