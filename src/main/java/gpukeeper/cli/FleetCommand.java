@@ -1,6 +1,7 @@
 package gpukeeper.cli;
 
 import gpukeeper.config.ConfigException;
+import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.daemon.Schedulers;
 import gpukeeper.enforce.Actions;
@@ -70,8 +71,9 @@ final class FleetCommand extends Subcommand {
   /** It needs no setting, so a node's configuration that is closed or wrong does not stop it. */
   @Override
   public Integer call() {
-    Settings settings =
-        Settings.despiteMistakes(Schedulers.SETTINGS, config, Map.of(), System.getenv());
+    // The folder is never opened, but a mistake must not leave it unknown.
+    Map<Setting<?>, String> folder = Map.of(Setting.RUN_DIR, "/run/gpukeeper");
+    Settings settings = Settings.despiteMistakes(Schedulers.SETTINGS, config, folder, Map.of());
     return run(new Installation(settings), Main.OUT);
   }
 

@@ -37,6 +37,7 @@ class BrakeIT implements AlikeOnBothVersions {
       List<String> fenced = raceUntilFull(slurm, "fence", 10);
       List<String> turns = raceUntilFull(slurm, "turn", 2);
 
+      slurm.write("/etc/gpukeeper/gpukeeper.yaml", "not: [yaml");
       slurm.run("gpukeeper", "fleet", "pause", "--scheduler=slurm", "--reason", REASON).text();
       slurm.stopDaemon("slurmctld");
       slurm.startDaemon("slurmctld");

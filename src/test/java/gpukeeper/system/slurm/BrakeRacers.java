@@ -45,7 +45,7 @@ final class BrakeRacers {
     Actions actions = new Actions(false, step -> System.err.println(node + ": " + step.text()));
     Brake brake =
         FleetBrake.of(
-            new Installation(new Settings(Schedulers.SETTINGS, null, flags, Map.of())),
+            new Installation(Settings.despiteMistakes(Schedulers.SETTINGS, null, flags, Map.of())),
             new SlurmFleet(actions, Map.of("SLURMD_NODENAME", node)),
             actions);
     return () -> {
