@@ -51,7 +51,8 @@ class ShippedTest {
   void alertsNameOnlyFaultsThatExist() {
     List<String> codes = new ArrayList<>(Rules.DEFAULTS.all().stream().map(Rule::code).toList());
     // These have no rule.
-    codes.addAll(List.of("driver", "fence-withheld", "job-records", "repeat-offender", "state-folder"));
+    codes.addAll(
+        List.of("driver", "fence-withheld", "job-records", "repeat-offender", "state-folder"));
     assertThat(
             found("code=~?\"([^\"]+)\"", Shipped.read(Shipped.RULES)).stream()
                 .flatMap(choice -> Stream.of(choice.split("\\|"))))
