@@ -129,7 +129,7 @@ class GoneCardIT implements AlikeOnBothVersions {
       node.slurm.stopDaemon("slurmd");
       site.boot(true);
       node.passUntil("the card's test", () -> !site.tested().isEmpty());
-      node.assertDrainedFor("GPU");
+      node.assertDrainedFor("for a new card");
       node.sh("slurmd -b");
       HealIT.awaitFullService(node);
     }
