@@ -73,7 +73,8 @@ class SupportBundleIT {
   @Test
   void withNoLedgerItTellsWhatTheKernelSaysAndOverwritesNothing() throws IOException {
     StandIn nvml = StandIn.withGpus(dir, 1);
-    Daemon node = Daemon.on(nvml).config("labels: {\"%s\": Left riser}".formatted(nvml.gpu(0).address()));
+    Daemon node =
+        Daemon.on(nvml).config("labels: {\"%s\": Left riser}".formatted(nvml.gpu(0).address()));
     node.host().logsXid(nvml.gpu(0).address(), 95, "pid=7, name=zoe, Uncontained: LTC TAG (0x1)");
 
     assertThat(succeeds(node.cliWithSources("support-bundle", "0", "-o", "rma.zip")))
