@@ -1,6 +1,5 @@
 package gpukeeper.system.htcondor;
 
-import org.junit.jupiter.api.Test;
 import static gpukeeper.system.htcondor.FencedPool.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -74,7 +74,12 @@ class CondorFleetIT {
 
       // Its slots leave the collector, and its turn stays.
       on(pool, first, List.of("condor_off", "-fast", "-master")).text();
-      pool.await("three machines", PATIENCE, () -> pool.status("Machine").size() == 3);
+      String expire = "MyType = \"Query\"\nTargetType = \"Machine\"\nRequirements = Machine == \"%s.test\"\n";
+      pool.await("three machines", PATIENCE, () -> {
+            // A fast stop may leave them for a quarter of an hour.
+            pool.feed("root", expire.formatted(first), "condor_advertise", "INVALIDATE_STARTD_ADS").text();
+            return pool.status("Machine").size() == 3;
+          });
       assertThat(fleet(pool, "root").text())
           .contains("GPU nodes: 4", "1 of at most 1 (" + first + ".test)");
       List<String> others = nodes.stream().filter(name -> !name.equals(first)).toList();
@@ -98,7 +103,8 @@ class CondorFleetIT {
 
   @Test
   void rulesFenceHalfOfTheNodesAndNoMore(@TempDir Path dir) {
-    try (FencedPool site = new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 2), SECURITY)) {
+    try (FencedPool site =
+        new FencedPool(DebianRoot.FORKY, dir, FencedPool.cards(dir, 2), SECURITY)) {
       List<String> nodes = List.of("node2", "node3", "node4");
       nodes.forEach(name -> start(site.pool, name, EXECUTE));
       site.pool.await("four machines", PATIENCE, () -> site.pool.status("Machine").size() == 4);

@@ -48,7 +48,7 @@ record CondorReconciler(
       if (slots == null) {
         checkFilesAlone(file);
         actions.note("No startd is running. The next one starts with these fences.");
-        noteWhyItMayNotStart(held);
+        noteWhyItMayNotStart();
         conclude(held, file, null);
         return;
       }
@@ -107,8 +107,8 @@ record CondorReconciler(
             || ClassAd.items(commands.value("STARTD_ATTRS")).contains(Drain.ADVICE));
   }
 
-  private void noteWhyItMayNotStart(FencedGpus held) {
-    if (!held.cards().isEmpty() && commands.whyOff(false).isEmpty()) {
+  private void noteWhyItMayNotStart() {
+    if (verdicts.fenced().stream().anyMatch(gpu -> !gpu.ref().isListed()) && commands.whyOff(false).isEmpty()) {
       actions.note(
           "If the StartLog says \"Ran out of system resources\", its slots ask for a GPU that is"
               + " gone. To use the others, lower NUM_SLOTS_TYPE_<N> or the GPUs of SLOT_TYPE_<N>,"

@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 final class FenceCommands {
   private static final Duration DEADLINE = Duration.ofSeconds(10);
 
+  private static final Duration AT_ONCE = Duration.ofSeconds(2);
+
   /** A startd answers only when it has found its GPUs. */
   private static final Duration START_UP = Duration.ofSeconds(20);
 
@@ -176,16 +178,25 @@ final class FenceCommands {
     Instant longAgo = Instant.now().minus(START_UP);
     if (running("condor_startd").anyMatch(it -> it.startInstant().orElse(longAgo).isBefore(longAgo))
         && running("condor_starter").findAny().isEmpty()) {
-      try {
-        return ask();
-      } catch (EnforceException silent) {
-        ClassAd master = master();
-        if (!master.string("STARTD").isEmpty() && !master.string("STARTD_State").equals("Ready")) {
-          return null;
-        }
+      ClassAd master = master();
+      boolean unready =
+          !master.string("STARTD").isEmpty() && !master.string("STARTD_State").equals("Ready");
+      if (unready && !answersAtOnce()) {
+        return null;
       }
     }
     return slots();
+  }
+
+  /** Briefly, since a step of healing takes a dozen looks. */
+  private boolean answersAtOnce() {
+    try {
+      return Startd.at(addressFile(), command -> actions.ask(command, AT_ONCE).output())
+          .pid()
+          .isPresent();
+    } catch (IOException noAddressYet) {
+      return false;
+    }
   }
 
   private Slots ask() {

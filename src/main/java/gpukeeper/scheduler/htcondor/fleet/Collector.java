@@ -133,7 +133,9 @@ record Collector(String host, Actions actions) {
       // A page of general advice follows the cause.
       String cause = e.refusal.replaceFirst("\\s*(Error: Couldn't contact|Extra Info:).*", "");
       throw new EnforceException(
-          "The collector %s does not answer%s.".formatted(host, cause.isEmpty() ? "" : " (" + cause + ")"), remedy);
+          "The collector %s does not answer%s."
+              .formatted(host, cause.isEmpty() ? "" : " (" + cause + ")"),
+          remedy);
     }
   }
 }
