@@ -16,6 +16,7 @@ import gpukeeper.health.verdict.Offenders;
 import gpukeeper.health.verdict.Offenders.Offender;
 import gpukeeper.installation.Installation;
 import gpukeeper.ledger.Recordings;
+import gpukeeper.maintenance.CardReset;
 import gpukeeper.util.Text;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -43,7 +44,7 @@ final class CardStory {
           "fabric-failed",
           "power-or-cooling");
 
-  private static final Set<String> RESETS = Set.of(ServiceRecords.RESET, "reset-failed");
+  private static final Set<String> RESETS = Set.of(ServiceRecords.RESET, CardReset.FAILED);
   private static final Pattern REBOOT =
       Pattern.compile("\\w+-((?:reboot|power-cycle)(?:-failed)?)");
 
@@ -51,6 +52,7 @@ final class CardStory {
 
   private final String id;
   private final CardFacts facts;
+  private final Location place;
   private final List<LedgerRecord> entries;
   private final Map<String, Bundle.Count> memory = new TreeMap<>();
   private final List<Bundle.Fault> faults = new ArrayList<>();
@@ -63,11 +65,13 @@ final class CardStory {
   CardStory(
       String id,
       CardFacts facts,
+      Map<PciAddress, String> labels,
       List<LedgerRecord> entries,
       Recordings recordings,
       Consumer<String> warn) {
     this.id = id;
     this.facts = facts;
+    place = Location.of(facts, labels);
     this.entries = entries;
     List<PciAddress> places = new ArrayList<>(facts.placement().path());
     entries.stream()
@@ -144,7 +148,6 @@ final class CardStory {
     Optional<Offender> offender =
         Offenders.rank(entries, Map.of()).stream().filter(it -> it.card().equals(id)).findFirst();
     GpuIdentity identity = facts.identity();
-    Location place = Location.of(facts, Map.of());
     return new Bundle(
         Bundle.VERSION,
         time,

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toList;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Health;
+import gpukeeper.maintenance.Speeds;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.time.Instant;
@@ -20,6 +21,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +32,7 @@ final class Summary {
   private static final int FAULTS = 6;
   private static final int TESTS = 3;
   private static final int EVIDENCE_LINES = 3;
+  private static final Pattern EVIDENCE_LINE = Pattern.compile(".{1,82}(?: |$)|.{82}");
   private static final List<String> REMEDIES =
       List.of("reset", "reset-failed", "reboot", "power-cycle", "power-cycle-failed", "boot");
   private static final DateTimeFormatter TIME =
@@ -192,13 +196,9 @@ final class Summary {
             .orElse(incident.get(0));
     Table table =
         new Table().row("Fault", fault.meaning()).row("Driver then", known(fault.driver()));
-    String evidence = Objects.requireNonNullElse(fault.evidence(), "");
-    int width = COLUMNS - "  Minute before  ".length();
-    for (int line = 0; line < EVIDENCE_LINES && line * width < evidence.length(); line++) {
-      int end = line + 1 < EVIDENCE_LINES ? (line + 1) * width : evidence.length();
-      table.row(
-          line == 0 ? "Evidence" : "",
-          evidence.substring(line * width, Math.min(end, evidence.length())));
+    Matcher line = EVIDENCE_LINE.matcher(Objects.requireNonNullElse(fault.evidence(), ""));
+    for (int row = 0; row < EVIDENCE_LINES && line.find(); row++) {
+      table.row(row == 0 ? "Evidence" : "", line.group());
     }
     incident.stream()
         .map(Bundle.Fault::minuteBefore)
@@ -240,13 +240,9 @@ final class Summary {
     Table table = new Table();
     int earlier = Math.max(0, bundle.tests().size() - TESTS);
     for (Bundle.Test test : bundle.tests().subList(earlier, bundle.tests().size())) {
-      String kind = test.builtIn() ? "gpukeeper's test" : "the site's test";
+      String found = Objects.requireNonNullElse(test.problem(), Speeds.words(test.speeds()));
       table.row(
-          time(test.time()),
-          Text.word(test.outcome()),
-          test.problem() != null
-              ? test.problem()
-              : kind + ", " + Math.round(test.seconds()) + " s");
+          time(test.time()), Text.word(test.outcome()), test.builtIn() ? found : "the site's test");
     }
     section("Tests" + more(earlier, "earlier"), table);
   }
