@@ -69,7 +69,13 @@ public record SupportBundle(Bundle data, Map<String, String> tables) {
               known.orElse(installation.system(ledger.demo).placement(address, known.path())));
     }
     return of(
-        new CardStory(card.id(), facts, installation.labels(ledger.demo), entries, new Recordings(ledger.folder), warn),
+        new CardStory(
+            card.id(),
+            facts,
+            installation.labels(ledger.demo),
+            entries,
+            new Recordings(ledger.folder),
+            warn),
         node,
         ledger.demo);
   }

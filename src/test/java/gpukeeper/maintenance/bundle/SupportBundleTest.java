@@ -114,7 +114,9 @@ class SupportBundleTest {
 
     SupportBundle bundle() {
       return SupportBundle.of(
-          new CardStory(ID, FACTS, Map.of(), entries, recordings, warnings::add), Optional.empty(), false);
+          new CardStory(ID, FACTS, Map.of(), entries, recordings, warnings::add),
+          Optional.empty(),
+          false);
     }
   }
 

@@ -74,10 +74,15 @@ class CondorFleetIT {
 
       // Its slots leave the collector, and its turn stays.
       on(pool, first, List.of("condor_off", "-fast", "-master")).text();
-      String expire = "MyType = \"Query\"\nTargetType = \"Machine\"\nRequirements = Machine == \"%s.test\"\n";
-      pool.await("three machines", PATIENCE, () -> {
+      String expire =
+          "MyType = \"Query\"\nTargetType = \"Machine\"\nRequirements = Machine == \"%s.test\"\n";
+      pool.await(
+          "three machines",
+          PATIENCE,
+          () -> {
             // A fast stop may leave them for a quarter of an hour.
-            pool.feed("root", expire.formatted(first), "condor_advertise", "INVALIDATE_STARTD_ADS").text();
+            pool.feed("root", expire.formatted(first), "condor_advertise", "INVALIDATE_STARTD_ADS")
+                .text();
             return pool.status("Machine").size() == 3;
           });
       assertThat(fleet(pool, "root").text())

@@ -108,7 +108,8 @@ record CondorReconciler(
   }
 
   private void noteWhyItMayNotStart() {
-    if (verdicts.fenced().stream().anyMatch(gpu -> !gpu.ref().isListed()) && commands.whyOff(false).isEmpty()) {
+    if (verdicts.fenced().stream().anyMatch(gpu -> !gpu.ref().isListed())
+        && commands.whyOff(false).isEmpty()) {
       actions.note(
           "If the StartLog says \"Ran out of system resources\", its slots ask for a GPU that is"
               + " gone. To use the others, lower NUM_SLOTS_TYPE_<N> or the GPUs of SLOT_TYPE_<N>,"
