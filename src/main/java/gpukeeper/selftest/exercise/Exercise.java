@@ -90,7 +90,6 @@ public final class Exercise {
   }
 
   private Findings run() {
-    ChildJvm.step(part.name());
     try {
       CudaDevice device = new CudaDevice(List.of(order.uuid()));
       PatternKernels kernels = new PatternKernels(device);
