@@ -13,7 +13,6 @@ import gpukeeper.health.Card;
 import gpukeeper.health.DrainRecords;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.LedgerRecord.Type;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.Scenario;
 import gpukeeper.health.ServiceRecords;
@@ -166,7 +165,7 @@ final class HealedNode implements SchedulerFence, Care, Brake, Journal {
   public void awaitTest(String card, String why) {
     before.accept("await");
     cards.command(
-        Type.ACTION,
+        LedgerRecord.Type.ACTION,
         card,
         ServiceRecords.TEST_AWAITED,
         action -> ServiceRecords.awaited(action, ServiceRecords.BY_HEALING));
@@ -187,7 +186,9 @@ final class HealedNode implements SchedulerFence, Care, Brake, Journal {
           .filter(fault -> Rules.DEFAULTS.get(fault.code()).isEvent())
           .filter(fault -> Rules.DEFAULTS.get(fault.code()).remedy() == Remedy.RESET)
           .forEach(
-              fault -> cards.command(Type.CLEARED, member, fault.code(), UnaryOperator.identity()));
+              fault ->
+                  cards.command(
+                      LedgerRecord.Type.CLEARED, member, fault.code(), UnaryOperator.identity()));
     }
     cards.seconds(1);
     return Optional.ofNullable(resetFails);
@@ -235,7 +236,7 @@ final class HealedNode implements SchedulerFence, Care, Brake, Journal {
 
   @Override
   public void record(String card, String code, String text) {
-    cards.command(Type.ACTION, card, code, UnaryOperator.identity());
+    cards.command(LedgerRecord.Type.ACTION, card, code, UnaryOperator.identity());
   }
 
   @Override

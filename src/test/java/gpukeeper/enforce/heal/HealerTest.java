@@ -8,7 +8,7 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.Standing;
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Health;
-import gpukeeper.health.LedgerRecord.Type;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.Scenario;
 import gpukeeper.health.ServiceRecords;
@@ -217,7 +217,7 @@ class HealerTest {
   @Test
   void aTestByHandIsNotCutShortByAReboot() {
     cards.command(
-        Type.ACTION,
+        LedgerRecord.Type.ACTION,
         node.id(3),
         ServiceRecords.HOLD,
         action -> ServiceRecords.heldUntil(action, action.time().plusSeconds(60)));
@@ -284,7 +284,7 @@ class HealerTest {
     node.outcome = Outcome.NOT_RUN;
     xid119(2);
     node.run();
-    cards.operator(Type.RELEASE, node.id(2)).seconds(1);
+    cards.operator(LedgerRecord.Type.RELEASE, node.id(2)).seconds(1);
     assertThat(node.run()).isEmpty();
     assertThat(node.fenced).isEmpty();
     assertThat(node.file.read().orElseThrow().attempts()).isEmpty();

@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.gpu.Observation.Contact;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.LedgerRecord.Type;
 import gpukeeper.health.Scenario;
 import gpukeeper.health.ServiceRecords;
 import java.time.Duration;
@@ -50,7 +49,7 @@ class TestRulesTest {
   @Test
   void aReleaseWinsOverTheGateAndOverAFailedTest() {
     failsAndIsRebooted();
-    node.tested(card, FAILED).seconds(1).operator(Type.RELEASE, card);
+    node.tested(card, FAILED).seconds(1).operator(LedgerRecord.Type.RELEASE, card);
     assertThat(node.seconds(5).fenced()).isEmpty();
     assertThat(node.reboot().seconds(5).fenced()).isEmpty();
   }
@@ -78,7 +77,7 @@ class TestRulesTest {
     node.gpu(2).fallsOff();
     node.seconds(2);
     if (forgottenFirst) {
-      node.operator(Type.FORGET, old);
+      node.operator(LedgerRecord.Type.FORGET, old);
     }
     compact();
     node.gpu(2).id = NEW_CARD;
@@ -108,7 +107,7 @@ class TestRulesTest {
     Runnable hold =
         () ->
             node.command(
-                Type.ACTION,
+                LedgerRecord.Type.ACTION,
                 card,
                 ServiceRecords.HOLD,
                 action -> ServiceRecords.heldUntil(action, action.time().plusSeconds(60)));
@@ -118,7 +117,7 @@ class TestRulesTest {
     hold.run();
     assertThat(node.reboot().seconds(1).fenced()).isEmpty();
     hold.run();
-    assertThat(node.operator(Type.RELEASE, card).fenced()).isEmpty();
+    assertThat(node.operator(LedgerRecord.Type.RELEASE, card).fenced()).isEmpty();
   }
 
   /** Keeps only what the ledger's compaction must. */
