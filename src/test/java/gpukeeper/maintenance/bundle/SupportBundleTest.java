@@ -10,7 +10,6 @@ import gpukeeper.health.Card;
 import gpukeeper.health.CardFacts;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.LedgerRecord.Type;
 import gpukeeper.health.ServiceRecords;
 import gpukeeper.health.TestResult;
 import gpukeeper.health.TestResult.Outcome;
@@ -80,7 +79,8 @@ class SupportBundleTest {
 
     void seen(String driver, long rows) {
       Wear wear = new Wear(driver, boot, now().time(), Map.of("remapped_rows.uncorrected", rows));
-      entries.add(LedgerRecord.about(now(), Type.SEEN, ID, FACTS.with(wear), null, "", null));
+      entries.add(
+          LedgerRecord.about(now(), LedgerRecord.Type.SEEN, ID, FACTS.with(wear), null, "", null));
     }
 
     LedgerRecord fault(String card, String code, String part, String text) {
@@ -101,14 +101,15 @@ class SupportBundleTest {
               .with(Stream.of(lines).map(line -> "[5.000000] " + line).toList()));
     }
 
-    void did(Type type, String card, @Nullable String code, String words) {
+    void did(LedgerRecord.Type type, String card, @Nullable String code, String words) {
       entries.add(LedgerRecord.about(now(), type, card, FACTS, code, words, words));
     }
 
     void tested(Outcome outcome, boolean builtIn, String text, String by) {
       entries.add(
           ServiceRecords.tested(
-              LedgerRecord.about(now(), Type.ACTION, ID, FACTS, ServiceRecords.TEST, text, by),
+              LedgerRecord.about(
+                  now(), LedgerRecord.Type.ACTION, ID, FACTS, ServiceRecords.TEST, text, by),
               new TestResult(outcome, builtIn, 61, null, Map.of())));
     }
 
@@ -175,20 +176,24 @@ class SupportBundleTest {
     for (String code : List.of("check-failed", "no-driver", "power-or-cooling", "driver-silent")) {
       story.fault(LedgerRecord.NODE, code, name, name);
     }
-    for (Type type : List.of(Type.QUARANTINE, Type.RELEASE, Type.REPEAT_OFFENDER)) {
+    for (LedgerRecord.Type type :
+        List.of(
+            LedgerRecord.Type.QUARANTINE,
+            LedgerRecord.Type.RELEASE,
+            LedgerRecord.Type.REPEAT_OFFENDER)) {
       story.did(type, ID, null, name);
     }
-    story.did(Type.CLEARED, ID, "xid-119", name);
+    story.did(LedgerRecord.Type.CLEARED, ID, "xid-119", name);
     for (String code : List.of("reset", "reset-failed", "hold", "accept", "htcondor-evict")) {
-      story.did(Type.ACTION, ID, code, name);
+      story.did(LedgerRecord.Type.ACTION, ID, code, name);
     }
     for (String code : List.of("slurm-reboot", "htcondor-power-cycle-failed", "bug-report")) {
-      story.did(Type.ACTION, LedgerRecord.NODE, code, name);
+      story.did(LedgerRecord.Type.ACTION, LedgerRecord.NODE, code, name);
     }
     story.tested(Outcome.FAILED, false, name + " exited 1", name);
     story.tested(Outcome.NOT_RUN, true, "A job of " + name + " holds it", name);
     story.tested(Outcome.FAILED, true, "It raised Xid 48 (/home/" + name + ").", name);
-    story.did(Type.FORGET, ID, null, name);
+    story.did(LedgerRecord.Type.FORGET, ID, null, name);
 
     String all = files(story.bundle()).toString();
     Folders.delete(folder);
@@ -214,12 +219,12 @@ class SupportBundleTest {
         xid,
         "NVRM: GPU0 RPC history (CPU -> GSP):",
         "NVRM:      0    76   GSP_RM_CONTROL  0x0000000020809001 0x0000000000000008  94us");
-    story.did(Type.ACTION, ID, "reset", "");
+    story.did(LedgerRecord.Type.ACTION, ID, "reset", "");
     story.tested(Outcome.FAILED, true, "In the card's memory, 3 words were wrong.", "root");
-    story.did(Type.ACTION, LedgerRecord.NODE, "slurm-reboot", "");
+    story.did(LedgerRecord.Type.ACTION, LedgerRecord.NODE, "slurm-reboot", "");
     story.boot = "boot-2";
     story.seen("580.2", 4);
-    story.did(Type.FORGET, ID, null, "");
+    story.did(LedgerRecord.Type.FORGET, ID, null, "");
     story.fault(LedgerRecord.NODE, "driver-silent", "", "after the card had left");
 
     SupportBundle bundle = story.bundle();
@@ -289,7 +294,8 @@ class SupportBundleTest {
     Map<String, Long> counts = new LinkedHashMap<>();
     Wear.READINGS.forEach(reading -> counts.put(reading.field(), 999_999_999_999L));
     CardFacts worn = FACTS.with(new Wear("570.1", story.boot, START, counts));
-    story.entries.add(LedgerRecord.about(story.now(), Type.SEEN, ID, worn, null, "", null));
+    story.entries.add(
+        LedgerRecord.about(story.now(), LedgerRecord.Type.SEEN, ID, worn, null, "", null));
     for (Rule rule : Rules.DEFAULTS.all()) {
       story.fault(ID, rule.code(), "", "a word ".repeat(70));
       story.tested(Outcome.FAILED, true, "a word ".repeat(70), "");
@@ -297,10 +303,11 @@ class SupportBundleTest {
     Path damaged = story.recordings.fileOf(story.entries.get(2));
     story.recorded(story.fault(ID, "xid-79", "", XID + "79, " + "x".repeat(400)), "");
     Files.writeString(damaged, "{");
-    List.of("reset", "reset-failed").forEach(code -> story.did(Type.ACTION, ID, code, ""));
+    List.of("reset", "reset-failed")
+        .forEach(code -> story.did(LedgerRecord.Type.ACTION, ID, code, ""));
     story.boot = "boot-2";
     for (String step : List.of("reboot", "power-cycle", "power-cycle-failed")) {
-      story.did(Type.ACTION, LedgerRecord.NODE, "slurm-" + step, "");
+      story.did(LedgerRecord.Type.ACTION, LedgerRecord.NODE, "slurm-" + step, "");
     }
 
     assertThat(story.bundle().summary().lines())
