@@ -26,8 +26,12 @@ import org.junit.jupiter.api.Test;
 class FleetFaultIT {
   private static final Duration PATIENCE = Duration.ofMinutes(4);
   private static final String YAML =
-      "enforce: {scheduler: slurm}\nslurm: {heal: true, patience: 2m}\ntest: {command: 'true'}\n"
-          + "reset: {deadline: 5m}\n";
+      """
+      enforce: {scheduler: slurm}
+      slurm: {heal: true, patience: 2m}
+      test: {command: 'true'}
+      reset: {deadline: 5m}
+      """;
 
   private final List<BrakedNode> nodes = new ArrayList<>();
 

@@ -56,6 +56,7 @@ class CondorReconcilerTest {
   private Path file;
 
   @BeforeEach
+  @SuppressWarnings("DirectInvocationOnMock") // Both looks share one sequence of answers.
   void start(@TempDir Path folder) {
     file = folder.resolve("fence.conf");
     when(commands.slotsOfDrained()).then(call -> commands.slots());
