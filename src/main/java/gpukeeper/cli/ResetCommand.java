@@ -40,14 +40,14 @@ final class ResetCommand extends MaintenanceCommand {
           withProgress(
               card, step -> CardReset.run(installation, card.id(), fence, step, notes::add));
     } catch (Busy e) {
-      tell(card, new CardReset.Outcome(List.of(), e.getMessage()), List.of(), out);
+      tell(card, new CardReset.Outcome(List.of(), e.getMessage(), false), List.of(), out);
       return NOT_RUN;
     }
     List<GpuReport> after = now(installation, outcome.group());
     tell(card, outcome, after, out);
     boolean detached = installation.detach().stands();
     boolean sound = !after.isEmpty() && after.stream().allMatch(it -> works(it, detached));
-    return outcome.failure() == null && sound ? 0 : FAILED;
+    return outcome.failure() == null && !outcome.inDoubt() && sound ? 0 : FAILED;
   }
 
   /** Only a test can end a failed test. */

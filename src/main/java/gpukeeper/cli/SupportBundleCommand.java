@@ -46,7 +46,11 @@ final class SupportBundleCommand extends GpuCommand {
         parsedFlag("--output", output == null ? "" : output, Values::path).toAbsolutePath();
     LedgerClient ledger = new LedgerClient(installation, this::warn);
     SupportBundle bundle = SupportBundle.of(installation, ledger, gpu, this::warn);
-    Path file = Files.isDirectory(chosen) ? chosen.resolve(name(bundle.data())) : chosen;
+    boolean folder = Files.isDirectory(chosen) || (output != null && output.endsWith("/"));
+    if (folder && !Files.isDirectory(chosen) && !chosen.toFile().mkdirs()) {
+      throw new Failure("Cannot make the folder " + chosen + ". Name another --output.");
+    }
+    Path file = folder ? chosen.resolve(name(bundle.data())) : chosen;
     write(bundle, file);
     List<String> reports = bugReports(ledger.folder);
     if (json) {

@@ -7,7 +7,6 @@ import gpukeeper.health.Health;
 import gpukeeper.host.HostName;
 import gpukeeper.util.Text;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Collectors;
@@ -73,8 +72,6 @@ record ChangeMessage(
   }
 
   private static String words(Findings.Change change, NodeVerdicts verdicts) {
-    List<String> parts = new ArrayList<>(change.began());
-    change.ended().forEach(code -> parts.add(code + " has ended"));
     String who =
         verdicts
             .gpu(change.id())
@@ -85,7 +82,9 @@ record ChangeMessage(
                         + Text.word(gpu.health())
                         + (gpu.fenced() ? " and fenced" : ""))
             .orElse(GpuRef.shortId(change.id()));
-    return who + ": " + String.join(", ", parts);
+    return who
+        + (change.began().isEmpty() ? "" : ": " + String.join(", ", change.began()))
+        + (change.ended().isEmpty() ? "" : " (ended: " + String.join(", ", change.ended()) + ")");
   }
 
   private static List<String> lines(List<String> texts) {

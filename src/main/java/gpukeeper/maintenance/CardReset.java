@@ -17,16 +17,20 @@ import gpukeeper.health.detect.Rules;
 import gpukeeper.host.ProcessTable;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.LedgerClient;
+import gpukeeper.installation.OneShotScan;
+import gpukeeper.util.Failure;
 import gpukeeper.util.FolderLock;
 import gpukeeper.util.Program;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -38,11 +42,19 @@ public final class CardReset {
   private static final String LOCK = "reset";
   private static final Duration LETTING_GO = Duration.ofSeconds(30);
 
+  /** For a line of the kernel log to reach the daemon's report. */
+  private static final Duration LOG_DELAY = Duration.ofMillis(500);
+
   /** The daemon gives up sooner on a driver that makes no progress. */
   private static final Duration TAKING_UP = Duration.ofMinutes(6);
 
-  /** {@code failure} is null if the driver has reset the whole {@code group}. */
-  public record Outcome(List<String> group, @Nullable String failure) {}
+  /**
+   * How it went.
+   *
+   * @param failure null if the driver has reset the whole {@code group}
+   * @param inDoubt whether the reset has left the group awaiting a test
+   */
+  public record Outcome(List<String> group, @Nullable String failure, boolean inDoubt) {}
 
   private final Hold hold;
   private final Installation installation;
@@ -50,9 +62,12 @@ public final class CardReset {
   private final DetachRequest detach;
   private final Duration deadline;
   private final Consumer<String> progress;
+  private final boolean healing;
+  private boolean inDoubt;
 
-  private CardReset(Hold hold, Consumer<String> progress) {
+  private CardReset(Hold hold, Consumer<String> progress, boolean healing) {
     this.hold = hold;
+    this.healing = healing;
     this.progress = progress;
     installation = hold.installation;
     daemon = new DaemonClient(installation.runFolder);
@@ -100,13 +115,13 @@ public final class CardReset {
       if (alone == null) {
         throw new Busy("Another reset is under way. Let it end first.");
       }
-      return new CardReset(hold, progress).run(card, fence == null);
+      return new CardReset(hold, progress, fence == null).run(card);
     } catch (IOException e) {
       throw Hold.cannotWrite(e);
     }
   }
 
-  private Outcome run(String card, boolean healing) {
+  private Outcome run(String card) {
     if (detach.stands() && (healing ? !detach.isForReset() : detach.isForDrain())) {
       throw new Busy("gpukeeper is detached from the driver. Run `gpukeeper attach` first.");
     }
@@ -132,7 +147,9 @@ public final class CardReset {
     take(group);
     try {
       Optional<String> failure = letGo().or(() -> reset(program.get(), ids));
-      return failure.isPresent() ? failed(card, ids, failure.get()) : new Outcome(ids, null);
+      return failure.isPresent()
+          ? failed(card, ids, failure.get())
+          : new Outcome(ids, null, inDoubt);
     } finally {
       attach(group);
     }
@@ -172,18 +189,69 @@ public final class CardReset {
   }
 
   private Optional<String> reset(Path program, List<String> cards) {
+    List<LedgerRecord> mended = faultsThatAResetEnds(cards);
+    Map<String, Long> before = xidsOf(mended);
     Optional<String> lost = hold.whyLost();
     if (lost.isPresent()) {
       throw new Busy("The reset was not begun. " + lost.get());
     }
-    List<LedgerRecord> mended = faultsThatAResetEnds(cards);
     progress.accept("resetting");
-    Optional<String> failure =
+    Optional<NvidiaSmi.Failed> failure =
         new NvidiaSmi(program, deadline, this::renewDetach, hold.note).reset(cards);
     if (failure.isEmpty()) {
+      xidsOf(mended).entrySet().stream()
+          .filter(xid -> xid.getValue() > before.getOrDefault(xid.getKey(), 0L))
+          .findFirst()
+          .ifPresent(xid -> awaitTest(cards, xid.getKey() + " came again during the reset"));
       record(cards, mended);
+    } else if (failure.get().cutShort()) {
+      awaitTest(cards, "the reset was cut short");
     }
-    return failure;
+    return failure.map(NvidiaSmi.Failed::why);
+  }
+
+  /** How often each has come. An Xid whose fault is open leaves no other trace. */
+  private Map<String, Long> xidsOf(List<LedgerRecord> faults) {
+    Map<String, Long> counts = new TreeMap<>();
+    if (healing || faults.isEmpty()) {
+      return counts;
+    }
+    Instant settled = Instant.now().plus(LOG_DELAY);
+    Report node;
+    try {
+      node =
+          daemon
+              .await(report -> report.time().isAfter(settled), LETTING_GO)
+              .orElseGet(() -> OneShotScan.of(installation, false, true, null).report());
+    } catch (Failure e) {
+      hold.note.accept("An Xid during the reset may have gone unseen. " + e.getMessage());
+      return counts;
+    }
+    for (LedgerRecord fault : faults) {
+      CardUse.in(node, fault.card()).stream()
+          .flatMap(gpu -> gpu.xids().entrySet().stream())
+          .filter(xid -> ("xid-" + xid.getKey()).equals(fault.code()))
+          .forEach(xid -> counts.merge("Xid " + xid.getKey(), xid.getValue(), Long::sum));
+    }
+    return counts;
+  }
+
+  /** Healing has asked for a test already. */
+  private void awaitTest(List<String> cards, String why) {
+    if (healing) {
+      return;
+    }
+    inDoubt = true;
+    for (String card : cards) {
+      hold.change.ledger.add(
+          LedgerRecord.Type.ACTION,
+          hold.ref(card),
+          ServiceRecords.TEST_AWAITED,
+          why,
+          action -> ServiceRecords.awaited(action, ServiceRecords.BY_HEALING));
+    }
+    String who = cards.size() == 1 ? "The card" : "Each card of the group";
+    hold.note.accept(who + " takes no job until it passes a test, since " + why + ".");
   }
 
   /** A state, such as a pending remap, ends when the readings say so. */
@@ -223,7 +291,7 @@ public final class CardReset {
 
   private Outcome failed(String card, List<String> group, String why) {
     hold.change.ledger.add(LedgerRecord.Type.ACTION, hold.ref(card), FAILED, why);
-    return new Outcome(group, why);
+    return new Outcome(group, why, inDoubt);
   }
 
   private void attach(List<GpuReport> group) {

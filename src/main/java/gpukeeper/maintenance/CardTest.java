@@ -88,7 +88,8 @@ public final class CardTest {
         test.record(gpu, verdict);
       } catch (Failure e) {
         // An operator must still hear of a failure. Healing would only test again at once.
-        if (fence == null || verdict.result.outcome() != Outcome.FAILED) {
+        boolean mustBeTold = fence != null && verdict.result.outcome() == Outcome.FAILED;
+        if (!mustBeTold && !test.isRecorded(card, verdict.result)) {
           throw new Busy("The test's result does not count. " + e.getMessage());
         }
         note.accept(String.valueOf(e.getMessage()));
@@ -196,7 +197,13 @@ public final class CardTest {
       } else {
         outcome = Outcome.FAILED;
       }
+      if (outcome != Outcome.FAILED) {
+        watch.requireWatched();
+      }
       boolean proves = outcome == Outcome.PASSED && !speeds.isEmpty();
+      if (proves) {
+        yardsticks.uncompared(speeds).ifPresent(hold.note);
+      }
       return new Verdict(
           new TestResult(
               outcome,
@@ -280,6 +287,16 @@ public final class CardTest {
         action -> ServiceRecords.tested(action, verdict.result),
         node -> CardUse.in(node, card).map(now -> shows(now, outcome)).orElse(true));
     hold.keep(false);
+  }
+
+  /** What is in the ledger counts, however late the daemon reads it. */
+  private boolean isRecorded(String card, TestResult result) {
+    try {
+      return hold.ledger().entries.stream()
+          .anyMatch(entry -> entry.card().equals(card) && result.equals(entry.test()));
+    } catch (Failure unreadable) {
+      return false;
+    }
   }
 
   private boolean shows(GpuReport gpu, Outcome outcome) {

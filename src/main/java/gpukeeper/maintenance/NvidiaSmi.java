@@ -17,10 +17,13 @@ import java.util.function.Consumer;
  * @param beforeEach is run before each command
  */
 record NvidiaSmi(Path program, Duration deadline, Runnable beforeEach, Consumer<String> note) {
-  /** Returns why the reset failed. */
-  Optional<String> reset(List<String> cards) {
+  /** {@code cutShort} if it was killed, and may have left the cards half reset. */
+  record Failed(String why, boolean cutShort) {}
+
+  Optional<Failed> reset(List<String> cards) {
     String all = String.join(",", cards);
-    Program.Result result = run("-r", "-i", all);
+    Program.Result first = run("-r", "-i", all);
+    Program.Result result = first;
     if (result.exitCode() > 0) {
       // Persistence mode is a client too, which nvidia-smi cannot always turn off by itself.
       List<String> persistent = cards.stream().filter(this::isPersistent).toList();
@@ -33,7 +36,14 @@ record NvidiaSmi(Path program, Duration deadline, Runnable beforeEach, Consumer<
         }
       }
     }
-    return result.exitCode() == 0 ? Optional.empty() : Optional.of(complaint(result));
+    return result.exitCode() == 0
+        ? Optional.empty()
+        : Optional.of(new Failed(complaint(result), wasKilled(first) || wasKilled(result)));
+  }
+
+  /** 128 plus a signal. nvidia-smi's own "other error" is 255. */
+  private static boolean wasKilled(Program.Result result) {
+    return result.timedOut() || (result.exitCode() > 128 && result.exitCode() < 255);
   }
 
   private boolean isPersistent(String card) {

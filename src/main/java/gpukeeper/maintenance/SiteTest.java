@@ -2,6 +2,7 @@ package gpukeeper.maintenance;
 
 import gpukeeper.health.TestResult;
 import gpukeeper.health.TestResult.Outcome;
+import gpukeeper.host.Session;
 import gpukeeper.selftest.exercise.BuiltInTest;
 import gpukeeper.util.Program;
 import gpukeeper.util.SafeFiles;
@@ -48,7 +49,7 @@ record SiteTest(List<String> command, Duration grace) {
     String name = Text.oneLine(words.get(0), 100);
     Program.Result result;
     try {
-      result = Program.run(words, deadline, Map.of("CUDA_VISIBLE_DEVICES", uuid));
+      result = Session.runTied(words, deadline, Map.of("CUDA_VISIBLE_DEVICES", uuid));
     } catch (IOException e) {
       return report(Outcome.NOT_RUN, SafeFiles.explain(e) + ". Check test.command.");
     }

@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Holds a test's speeds to the card's own best, to its like and to its link. It does no I/O. */
+/** Holds a test's speeds to the card's own best, to its like and to a floor. It does no I/O. */
 public final class Speeds {
   /**
    * Half the lanes or one generation less is 50 %. Neighbours and NUMA cost a copy up to a third.
@@ -33,6 +33,15 @@ public final class Speeds {
 
   /** Of the link's raw rate. Only a link that is all but broken is below it on any host. */
   private static final double RAW_SHARE = 0.1;
+
+  /** Each way, of the first and slowest generation. */
+  private static final double NVLINK_RATE = 20e9;
+
+  /** An H100 goes through its memory 33 times a second. */
+  private static final double LEAST_SWEEPS = 0.5;
+
+  /** An H100 gives 94e9 for each watt of its limit. */
+  private static final double LEAST_FLOPS_PER_WATT = 3e9;
 
   private enum Kind {
     MEMORY(TestResult.MEMORY, "memory", CARD_SHARE),
@@ -106,6 +115,19 @@ public final class Speeds {
     return problems;
   }
 
+  /** A sentence that names the speeds for which no earlier pass sets a standard. */
+  Optional<String> uncompared(Map<String, Double> speeds) {
+    String names =
+        Stream.of(Kind.values())
+            .filter(kind -> speeds.containsKey(kind.key))
+            .filter(kind -> yardsticks(kind).allMatch(it -> floor(kind).equals(Optional.of(it))))
+            .map(kind -> kind.words)
+            .collect(Collectors.joining(", "));
+    return names.isEmpty()
+        ? Optional.empty()
+        : Optional.of("No earlier pass to compare with, so a loss may not show: " + names + ".");
+  }
+
   /** Each pass hands the best on, so that it outlasts the old records and never sinks. */
   Map<String, Best> bestAfter(Map<String, Double> speeds) {
     Map<String, Best> best = new HashMap<>(bestOf(gpu.id(), address));
@@ -124,7 +146,7 @@ public final class Speeds {
         best(gpu.id(), address, kind).map(it -> new Yardstick(it, kind.share, "in its best test"));
     return state.of(gpu.id()).isAcceptedAt(address)
         ? own.stream()
-        : Stream.of(own, ofItsLike(kind), ofItsLink(kind)).flatMap(Optional::stream);
+        : Stream.of(own, ofItsLike(kind), floor(kind)).flatMap(Optional::stream);
   }
 
   /** The lower median, so that one card in a better place sets no standard. */
@@ -145,12 +167,38 @@ public final class Speeds {
         .map(it -> new Yardstick(it, kind.share, "for its like in this node"));
   }
 
+  /** For a card with no past. Empty if the card does not tell what it follows from. */
+  private Optional<Yardstick> floor(Kind kind) {
+    Yardstick floor =
+        switch (kind) {
+          case MEMORY ->
+              new Yardstick(
+                  LEAST_SWEEPS * gpu.reading(Reading.MEMORY_TOTAL),
+                  1,
+                  "as the least for its memory's size");
+          case ARITHMETIC ->
+              new Yardstick(
+                  LEAST_FLOPS_PER_WATT * gpu.reading(Reading.POWER_LIMIT),
+                  1,
+                  "as the least for its power limit");
+          case TO_HOST, FROM_HOST ->
+              new Yardstick(pcieRate(), RAW_SHARE, "that its PCIe link can carry");
+          case TO_PEER ->
+              new Yardstick(linksToPeer() * NVLINK_RATE, RAW_SHARE, "that its NVLinks can carry");
+        };
+    return Optional.of(floor).filter(it -> it.speed > 0);
+  }
+
   /** A lane carries about 1 GB/s at generation 3, and twice as much with each generation. */
-  private Optional<Yardstick> ofItsLink(Kind kind) {
+  private double pcieRate() {
     int generation = link.level(Baseline.GENERATION);
-    double raw = link.level(Baseline.LANES) * 0.985e9 * Math.pow(2, generation - 3);
-    return Optional.of(new Yardstick(raw, RAW_SHARE, "that its PCIe link can carry"))
-        .filter(it -> generation > 0 && (kind == Kind.TO_HOST || kind == Kind.FROM_HOST));
+    return generation == 0 ? 0 : link.level(Baseline.LANES) * 0.985e9 * Math.pow(2, generation - 3);
+  }
+
+  private long linksToPeer() {
+    return gpu.nvlinks().stream()
+        .filter(it -> it.up() && (it.toSwitch() || (peer != null && peer.equals(it.peer()))))
+        .count();
   }
 
   private Optional<Double> best(String card, @Nullable PciAddress at, Kind kind) {

@@ -19,6 +19,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a card through its test, and says when the test must stop. */
@@ -42,6 +43,9 @@ final class TestWatch implements AutoCloseable {
   private @Nullable FileChannel viewing;
   private @Nullable String lost;
   private boolean stopped;
+  private boolean unwatched;
+  private boolean sawNoDaemon;
+  private long heardAt = System.nanoTime();
   private long lookedAt = System.nanoTime() - STEP.toNanos();
 
   TestWatch(Hold hold, GpuReport gpu, Baseline best) {
@@ -50,9 +54,6 @@ final class TestWatch implements AutoCloseable {
     daemon = new DaemonClient(installation.runFolder);
     card = gpu.id();
     Optional<Report> node = daemon.ifRunning();
-    if (node.isEmpty()) {
-      hold.note.accept("No daemon runs, so a slowdown that is over by the end is not seen.");
-    }
     symptoms = new Symptoms(CardUse.in(node.orElseGet(() -> scan(true)), card).orElse(gpu), best);
     try {
       viewing = new LiveFeed(installation.runFolder).subscribe();
@@ -68,7 +69,7 @@ final class TestWatch implements AutoCloseable {
       look();
       lookedAt = System.nanoTime();
     }
-    stopped = lost != null || !symptoms.all().isEmpty();
+    stopped = lost != null || unwatched || !symptoms.all().isEmpty();
     return stopped;
   }
 
@@ -79,7 +80,26 @@ final class TestWatch implements AutoCloseable {
               ? "gpukeeper was detached from the driver."
               : hold.whyLost().orElse(null);
     }
-    daemon.ifRunning().flatMap(node -> CardUse.in(node, card)).ifPresent(symptoms::see);
+    Optional<Report> report = daemon.ifRunning();
+    report.flatMap(node -> CardUse.in(node, card)).ifPresent(symptoms::see);
+    if (report.isPresent() || !daemonRuns()) {
+      heardAt = System.nanoTime();
+      sawNoDaemon |= report.isEmpty();
+    }
+    unwatched |= System.nanoTime() - heardAt > PATIENCE.toNanos();
+  }
+
+  /** A failure needs no witness, but a pass does. */
+  void requireWatched() {
+    if (unwatched) {
+      throw new Busy(
+          "The test does not count, since the daemon stood still and did not watch the card. See"
+              + " its log, or restart it.");
+    }
+    if (sawNoDaemon) {
+      hold.note.accept(
+          "No daemon ran for all or part of the test, so a slowdown may have gone unseen.");
+    }
   }
 
   /**
@@ -113,9 +133,23 @@ final class TestWatch implements AutoCloseable {
     Optional<GpuReport> fresh = CardUse.in(scan, card).filter(gpu -> !gpu.readings().isEmpty());
     fresh.ifPresent(symptoms::seeCounters);
     Instant settled = end.plus(fresh.isPresent() ? LAST_WORD : SLOW_READINGS);
-    return daemon
-        .await(node -> node.time().isAfter(settled) && hasAVerdict(node), PATIENCE)
-        .orElse(scan);
+    Supplier<Optional<Report>> late =
+        () -> daemon.ifRunning().filter(node -> node.time().isAfter(settled));
+    Threads.await(
+        () -> !daemonRuns() || late.get().filter(this::hasAVerdict).isPresent(),
+        Duration.ofMillis(50),
+        PATIENCE);
+    Optional<Report> last = late.get();
+    unwatched |= last.isEmpty() && daemonRuns();
+    return last.orElse(scan);
+  }
+
+  private boolean daemonRuns() {
+    try {
+      return installation.runFolder.daemonRuns();
+    } catch (IOException unknown) {
+      return false;
+    }
   }
 
   private boolean hasAVerdict(Report node) {

@@ -88,7 +88,7 @@ class OnChangeIT {
       assertThat(daemon.cli("enforce", "--scheduler", "slurm").status())
           .as("a pass that fails")
           .isOne();
-      assertThat(calls()).hasSize(2).last().asString().contains("is healthy: xid-64 has ended");
+      assertThat(calls()).hasSize(2).last().asString().contains("is healthy (ended: xid-64)");
       assertThat(new Ledger(daemon.stateDir()).load())
           .map(LedgerRecord::code)
           .filteredOn(code -> code != null && code.startsWith("on-change"))

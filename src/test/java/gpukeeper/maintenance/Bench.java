@@ -99,6 +99,8 @@ final class Bench implements AutoCloseable {
         Map.of(
             Setting.STATE_DIR, daemon.stateDir().toString(),
             Setting.RUN_DIR, daemon.runDir().toString(),
+            Setting.KERNEL_LOG, daemon.host().kernelLog().toString(),
+            Setting.SYS_ROOT, daemon.host().root().toString(),
             Setting.NVML_LIBRARY, nvml.library().toString());
     String file = dir.resolve("gpukeeper.yaml").toString();
     return new Installation(new Settings(Schedulers.SETTINGS, file, flags, Map.of()));

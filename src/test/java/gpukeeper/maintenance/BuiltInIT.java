@@ -75,6 +75,20 @@ class BuiltInIT {
 
   @Test
   @Tag("long")
+  void aCardAtAHundredthOfItsSpeedsFailsTheFirstTest() {
+    try (Bench node = new Bench(dir, StandIn.withGpus(dir, 2).bridgedInPairs()).start()) {
+      CudaStandIn.Device card = node.cuda().card(node.gpu.uuid());
+      card.slow(Part.MEMORY, 0.01).slow(Part.ARITHMETIC, 0.01).slow(Part.TO_PEER, 0.01);
+      assertThat(exits(2, test(node, 0)))
+          .contains("Too slow: memory", "Too slow: arithmetic", "Too slow: to the peer");
+
+      card.sound();
+      assertThat(exits(0, test(node, 0))).contains("No earlier pass to compare with");
+    }
+  }
+
+  @Test
+  @Tag("long")
   void eachMigInstanceIsTested() {
     StandIn nvml = StandIn.withGpus(dir, 1);
     String first = nvml.gpu(0).addMig("3g.40gb", 40_000).uuid();

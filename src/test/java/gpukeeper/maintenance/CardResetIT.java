@@ -13,6 +13,7 @@ import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInGpu;
 import gpukeeper.testing.StandInMig;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -108,8 +109,41 @@ class CardResetIT {
           .containsExactly(
               "nvidia-smi exited 3: Resetting GPU 00000000:1A:00.0 is not supported.",
               "nvidia-smi did not end within 2 s.");
-      assertThat(node.codes(node.gpu)).containsExactly("xid-119");
+      assertThat(node.codes(node.gpu)).containsExactlyInAnyOrder("xid-119", "awaiting-test");
+      assertThat(node.records("test-awaited")).hasSize(1);
       assertThat(node.nvml.isHeldOpenBy(node.daemon.pid())).isTrue();
+    }
+  }
+
+  @Test
+  void aResetThatIsCutShortLeavesASoundGroupAwaitingATest() {
+    try (Bench node = new Bench(dir, StandIn.withGpus(dir, 2).bridgedInPairs()).start()) {
+      node.smi.beforeReset(node.pause);
+      node.daemon.env("GPUKEEPER_RESET_DEADLINE", "1s");
+      assertThat(exits(2, node.run("reset", "0"))).contains("cut short", "stays fenced");
+      assertThat(node.codes(node.gpu)).containsExactly("awaiting-test");
+      assertThat(node.codes(node.nvml.gpu(1))).containsExactly("awaiting-test");
+
+      exits(0, node.testCommand("true").run("test", "0"));
+      assertThat(node.codes(node.gpu)).isEmpty();
+    }
+  }
+
+  @Test
+  void anXidThatComesAgainDuringTheResetLeavesTheCardAwaitingATest() {
+    try (Bench node = node(1).start()) {
+      node.smi.beforeReset(node.pause);
+      for (boolean daemonRuns : List.of(true, false)) {
+        node.raisesXid(node.gpu, 119);
+        if (!daemonRuns) {
+          node.daemon.terminate();
+        }
+        Bench.Running reset = node.runToPause("reset", "0");
+        node.daemon.host().logsXid(node.gpu.address(), 119, "Timeout waiting for RPC from GSP");
+        node.letGo();
+        assertThat(exits(2, reset.end())).contains("Xid 119 came again", "stays fenced");
+      }
+      assertThat(node.start().codes(node.gpu)).contains("awaiting-test");
     }
   }
 

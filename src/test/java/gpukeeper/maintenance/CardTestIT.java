@@ -4,17 +4,23 @@ import static gpukeeper.daemon.faults.Checks.eventually;
 import static gpukeeper.daemon.faults.Checks.fenced;
 import static gpukeeper.maintenance.Bench.exits;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Mockito.mock;
 
 import com.google.gson.JsonObject;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.TestResult.Outcome;
+import gpukeeper.host.ProcessTable;
 import gpukeeper.testing.Cli;
 import gpukeeper.testing.Daemon;
+import gpukeeper.testing.Launcher;
 import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInProcess;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -187,6 +193,74 @@ class CardTestIT {
   }
 
   @Test
+  void whatTheCommandHasStartedEndsWithAKilledTest() {
+    try (Bench node = pausing().start()) {
+      node.testCommand("timeout 100 sh -c '" + node.pause + "' & wait");
+      for (boolean gently : List.of(true, false)) {
+        Bench.Running test = node.runToPause("test", "0");
+        long load = node.pausedPid();
+        ProcessHandle command = test.process().toHandle();
+        assertThat(gently ? command.destroy() : command.destroyForcibly()).isTrue();
+        test.end();
+        eventually(
+            () ->
+                assertThat(new ProcessTable(Path.of("/")).search(it -> it.pid() == load))
+                    .isEmpty());
+      }
+    }
+  }
+
+  @Test
+  void aTestThatTheDaemonDidNotWatchIsNoPass() {
+    try (Bench node = pausing().start()) {
+      Bench.Running test = node.runToPause("test", "0");
+      signal(node, "STOP");
+      try {
+        node.letGo();
+        assertThat(exits(3, test.end())).contains("did not watch");
+      } finally {
+        signal(node, "CONT");
+      }
+      assertThat(node.records("test")).isEmpty();
+    }
+  }
+
+  /** The note that no daemon ran comes just before the record. */
+  @Test
+  void aPassThatTheDaemonIsSlowToReadIsToldAsAPass() {
+    System.setProperty("gpukeeper.home", Launcher.SCRIPT.resolve("../..").normalize().toString());
+    try (Bench node = pausing().start()) {
+      node.daemon.terminate();
+      node.daemon.config("{test: {command: 'true'}, ipmi: {enabled: false}}");
+      List<String> notes = new ArrayList<>();
+      Consumer<String> stall =
+          note -> {
+            if (notes.isEmpty()) {
+              signal(node.start(), "STOP");
+            }
+            notes.add(note);
+          };
+      try {
+        Duration length = Duration.ofSeconds(1);
+        JobFence fence = mock(JobFence.class);
+        assertThat(
+                CardTest.run(node.installation(), node.gpu.uuid(), length, fence, step -> {}, stall)
+                    .result()
+                    .outcome())
+            .isEqualTo(Outcome.PASSED);
+      } finally {
+        signal(node, "CONT");
+      }
+      assertThat(notes.get(1)).contains("The record is in the ledger");
+      assertThat(node.records("test")).singleElement().matches(LedgerRecord::isPassedTest);
+    }
+  }
+
+  private static void signal(Bench node, String name) {
+    exits(0, Cli.run(new ProcessBuilder("sh", "-c", "kill -" + name + " " + node.daemon.pid())));
+  }
+
+  @Test
   void aRestartOfTheDaemonIsNoFaultOfTheCard() {
     try (Bench node = pausing().start()) {
       Bench.Running test = node.runToPause("test", "0");
@@ -203,7 +277,7 @@ class CardTestIT {
       node.daemon.host().logsXid(node.gpu.address(), 31, "an earlier job's bad address");
       Bench.Running test = node.runToPause("test", "0");
       node.letGo();
-      assertThat(exits(0, test.end())).contains("No daemon runs");
+      assertThat(exits(0, test.end())).contains("No daemon ran");
 
       test = node.runToPause("test", "0");
       node.daemon.host().logsXid(node.gpu.address(), 13, "Graphics Exception");

@@ -85,6 +85,20 @@ class SpeedsTest {
     assertThat(passes(card(2, "A100", 400, 16), TestResult.TO_HOST, 13e9)).isTrue();
   }
 
+  @Test
+  void aFirstTestHasFloorsAndSaysThatItHasNoMore() {
+    Map<Reading, Double> h100 = Map.of(Reading.POWER_LIMIT, 700.0, Reading.MEMORY_TOTAL, 85.5e9);
+    GpuState gpu = Nodes.gpu(0, "H100", Health.HEALTHY, h100);
+    assertThat(passes(gpu, TestResult.MEMORY, 28.5e9)).isFalse();
+    assertThat(passes(gpu, TestResult.ARITHMETIC, 0.66e12)).isFalse();
+    assertThat(passes(gpu, TestResult.ARITHMETIC, 6.6e12)).isTrue();
+
+    Speeds next = new Speeds(state, Report.of(Nodes.of(List.of(gpu))).gpus().get(0), null);
+    assertThat(next.uncompared(Map.of(TestResult.ARITHMETIC, 66e12))).isEmpty();
+    assertThat(next.uncompared(Map.of(TestResult.ARITHMETIC, 66e12, TestResult.MEMORY, 2850e9)))
+        .contains("No earlier pass to compare with, so a loss may not show: memory.");
+  }
+
   @Property(seed = "14")
   void aResultIsStoredWhole(
       @ForAll @DoubleRange(min = 0, max = 1e16) double speed, @ForAll String setup)

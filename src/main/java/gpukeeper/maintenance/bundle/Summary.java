@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toList;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Health;
+import gpukeeper.health.detect.DriverRules;
 import gpukeeper.maintenance.Speeds;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
@@ -177,10 +178,14 @@ final class Summary {
 
   /** One incident shows as several faults. The one with the samples came first. */
   private void lastFailure() {
-    List<Bundle.Fault> failures =
+    List<Bundle.Fault> all =
         bundle.faults().stream()
             .filter(it -> !it.ofNode() && it.health() == Health.FAILED)
             .toList();
+    // A card that is pulled for its failure goes missing too.
+    List<Bundle.Fault> whilePresent =
+        all.stream().filter(it -> !it.code().equals(DriverRules.MISSING.code())).toList();
+    List<Bundle.Fault> failures = whilePresent.isEmpty() ? all : whilePresent;
     if (failures.isEmpty()) {
       return;
     }

@@ -87,5 +87,8 @@ class SupportBundleIT {
     assertThat(again.status()).isOne();
     assertThat(again.err()).contains("rma.zip exists");
     assertThat(dir.resolve("rma.zip")).hasContent("mine");
+
+    succeeds(node.cliWithSources("support-bundle", "0", "-o", "new/"));
+    assertThat(dir.resolve("new")).isDirectoryContaining("glob:**/support-GPU-*.zip");
   }
 }

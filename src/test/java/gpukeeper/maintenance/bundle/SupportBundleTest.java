@@ -14,6 +14,7 @@ import gpukeeper.health.ServiceRecords;
 import gpukeeper.health.TestResult;
 import gpukeeper.health.TestResult.Outcome;
 import gpukeeper.health.Wear;
+import gpukeeper.health.detect.DriverRules;
 import gpukeeper.health.detect.Rule;
 import gpukeeper.health.detect.Rules;
 import gpukeeper.host.KernelMessages;
@@ -203,6 +204,17 @@ class SupportBundleTest {
             "[5.000000] " + XID + "119, Timeout after 6s of waiting for GSP!",
             "\"problem\":\"It raised Xid 48\"",
             "\"withheld\":4");
+  }
+
+  @Test
+  void aCardThatWasPulledIsReturnedForWhatItFailedWith(@TempDir Path dir) {
+    Story story = new Story(dir);
+    story.fault(ID, DriverRules.MISSING.code(), "", "");
+    assertThat(story.bundle().summary()).containsPattern("Fault +The GPU is missing");
+    story.fault(ID, "xid-64", "", XID + "64, Row remapper failed");
+    story.fault(ID, DriverRules.MISSING.code(), "", "");
+    assertThat(story.bundle().summary())
+        .contains("Last failure, at 2026-01-01 00:02:00", "64, Row remapper failed");
   }
 
   @Test
