@@ -122,7 +122,9 @@ final class EnforceCommand extends Subcommand {
         try {
           enforcer.heal(healers.get(0));
         } finally {
-          OnChange.tell(installation, actions);
+          if (!dryRun) {
+            OnChange.tell(installation, actions);
+          }
         }
       }
       boolean chosen = scheduler != null || settings.given(Schedulers.ENFORCED).isPresent();

@@ -153,6 +153,9 @@ public final class Enforcer {
           new DaemonClient(installation.runFolder).ifRunning().filter(Report::ready);
       if (actions.dryRun() || latest.isEmpty() || sameVerdicts(report, latest.get())) {
         requireTheLedger(verdicts);
+        if (!actions.dryRun()) {
+          GateWaits.keep(installation, verdicts);
+        }
         ready = tasks;
         lastVerdicts = verdicts;
         return;

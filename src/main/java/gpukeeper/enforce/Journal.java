@@ -2,12 +2,19 @@ package gpukeeper.enforce;
 
 import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import java.util.List;
 
 /** The ledger as a pass uses it. The daemon can write there too, so its text is untrusted. */
 public interface Journal {
   /** Every record, oldest first, with those of this pass. */
   List<LedgerRecord> entries();
+
+  default LedgerState state() {
+    LedgerState state = new LedgerState();
+    entries().forEach(state::apply);
+    return state;
+  }
 
   /**
    * Adds an action, which is on the disk when this returns. A dry run adds nothing.

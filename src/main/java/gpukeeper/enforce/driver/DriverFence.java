@@ -65,8 +65,7 @@ public final class DriverFence {
       // A quarantine or release that comes meanwhile starts no pass of its own.
       for (int before = -1; before != done.size(); ) {
         before = done.size();
-        LedgerState state = new LedgerState();
-        journal.entries().forEach(state::apply);
+        LedgerState state = journal.state();
         for (String id : state.cards().keySet()) {
           GpuHistory card = state.of(id);
           if (NodeVerdicts.ID.matcher(id).matches()

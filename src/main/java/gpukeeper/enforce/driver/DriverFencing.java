@@ -39,8 +39,7 @@ public final class DriverFencing implements DaemonHold {
     LedgerRecord.Stamp now = installation.now();
     NodeVerdicts none = new NodeVerdicts(now.boot(), List.of(), List.of());
     LedgerJournal journal = new LedgerJournal(installation, none, actions.dryRun());
-    LedgerState state = new LedgerState();
-    journal.entries().forEach(state::apply);
+    LedgerState state = journal.state();
     CrashingCards crashing = DriverRules.crashingCards(state, now.boot());
     new DriverFence(
             new ChildDrain(installation.nvml(), crashing),

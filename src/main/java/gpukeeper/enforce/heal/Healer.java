@@ -9,7 +9,6 @@ import gpukeeper.enforce.heal.HealRecord.Stage;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.health.GpuHistory.Filed;
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.LedgerState;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.ServiceHistory;
 import gpukeeper.health.ServiceRecords;
@@ -81,9 +80,7 @@ public record Healer(
     String name = GpuRef.shortId(card);
     actions.note("Testing " + name + ".");
     TestResult result = care.test(card);
-    LedgerState state = new LedgerState();
-    journal.entries().forEach(state::apply);
-    ServiceHistory service = state.of(card).service;
+    ServiceHistory service = journal.state().of(card).service;
     String why = service.lastTest().map(LedgerRecord::text).orElse("");
     actions.note(
         switch (result.outcome()) {

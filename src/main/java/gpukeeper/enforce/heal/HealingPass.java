@@ -9,17 +9,15 @@ import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.Orders;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.Standing;
-import gpukeeper.enforce.heal.HealRecord.Stage;
 import gpukeeper.enforce.heal.Ladder.Due;
 import gpukeeper.gpu.GpuRef;
+import gpukeeper.health.GpuHistory.Filed;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.TestRules;
 import gpukeeper.health.verdict.Fence;
-import gpukeeper.util.Text;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -34,8 +32,6 @@ import org.jspecify.annotations.Nullable;
 final class HealingPass {
   /** How long a node keeps its turn after a remedy, to come back and be tested. */
   private static final Duration PROVING_TAKES = Duration.ofMinutes(30);
-
-  private static final Duration POWER_CYCLE_DEADLINE = Duration.ofMinutes(1);
 
   private final Healer site;
   private final NodeVerdicts verdicts;
@@ -74,6 +70,8 @@ final class HealingPass {
     Optional<String> barred = Optional.empty();
     if (due != null && standing.theirs() != null) {
       barred = Optional.of("the node is out of service for another reason");
+    } else if (due != null && resets && due.cards().stream().allMatch(this::hasReleasedPeer)) {
+      barred = Optional.of("the peer that must be reset with it was released");
     } else if (due != null && (!resets || needsTurnNow(due, standing))) {
       barred = takeTurn();
     }
@@ -87,6 +85,7 @@ final class HealingPass {
 
     boolean proving =
         (!testDue.isEmpty()
+                || standing.theirs() != null
                 || ladder.record().hasPlanned()
                 || (!verdicts.allKnown() && verdicts.failure().isEmpty()))
             && ladder.record().triedWithin(PROVING_TAKES, site.clock().instant());
@@ -128,8 +127,7 @@ final class HealingPass {
             .toList();
     Set<String> due = new LinkedHashSet<>();
     if (!waiting.isEmpty()) {
-      LedgerState state = new LedgerState();
-      journal.entries().forEach(state::apply);
+      LedgerState state = journal.state();
       waiting.stream()
           .map(GpuVerdict::id)
           .filter(id -> state.of(id).service.awaitedTest(true).isPresent())
@@ -177,6 +175,22 @@ final class HealingPass {
                     || group.stream().anyMatch(this::isFencedOnlyForUs));
   }
 
+  /** An operator's release wins, so the peer is not fenced again for the same fault. */
+  private boolean hasReleasedPeer(String card) {
+    List<String> atWork =
+        site.care().resetGroup(card).stream().filter(peer -> !isFenced(List.of(peer))).toList();
+    if (atWork.isEmpty()) {
+      return false;
+    }
+    LedgerState state = journal.state();
+    long failedAt =
+        state.of(card).openFaults(policy.rules().countingIn(verdicts.boot())).stream()
+            .mapToLong(Filed::place)
+            .max()
+            .orElse(Long.MAX_VALUE);
+    return atWork.stream().anyMatch(peer -> state.of(peer).releasedAt() > failedAt);
+  }
+
   private boolean isFencedOnlyForUs(String card) {
     return verdicts.gpu(card).filter(gpu -> !gpu.failed() && !gpu.has(Fence.WITH_PEER)).isPresent();
   }
@@ -187,6 +201,9 @@ final class HealingPass {
     for (String card : resets == null ? List.<String>of() : resets.cards()) {
       List<String> group = site.care().resetGroup(card);
       reserved.addAll(group);
+      if (hasReleasedPeer(card)) {
+        continue;
+      }
       if (hasTurn && !isFenced(group)) {
         // The pass that follows has the scheduler empty them.
         group.stream()
@@ -233,7 +250,6 @@ final class HealingPass {
     }
   }
 
-  /** All is written down first, since the machine may be gone before the command returns. */
   private List<Task> takeDown(Due due, HealRecord record, Standing standing) {
     if (!standing.empty() || standing.theirs() != null || standing.rebooting()) {
       return List.of();
@@ -242,47 +258,13 @@ final class HealingPass {
       actions.note("The node goes down once the test or reset that was begun by hand has ended.");
       return List.of();
     }
-    boolean saved =
-        journal.entries().stream()
-            .anyMatch(it -> Healer.EVIDENCE.equals(it.code()) && it.boot().equals(verdicts.boot()));
-    if (!saved) {
+    TakeDown step = new TakeDown(site, verdicts, journal, due);
+    if (!step.hasEvidence()) {
       return List.of(new Task.CollectEvidence());
     }
-    Instant now = site.clock().instant();
-    HealRecord paid = due.paid() ? record.paidAt(now) : record.paying(now);
-    paid = paid.planning(due.cards(), due.remedy(), verdicts.boot(), now);
-    site.file().save(paid, actions);
-    boolean ofNode = due.cards().contains(LedgerRecord.NODE);
-    List<String> story = new ArrayList<>();
-    verdicts.failure().filter(why -> ofNode).ifPresent(story::add);
-    for (GpuVerdict gpu : verdicts.gpus()) {
-      if (due.cards().contains(gpu.id())) {
-        story.add(gpu.whyFenced());
-      }
-      if (ofNode || due.cards().contains(gpu.id())) {
-        awaitTest(gpu.id(), "after " + Rung.name(due.remedy()));
-      }
-    }
-    String code = site.scheduler() + "-" + Text.word(due.remedy());
-    journal.record(LedgerRecord.NODE, code, String.join("; ", story));
-    // Seconds lie between the first look and a step that cannot be taken back.
-    if (!fence.look(verdicts, actions).empty()) {
-      return List.of();
-    }
-    Stage stage = Stage.ASKED;
-    if (due.remedy() == Remedy.REBOOT) {
-      fence.reboot(actions);
-    } else {
-      try {
-        String remedy = "Check " + site.scheduler() + ".power-cycle-command.";
-        actions.change(policy.powerCycle(), POWER_CYCLE_DEADLINE, remedy);
-      } catch (EnforceException e) {
-        stage = Stage.FAILED;
-        journal.record(LedgerRecord.NODE, code + "-failed", String.valueOf(e.getMessage()));
-      }
-    }
-    site.file().save(paid.reached(due.remedy(), stage, now), actions);
-    // The scheduler is told how it stands now.
-    return actions.dryRun() ? List.of() : new HealingPass(site, verdicts, journal).run();
+    // A further pass tells the scheduler how it stands now.
+    return step.run(record) && !actions.dryRun()
+        ? new HealingPass(site, verdicts, journal).run()
+        : List.of();
   }
 }

@@ -3,6 +3,7 @@ package gpukeeper.enforce.heal;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.Standing;
+import gpukeeper.enforce.heal.HealRecord.Attempt;
 import gpukeeper.enforce.heal.HealRecord.Stage;
 import gpukeeper.enforce.heal.Rung.State;
 import gpukeeper.health.LedgerRecord;
@@ -10,6 +11,7 @@ import gpukeeper.health.Remedy;
 import gpukeeper.health.verdict.Fence;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.node.Notice;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -27,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  */
 record Ladder(
     HealRecord record, @Nullable Due due, boolean goingDown, boolean settling, String advice) {
+  /** A fault of the node that comes back so soon has not been mended by the last step. */
+  private static final Duration NODE_PROBATION = Duration.ofDays(1);
+
   /** The card may then be a repeat offender, or the budget spent, without our knowing. */
   private static final List<String> NO_STATE =
       List.of(Finding.LEDGER_UNREADABLE, Notice.STATE_FOLDER, Notice.STATE_FOLDER_GONE);
@@ -53,7 +58,7 @@ record Ladder(
       Set<String> testDue,
       Instant now) {
     LedgerRecord.Stamp stamp = new LedgerRecord.Stamp(now, verdicts.boot());
-    HealRecord record = saved.keeping(card -> isOut(verdicts, card)).backIn(stamp);
+    HealRecord record = saved.keeping(card -> isOut(saved, verdicts, card, now)).backIn(stamp);
     List<Rung> rungs = new ArrayList<>();
     if (policy.firstStep(verdicts.causes()) != Remedy.NOTHING) {
       String node = LedgerRecord.NODE;
@@ -142,11 +147,11 @@ record Ladder(
   }
 
   /** Until it is seen to be back in service, what was tried for it counts. */
-  private static boolean isOut(NodeVerdicts verdicts, String card) {
+  private static boolean isOut(HealRecord saved, NodeVerdicts verdicts, String card, Instant now) {
     if (card.equals(LedgerRecord.NODE)) {
+      Attempt last = saved.attempt(card);
       return !verdicts.allKnown()
-          || verdicts.gpus().stream()
-              .anyMatch(gpu -> gpu.health().works() && gpu.has(Fence.AWAITING_TEST));
+          || (last != null && now.isBefore(last.time().plus(NODE_PROBATION)));
     }
     return verdicts
         .gpu(card)

@@ -68,7 +68,6 @@ public final class TestRules {
             .state
             .awaitingTestAt(address)
             .map(Filed::entry)
-            .filter(wait -> !wait.card().equals(card.id()))
             .map(wait -> GpuRef.shortId(wait.card()) + " failed in this slot");
   }
 

@@ -34,6 +34,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.mockito.Answers;
 import org.mockito.InOrder;
 
 /** The fence through the real binding, on the stand-in library. */
@@ -303,7 +304,7 @@ class DriverFenceTest {
   private static final class Mocked {
     final DrainControl driver = mock();
     final DaemonHold daemon = mock();
-    final Journal journal = mock();
+    final Journal journal = mock(Journal.class, Answers.CALLS_REAL_METHODS);
     final InOrder order = inOrder(driver, daemon, journal);
     final LedgerRecord.Stamp now;
 

@@ -149,7 +149,68 @@ class HealerTest {
     assertThat(node.run()).containsExactly("evidence", "reboot");
     assertThat(boots()).containsExactly("test 0", "test 1", "test 2", "test 3");
     assertThat(node.fenced).isEmpty();
-    assertThat(node.file.read().orElseThrow().attempts()).isEmpty();
+  }
+
+  private List<String> driverHangs() {
+    cards.gpus.forEach(gpu -> gpu.hangs = true);
+    cards.seconds(40);
+    return node.run();
+  }
+
+  @Test
+  void aFaultOfTheNodeThatComesBackWithinADayClimbsTheLadder() {
+    assertThat(driverHangs()).endsWith("reboot");
+    boots();
+    cards.after(Duration.ofMinutes(20));
+    assertThat(driverHangs()).endsWith("power cycle");
+    boots();
+    assertThat(driverHangs()).isEmpty();
+    assertThat(node.orders.advice()).endsWith("repair the node");
+  }
+
+  @Test
+  void oneThatComesBackLaterStartsAfreshAlsoBesideAQuarantinedCard() {
+    cards.operator(LedgerRecord.Type.QUARANTINE, node.id(3));
+    for (int times = 0; times < 3; times++) {
+      assertThat(driverHangs()).containsExactly("evidence", "reboot");
+      assertThat(boots()).containsExactly("test 0", "test 1", "test 2");
+      cards.after(Duration.ofDays(2));
+      node.run();
+    }
+  }
+
+  @Test
+  void aReleasedPeerIsNotFencedAgainForTheReset() {
+    node.resetTogether = List.of(3);
+    node.busy.add(node.id(3));
+    xid119(2);
+    node.run();
+    cards.operator(LedgerRecord.Type.RELEASE, node.id(3));
+    node.busy.clear();
+    assertThat(node.run()).isEmpty();
+    assertThat(node.fenced).containsExactly(node.id(2));
+    assertThat(node.orders.advice()).endsWith("was released");
+    assertThat(node.hasTurn).isFalse();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1, false", "60, true"})
+  void aPowerCycleCommandThatTimesOutMayStillCutThePower(int seconds, boolean staysDrained) {
+    node.policy = new HealPolicy(true, 3, List.of("false"), Rules.DEFAULTS);
+    loses(2);
+    node.run();
+    node.before = step -> cards.after(Duration.ofSeconds(step.equals("RUN") ? seconds : 0));
+    assertThat(bootsWithout(2)).endsWith("power cycle");
+    assertThat(node.orders.drain()).isEqualTo(staysDrained);
+  }
+
+  @Test
+  void theTurnOutlastsABootInWhichTheSchedulerIsNotYetUp() {
+    loses(2);
+    node.run();
+    node.theirs = "no condor_master runs";
+    assertThat(bootsWithout(2)).isEmpty();
+    assertThat(node.hasTurn).isTrue();
   }
 
   @ParameterizedTest

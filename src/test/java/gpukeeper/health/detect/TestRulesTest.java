@@ -89,6 +89,13 @@ class TestRulesTest {
   }
 
   @Test
+  void forgettingACardDoesNotGetItPastTheGate() {
+    node.tested(card, FAILED).seconds(1).reboot().gpu(1).takenOut();
+    node.seconds(20).operator(LedgerRecord.Type.FORGET, card).reboot().seconds(5);
+    assertThat(node.codes(1)).containsExactly("awaiting-test");
+  }
+
+  @Test
   void aSoundCardsSuccessorDoesNotWait() {
     node.gpu(2).id = NEW_CARD;
     assertThat(node.reboot().seconds(5).fenced()).isEmpty();
