@@ -162,7 +162,7 @@ final class CardStory {
             facts.wear() == null ? null : facts.wear().driver(),
             identity.address(),
             place.pciPath(),
-            place.slot(),
+            place.label() == null ? place.slot() : place.label(),
             place.moduleId(),
             place.rackPosition()),
         node.map(it -> it.driver().version()).orElse(null),
