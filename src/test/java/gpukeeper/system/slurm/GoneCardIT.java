@@ -164,6 +164,46 @@ class GoneCardIT implements AlikeOnBothVersions {
     }
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"TRIXIE", "FORKY"})
+  @Tag("long")
+  void aForgottenCardsIndexStaysHeldUntilGresConfChanges(DebianRoot root) {
+    try (HealingNode site = new HealingNode(root, false)) {
+      TenGpuNode node = site.node;
+      site.configure(false, 2);
+      node.slurm.stopDaemon("slurmd");
+      site.boot(false);
+      node.awaitFenced(2);
+      node.enforce();
+      node.sh("slurmd -b");
+      assertTheOthersWork(node, "3", "9");
+
+      node.gpukeeper("forget", site.uuid(2)).text();
+      node.awaitFenced(0);
+      node.passUntil("the peer's return", () -> node.placeholders().equals(List.of("9")));
+      assertThat(node.enforce()).contains("gres.conf lists /dev/nvidia9 without a card");
+      assertThat(node.sh("scontrol show node")).contains("1 of 10 GPUs are held");
+
+      node.awaitNoJobs();
+      node.sh("scontrol update node=node1 state=drain reason='gpukeeper: for a boot'");
+      node.sh("scancel --user=root");
+      node.awaitNoJobs();
+      node.slurm.stopDaemon("slurmd");
+      site.boot(false);
+      node.awaitFenced(0);
+      assertThat(node.enforce()).contains("mknod --mode=666 /dev/nvidia9");
+      node.assertDrainedFor("without a card", "start slurmd");
+      node.sh("slurmd -b");
+      node.passUntil("the fence", () -> node.placeholders().equals(List.of("9")));
+      node.assertInService();
+
+      node.slurm.write("/etc/slurm/gres.conf", "Name=gpu Type=rtx8000 File=/dev/nvidia[0-8]\n");
+      node.reconfigure(text -> text.replace("rtx8000:10", "rtx8000:9"));
+      HealIT.awaitFullService(node);
+      assertThat(node.enforce()).contains("No GPU of node1 needs a fence");
+    }
+  }
+
   private static void detectCards(HealingNode site) {
     site.showCards(true);
     site.node.slurm.write("/etc/slurm/gres.conf", "AutoDetect=nvidia\n");

@@ -165,6 +165,33 @@ class HealIT implements AlikeOnBothVersions {
     }
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"TRIXIE", "FORKY"})
+  @Tag("long")
+  void aRebootThatOutlastsResumeTimeoutMeetsNoJobAndTheNodeReturns(DebianRoot root) {
+    try (HealingNode site = new HealingNode(root, false)) {
+      TenGpuNode node = site.node;
+      node.slurm.writeProgram("/usr/local/bin/slow-reboot", "#!/bin/sh\n");
+      node.reconfigure(
+          text ->
+              text.replace("/rig/slurm/fake-reboot", "/usr/local/bin/slow-reboot")
+                  .replace("ResumeTimeout=60", "ResumeTimeout=5"));
+      node.loseGpu2();
+      assertThat(node.enforce()).contains("scontrol reboot");
+      node.queue(1, 0);
+      node.await("Slurm to give up", () -> node.reason().contains("reboot timed out"));
+      assertThat(node.enforce()).contains("rebooting").doesNotContain("state=resume");
+      assertThat(node.sh("squeue -h --user=alice --format=%T")).isEqualTo("PENDING");
+
+      site.goDownBy(() -> node.sh("/rig/slurm/fake-reboot"));
+      site.boot(true);
+      site.awaitSlurmd();
+      awaitFullService(node);
+      assertThat(node.landings(1)).hasSize(1);
+      assertThat(site.tested()).containsExactly(site.uuid(2));
+    }
+  }
+
   static void awaitFullService(TenGpuNode node) {
     node.passUntil(
         "the node in full service",

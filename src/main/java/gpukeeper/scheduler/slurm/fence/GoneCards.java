@@ -26,9 +26,11 @@ public record GoneCards(List<Step.MakeDevice> standIns, String wayOut) {
   private static final String DEVICE = "/dev/nvidia";
 
   static GoneCards read(Path slurmConf, String node, Target target) {
-    List<GpuVerdict> gone = target.fenced().stream().filter(it -> !it.ref().isListed()).toList();
+    List<GpuVerdict> gone = target.gone();
     try {
-      return gone.isEmpty() ? NONE : of(GresConf.read(slurmConf, node), node, target, gone);
+      return gone.isEmpty() && target.cardless().isEmpty()
+          ? NONE
+          : of(GresConf.read(slurmConf, node), node, target, gone);
     } catch (IOException alreadyADoubt) {
       return NONE;
     }
@@ -37,7 +39,8 @@ public record GoneCards(List<Step.MakeDevice> standIns, String wayOut) {
   private static GoneCards of(GresConf conf, String node, Target target, List<GpuVerdict> gone)
       throws IOException {
     List<String> files = conf.gpuFiles();
-    String without = "to run without " + (gone.size() == 1 ? "it" : "them") + ", ";
+    String without =
+        "to run without " + (gone.size() + target.forgotten().size() == 1 ? "it" : "them") + ", ";
     // The other cards move up into a free minor, and so would change their types.
     boolean alike =
         conf.counts().size() == 1
@@ -67,7 +70,7 @@ public record GoneCards(List<Step.MakeDevice> standIns, String wayOut) {
     return new GoneCards(
         List.of(),
         without
-            + (alike
+            + (alike && !gone.isEmpty()
                 ? "use the lines that `gpukeeper setup slurm --exclude " + cards + "` prints"
                 : "list the others in gres.conf by the files that `gpukeeper locate` shows, and"
                     + " lower the Gres= of "

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -19,10 +20,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rebootAskedIn the boot in which the reboot that Slurm shows was first seen
  * @param ownReboot when a pass ran the RebootProgram itself, in that boot
+ * @param cardless the files of {@link Target#cardless}, which outlast a {@code forget} of the card
  */
 record NodeRecord(
-    int version, Drain drain, @Nullable String rebootAskedIn, @Nullable Instant ownReboot) {
-  static final NodeRecord UNKNOWN = new NodeRecord(NodeRecord.VERSION, Drain.THEIRS, null, null);
+    int version,
+    Drain drain,
+    @Nullable String rebootAskedIn,
+    @Nullable Instant ownReboot,
+    List<String> cardless) {
+  static final NodeRecord UNKNOWN =
+      new NodeRecord(NodeRecord.VERSION, Drain.THEIRS, null, null, List.of());
 
   private static final int VERSION = 1;
   private static final Duration SHUTDOWN_TAKES = Duration.ofMinutes(10);
@@ -39,6 +46,7 @@ record NodeRecord(
 
   NodeRecord {
     Objects.requireNonNull(drain);
+    cardless = List.copyOf(cardless);
   }
 
   static NodeRecord read(Path file) {
@@ -61,20 +69,28 @@ record NodeRecord(
   }
 
   NodeRecord inService() {
-    return new NodeRecord(version, Drain.NONE, null, null);
+    return new NodeRecord(version, Drain.NONE, null, null, cardless);
   }
 
-  NodeRecord askingForReboot(String boot, @Nullable Instant itself) {
-    return new NodeRecord(version, drain, boot, itself);
+  /** While {@code gres.conf} cannot be read, nothing shows that a file has left it. */
+  NodeRecord holding(Target target) {
+    List<String> files =
+        target.cards().size() == 0 ? cardless : List.copyOf(target.cardless().values());
+    return new NodeRecord(version, drain, rebootAskedIn, ownReboot, files);
+  }
+
+  NodeRecord askingForReboot(@Nullable String boot, @Nullable Instant itself) {
+    return new NodeRecord(version, drain, boot, itself, cardless);
   }
 
   NodeRecord seeing(SlurmNode node, NodeVerdicts verdicts, Instant now) {
     String boot = verdicts.boot();
     Instant own = rebootsItself(boot, now) ? ownReboot : null;
     String askedIn = node.rebootIssued() && rebootAskedIn != null ? rebootAskedIn : boot;
-    NodeRecord next =
-        new NodeRecord(version, drain, node.rebooting() || own != null ? askedIn : null, own);
-    return new NodeRecord(version, next.drainOf(node, verdicts, now), next.rebootAskedIn, own);
+    boolean asked = node.rebooting() || own != null || isLate(node, boot, now);
+    NodeRecord next = askingForReboot(asked ? askedIn : null, own);
+    return new NodeRecord(
+        version, next.drainOf(node, verdicts, now), next.rebootAskedIn, own, cardless);
   }
 
   private Drain drainOf(SlurmNode node, NodeVerdicts verdicts, Instant now) {
@@ -109,14 +125,24 @@ record NodeRecord(
   /** Whether a reboot is still to come. A registration that is refused replaces the reason. */
   boolean rebooting(SlurmNode node, String boot, Instant now) {
     return rebootsItself(boot, now)
+        || isLate(node, boot, now)
         || (node.rebootIssued()
             ? boot.equals(rebootAskedIn) && node.reason().contains("reboot issued")
             : node.rebooting());
   }
 
+  /** Slurm gives up after ResumeTimeout, a minute by default, and that stops no shutdown. */
+  private boolean isLate(SlurmNode node, String boot, Instant now) {
+    return boot.equals(rebootAskedIn)
+        && node.reason().contains("reboot timed out")
+        && isRecent(node.reasonTime(), now);
+  }
+
+  private static boolean isRecent(Instant time, Instant now) {
+    return Duration.between(time, now).abs().compareTo(SHUTDOWN_TAKES) < 0;
+  }
+
   private boolean rebootsItself(String boot, Instant now) {
-    return ownReboot != null
-        && boot.equals(rebootAskedIn)
-        && Duration.between(ownReboot, now).abs().compareTo(SHUTDOWN_TAKES) < 0;
+    return ownReboot != null && boot.equals(rebootAskedIn) && isRecent(ownReboot, now);
   }
 }

@@ -63,7 +63,7 @@ public final class Observer {
     hooks = Hooks.readOrNone(GresConf.find(setup.environment()));
     marks = new JobMarks(setup.runFolder());
     target = Target.read(setup, controller, name, verdicts);
-    seen = NodeRecord.read(setup.nodeFile());
+    seen = NodeRecord.read(setup.nodeFile()).holding(target);
     Optional<FenceRecord> last = FenceRecord.read(setup.runFolder(), verdicts.boot());
     scriptless = last.filter(FenceRecord::scriptless).isPresent();
     last.ifPresent(record -> cancelled.addAll(record.cancelled()));

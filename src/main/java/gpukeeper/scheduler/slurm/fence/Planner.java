@@ -196,7 +196,7 @@ public final class Planner {
             : "%s%d of %d GPUs are held, so no whole-node job starts here; %s"
                 .formatted(SlurmNode.TAG, occupancy.wanted.size(), node.gpus(), story());
     boolean free = node.comment().isEmpty() || node.comment().startsWith(SlurmNode.TAG);
-    boolean nothingNew = !text.isEmpty() && target.fenced().isEmpty();
+    boolean nothingNew = !text.isEmpty() && !target.hasStory();
     if (free && !placing && !nothingNew && !text.equals(node.comment())) {
       steps.add(new Step.Comment(text));
     }
@@ -214,7 +214,7 @@ public final class Planner {
     List<String> notes = new ArrayList<>();
     if (reason != null) {
       notes.add(node.name() + " is drained. " + reason + ".");
-    } else if (!target.fenced().isEmpty()) {
+    } else if (target.hasStory()) {
       notes.add(story() + ".");
     }
     if (theirs) {
@@ -232,6 +232,11 @@ public final class Planner {
   }
 
   static String nothingFenced(String node, NodeVerdicts verdicts) {
+    if (verdicts.byRule().withheld() && !verdicts.byRule().isEmpty()) {
+      return node
+          + " needs a fence that the brake withholds, so jobs still get its GPUs. See `gpukeeper"
+          + " status`.";
+    }
     return verdicts.allKnown() || verdicts.gpus().isEmpty()
         ? "No GPU of " + node + " needs a fence."
         : "No GPU of "

@@ -7,6 +7,8 @@ import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.Detection;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.SlurmJob;
+import java.io.File;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -17,15 +19,70 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 
-/** The verdicts in Slurm's terms. */
-public record Target(NodeVerdicts verdicts, CardIndices cards) {
+/**
+ * The verdicts in Slurm's terms.
+ *
+ * @param cardless the file at each index whose card has gone, even if that is forgotten since
+ */
+public record Target(NodeVerdicts verdicts, CardIndices cards, Map<Integer, String> cardless) {
   private static final int MOST_NAMED = 4;
+
+  Target(NodeVerdicts verdicts, CardIndices cards) {
+    this(verdicts, cards, Map.of());
+  }
 
   static Target read(
       SlurmFence.Setup setup, Controller controller, String node, NodeVerdicts verdicts) {
     Path conf = GresConf.find(setup.environment());
     Detection detection = Detection.of(conf, setup.runFolder().path(), controller);
-    return new Target(verdicts, CardIndices.read(conf, node, verdicts.gpus(), detection));
+    Target target = new Target(verdicts, CardIndices.read(conf, node, verdicts.gpus(), detection));
+    try {
+      return target.withCardless(
+          GresConf.read(conf, node), NodeRecord.read(setup.nodeFile()).cardless());
+    } catch (IOException alreadyADoubt) {
+      return target;
+    }
+  }
+
+  /**
+   * A file counts from when its card is gone until a card is there. One that merely matches no card
+   * may be a MIG instance's or a guest's.
+   */
+  Target withCardless(GresConf conf, List<String> before) {
+    List<String> files = conf.autoDetect().isEmpty() ? conf.gpuFiles() : List.of();
+    Map<Integer, String> found = new TreeMap<>();
+    for (int index = 0; index < files.size(); index++) {
+      List<GpuVerdict> there = at(index);
+      if (there.stream().noneMatch(gpu -> gpu.ref().isListed())
+          && (before.contains(files.get(index)) || there.stream().anyMatch(GpuVerdict::fenced))) {
+        found.put(index, files.get(index));
+      }
+    }
+    // A gone card is given every file that matches no other.
+    if (found.values().stream().filter(it -> !before.contains(it)).distinct().count()
+        > gone().size()) {
+      found.values().removeIf(it -> !before.contains(it) && new File(it).exists());
+    }
+    return new Target(verdicts, cards, found);
+  }
+
+  /** The fenced cards that the driver does not list. */
+  List<GpuVerdict> gone() {
+    return fenced().stream().filter(gpu -> !gpu.ref().isListed()).toList();
+  }
+
+  /** The files that no verdict speaks for any more. */
+  List<String> forgotten() {
+    return cardless.entrySet().stream()
+        .filter(it -> at(it.getKey()).isEmpty())
+        .map(Map.Entry::getValue)
+        .distinct()
+        .toList();
+  }
+
+  /** Whether the {@link #story} has a card or a file to name. */
+  boolean hasStory() {
+    return !fenced().isEmpty() || !forgotten().isEmpty();
   }
 
   /** The id of the card at each index whose jobs are past saving. */
@@ -49,7 +106,7 @@ public record Target(NodeVerdicts verdicts, CardIndices cards) {
 
   /** The indices to hold. A GPU of unknown health gets no fence, and loses none. */
   NavigableSet<Integer> indices(Set<Integer> standing) {
-    NavigableSet<Integer> wanted = new TreeSet<>();
+    NavigableSet<Integer> wanted = new TreeSet<>(cardless.keySet());
     fenced().forEach(gpu -> wanted.addAll(cards.of(gpu)));
     standing.stream().filter(index -> !mayLift(index)).forEach(wanted::add);
     return wanted;
@@ -74,14 +131,21 @@ public record Target(NodeVerdicts verdicts, CardIndices cards) {
             .map(GpuVerdict::whyFenced)
             .collect(Collectors.joining("; "));
     int more = fenced.size() - MOST_NAMED;
-    return fenced.isEmpty()
-        ? "a fenced GPU is not known to work again"
-        : named + (more > 0 ? "; and " + more + " more" : "");
+    named += more > 0 ? "; and " + more + " more" : "";
+    if (!forgotten().isEmpty()) {
+      named +=
+          "%sgres.conf lists %s without a card: put one in, or take that out and lower the node's Gres="
+              .formatted(named.isEmpty() ? "" : "; ", String.join(",", forgotten()));
+    }
+    return named.isEmpty() ? "a fenced GPU is not known to work again" : named;
+  }
+
+  private List<GpuVerdict> at(int index) {
+    return verdicts.gpus().stream().filter(gpu -> cards.of(gpu).contains(index)).toList();
   }
 
   private boolean mayLift(int index) {
-    List<GpuVerdict> there =
-        verdicts.gpus().stream().filter(gpu -> cards.of(gpu).contains(index)).toList();
+    List<GpuVerdict> there = at(index);
     return there.isEmpty() ? verdicts.allKnown() : there.stream().allMatch(GpuVerdict::cleared);
   }
 }

@@ -120,16 +120,25 @@ class NodeStandingTest {
 
   @Property(seed = "1", tries = 50)
   void aNodeRecordReadsBack(
-      @ForAll Drain drain, @ForAll @WithNull(0.2) String boot, @ForAll int seconds)
+      @ForAll Drain drain,
+      @ForAll @WithNull(0.2) String boot,
+      @ForAll int seconds,
+      @ForAll List<String> files)
       throws IOException {
-    NodeRecord record = new NodeRecord(1, drain, boot, Instant.ofEpochSecond(seconds));
+    NodeRecord record = new NodeRecord(1, drain, boot, Instant.ofEpochSecond(seconds), files);
     assertThat(Json.parse(Json.compact(record), NodeRecord.class)).isEqualTo(record);
   }
 
   @Test
   void versionOneOpensAndADamagedRecordMakesNoDrainOurs(@TempDir Path dir) throws IOException {
     assertThat(NodeRecord.read(Path.of("src/test/resources/slurm/node-record-v1.json")))
-        .isEqualTo(new NodeRecord(1, Drain.OURS, "boot-1", Instant.parse("2026-03-01T12:00:00Z")));
+        .isEqualTo(
+            new NodeRecord(
+                1,
+                Drain.OURS,
+                "boot-1",
+                Instant.parse("2026-03-01T12:00:00Z"),
+                List.of("/dev/nvidia9")));
     for (String text : List.of("", "{\"version\":1}", "{\"version\":2,\"drain\":\"ours\"}")) {
       assertThat(NodeRecord.read(Files.writeString(dir.resolve("file"), text)).drain())
           .isEqualTo(Drain.THEIRS);

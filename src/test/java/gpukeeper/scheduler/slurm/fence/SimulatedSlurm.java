@@ -48,6 +48,7 @@ final class SimulatedSlurm implements Cluster {
   final Set<Integer> promised = new TreeSet<>();
 
   String reason = "";
+  Instant reasonTime = Instant.EPOCH;
   int queued;
   boolean mps;
   boolean refusesJobs;
@@ -137,7 +138,7 @@ final class SimulatedSlurm implements Cluster {
         "node1",
         state,
         reason,
-        Instant.EPOCH,
+        reasonTime,
         false,
         6818,
         comment,

@@ -240,6 +240,41 @@ class SlurmReconcilerTest {
     assertThat(slurm.held()).containsExactly(2, 4);
   }
 
+  @ParameterizedTest
+  @CsvSource({"true", "false"})
+  void aRebootThatSlurmHasGivenUpOnMayStillCome(boolean comes) {
+    heal = true;
+    losePair();
+    pass();
+    slurm.flags.remove("REBOOT_ISSUED");
+    slurm.flags.add("DOWN");
+    slurm.reason += " : reboot timed out";
+    slurm.reasonTime = slurm.now();
+    slurm.queued = 20;
+    for (int minute = 0; minute < 10; minute++) {
+      assertThat(String.join(" ", pass())).contains("rebooting");
+      assertThat(slurm.users).isEmpty();
+      slurm.pause(Duration.ofSeconds(59));
+    }
+    if (comes) {
+      slurm.comeBack();
+      gpus = new ArrayList<>(Cards.healthy(10));
+    } else {
+      slurm.pause(Duration.ofMinutes(1));
+    }
+    pass();
+    assertThat(slurm.users).hasSize(comes ? 10 : 8);
+  }
+
+  @Test
+  void aWithheldFenceIsNotCalledNeedless() {
+    List<GpuVerdict> lost = List.of(card(0, "lost"));
+    NodeVerdicts verdicts =
+        new NodeVerdicts("b", List.of(), lost, new NodeVerdicts.ByRule(List.of(), lost, false));
+    assertThat(Planner.nothingFenced("node1", verdicts.withholding(true)))
+        .startsWith("node1 needs a fence that the brake withholds");
+  }
+
   @Test
   void anEvictionAsksForATurnAndWaitsWithoutOne() {
     evict = true;
