@@ -16,7 +16,11 @@ import org.jspecify.annotations.Nullable;
 public record FenceSummary(int version, String boot, List<String> faults, List<Gpu> gpus) {
   private static final int VERSION = 1;
 
-  /** One GPU, with the codes of its failures. */
+  /**
+   * One GPU, with the codes of its failures.
+   *
+   * @param awaitsTest false while a command holds it, so that the hold's end starts a pass
+   */
   public record Gpu(
       String id,
       @Nullable Integer index,
@@ -46,7 +50,11 @@ public record FenceSummary(int version, String boot, List<String> faults, List<G
         gpu.quarantined(),
         failures(gpu.findings()),
         gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList(),
-        gpu.findings().stream().anyMatch(finding -> finding.code().equals(Fence.AWAITING_TEST)));
+        has(gpu, Fence.AWAITING_TEST) && !has(gpu, Fence.HELD));
+  }
+
+  private static boolean has(GpuReport gpu, String code) {
+    return gpu.findings().stream().anyMatch(finding -> finding.code().equals(code));
   }
 
   private static List<String> failures(List<Finding> findings) {

@@ -56,6 +56,9 @@ class ServiceStateIT {
       nvml.gpu(1).raisesXid(119);
       node.await("the fault", () -> node.run("gpukeeper", "status").out().contains("Xid 119"));
       node.run("gpukeeper", "reset", "1");
+      // As the timer would within a minute.
+      node.sh(
+          "systemctl start gpukeeper-enforce.service && systemctl start gpukeeper-enforce.service");
       node.await("the test", () -> node.run("test", "-e", "/run/begun").status() == 0);
       node.sh("systemctl start gpukeeper-enforce.service");
       assertThat(node.run("systemctl", "is-active", "gpukeeper-heal").out())
