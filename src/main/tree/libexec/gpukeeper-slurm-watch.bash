@@ -4,10 +4,12 @@
 # and without one only the controller can tell.
 
 # is_step PID: whether that is a slurmstepd of the job whose number and SLUID are in $names.
+# One in a container has a second pid, and belongs to another Slurm with the same job numbers.
 is_step() {
     local title
     read -rd '' title <"/proc/$1/cmdline"
-    [[ -O /proc/$1 && $title =~ ^slurmstepd:\ \[($names)\. ]]
+    [[ -O /proc/$1 && $title =~ ^slurmstepd:\ \[($names)\. ]] &&
+        ! grep -qsE '^NSpid:\s[0-9]+\s[0-9]' "/proc/$1/status"
 }
 
 # No other process's title is read: that can block on one that is stuck in the driver.

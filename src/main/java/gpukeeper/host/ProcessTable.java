@@ -186,6 +186,11 @@ public final class ProcessTable {
     return number(pids.substring(pids.lastIndexOf('\t') + 1)).orElse(pid);
   }
 
+  /** Whether it is in a pid namespace below ours. */
+  public boolean isInContainer(long pid) {
+    return status(Long.toString(pid), "NSpid").contains("\t");
+  }
+
   public boolean blocksSignals(long pid) {
     return !status(Long.toString(pid), "SigBlk").matches("0*");
   }

@@ -44,17 +44,19 @@ final class JobProcesses {
     return named.filter(known).or(() -> byAncestry(pid)).filter(known);
   }
 
-  /** Without cgroups, a job's processes descend from its slurmstepd. */
+  /** Without cgroups, a job's processes descend from its slurmstepd, which is the outermost. */
   private Optional<String> byAncestry(long pid) {
     return processes.lineage(pid).stream()
         .filter(JobProcesses::isStepd)
         .flatMap(stepd -> stepOf(stepd).stream())
         .map(Step::job)
-        .findFirst();
+        .reduce((inner, outer) -> outer);
   }
 
+  /** A Slurm in a container gives out the same job numbers, so its steps are left out. */
   List<Step> steps() {
     return processes.search(JobProcesses::isStepd).stream()
+        .filter(stepd -> !processes.isInContainer(stepd.pid()))
         .flatMap(stepd -> stepOf(stepd).stream())
         .toList();
   }

@@ -60,4 +60,12 @@ class JobProcessesTest {
     assertThat(jobOf(60)).isEmpty();
     assertThat(jobOf(70)).isEmpty();
   }
+
+  @Test
+  void aSlurmThatAJobRunsAsRootDoesNotRenameIt() throws IOException {
+    process(40, 1, 0, "slurmstepd: [12.batch]", "0::/");
+    process(45, 40, 0, "slurmstepd: [13.batch]", "0::/");
+    process(50, 45, 1000, "python", "0::/");
+    assertThat(jobOf(50)).contains("12");
+  }
 }

@@ -34,6 +34,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SlurmJobsTest {
@@ -384,6 +385,18 @@ class SlurmJobsTest {
     Files.delete(second);
     daemon.after(60);
     assertThat(figures(record)).content().contains("energy_j=1000 seen=100% seconds=10.0 ");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"'40', true", "'40\t7', false", "'40\t40', false"})
+  void aStepOfASlurmInAContainerEndsNoJob(String pids, boolean ends) throws IOException {
+    Daemon daemon = new Daemon();
+    start(7, "gpus=1");
+    Path step = stepd(40, "7.batch");
+    Files.writeString(step.resolveSibling("status"), "Uid:\t0\t0\t0\t0\nNSpid:\t" + pids + "\n");
+    daemon.after(5);
+    Files.delete(step);
+    assertThat(daemon.after(60).get(0).end() != null).isEqualTo(ends);
   }
 
   @Test
