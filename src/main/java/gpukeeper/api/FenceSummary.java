@@ -50,11 +50,7 @@ public record FenceSummary(int version, String boot, List<String> faults, List<G
         gpu.quarantined(),
         failures(gpu.findings()),
         gpu.migInstances().stream().map(GpuReport.Mig::uuid).toList(),
-        has(gpu, Fence.AWAITING_TEST) && !has(gpu, Fence.HELD));
-  }
-
-  private static boolean has(GpuReport gpu, String code) {
-    return gpu.findings().stream().anyMatch(finding -> finding.code().equals(code));
+        gpu.has(Fence.AWAITING_TEST) && !gpu.has(Fence.HELD));
   }
 
   private static List<String> failures(List<Finding> findings) {

@@ -133,6 +133,11 @@ public record GpuReport(
         migInstances.stream().map(Mig::uuid).toList());
   }
 
+  /** Whether it has a fault or a fence with this code. */
+  public boolean has(String code) {
+    return findings.stream().anyMatch(finding -> finding.code().equals(code));
+  }
+
   /** NaN if absent. */
   public double reading(Reading reading) {
     Number value = readings.get(reading.field());

@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,6 +79,10 @@ public record Report(
   /** Whether the brake withholds the fences by rule, of the node and of its cards. */
   public boolean withholdsFences() {
     return findings.stream().anyMatch(finding -> BrakeRecords.WITHHELD.equals(finding.code()));
+  }
+
+  public Optional<GpuReport> gpu(String id) {
+    return gpus.stream().filter(gpu -> gpu.id().equals(id)).findFirst();
   }
 
   public boolean isDetached() {

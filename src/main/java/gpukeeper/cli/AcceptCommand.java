@@ -37,7 +37,7 @@ final class AcceptCommand extends GpuCommand {
     // Otherwise whatever the daemon reads first, perhaps after the next fault, would be the best.
     Report node = ledger.daemon.report();
     if (!node.ready()
-        || (card != null && in(node, card).filter(it -> !it.readings().isEmpty()).isEmpty())) {
+        || (card != null && node.gpu(card.id()).filter(it -> !it.readings().isEmpty()).isEmpty())) {
       throw new Failure(
           "The daemon is not reading "
               + whom

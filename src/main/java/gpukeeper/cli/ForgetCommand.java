@@ -33,7 +33,8 @@ final class ForgetCommand extends GpuCommand {
               + " it from counting against the node.");
     }
     Optional<Report> report =
-        change.make(LedgerRecord.Type.FORGET, card, null, reason, node -> in(node, card).isEmpty());
+        change.make(
+            LedgerRecord.Type.FORGET, card, null, reason, node -> node.gpu(card.id()).isEmpty());
     out.println("Forgot " + card.id() + ".");
     printFences(ledger, report, out);
     return 0;

@@ -2,7 +2,6 @@ package gpukeeper.cli;
 
 import gpukeeper.api.GpuReport;
 import gpukeeper.api.Report;
-import gpukeeper.gpu.GpuRef;
 import gpukeeper.installation.LedgerClient;
 import gpukeeper.util.Table;
 import java.io.PrintWriter;
@@ -18,10 +17,6 @@ abstract class GpuCommand extends Subcommand {
 
   GpuCommand() {
     super(SOURCES);
-  }
-
-  static Optional<GpuReport> in(Report node, GpuRef card) {
-    return node.gpus().stream().filter(gpu -> gpu.id().equals(card.id())).findFirst();
   }
 
   /** Those that stand after a change. */

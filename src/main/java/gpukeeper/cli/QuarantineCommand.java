@@ -50,7 +50,7 @@ final class QuarantineCommand extends GpuCommand {
             card,
             null,
             reason,
-            node -> in(node, card).filter(GpuReport::quarantined).isPresent());
+            node -> node.gpu(card.id()).filter(GpuReport::quarantined).isPresent());
     out.println("Quarantined " + card.id() + ".");
     printFences(ledger, report, out);
     return 0;

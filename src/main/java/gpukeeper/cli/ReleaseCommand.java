@@ -40,13 +40,14 @@ final class ReleaseCommand extends GpuCommand {
         card,
         null,
         reason,
-        node -> in(node, card).filter(GpuReport::quarantined).isEmpty());
+        node -> node.gpu(card.id()).filter(GpuReport::quarantined).isEmpty());
     out.println("Released " + card.id() + ".");
     // A fault that still holds is back at once, so its end cannot be demanded.
     printFences(
         ledger,
         ledger.daemon.await(
-            node -> in(node, card).filter(now -> isAfresh(now, asked)).isPresent(), REPORT_FOLLOWS),
+            node -> node.gpu(card.id()).filter(now -> isAfresh(now, asked)).isPresent(),
+            REPORT_FOLLOWS),
         out);
     return 0;
   }

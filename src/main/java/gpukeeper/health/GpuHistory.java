@@ -30,7 +30,6 @@ public final class GpuHistory {
   private final Map<String, Filed> baselineRecords = new HashMap<>();
   private final List<Filed> losses = new ArrayList<>();
   private @Nullable Filed lastOfBrake;
-  private long passedAt = -1;
 
   void add(Filed filed) {
     LedgerRecord entry = filed.entry();
@@ -42,7 +41,6 @@ public final class GpuHistory {
           lastOfType.put(entry.type(), filed);
         } else if (ServiceRecords.include(entry)) {
           service.add(filed);
-          passedAt = entry.isPassedTest() ? filed.place() : passedAt;
         } else if (BrakeRecords.include(entry)) {
           lastOfBrake = filed;
         } else {
@@ -154,7 +152,7 @@ public final class GpuHistory {
 
   /** Open or not, those that neither a passed test nor a release has followed. */
   public Stream<Filed> faultsSinceProof() {
-    long proved = Math.max(releasedAt(), passedAt);
+    long proved = service.provedAt();
     return lastFault.values().stream().filter(fault -> fault.place() > proved);
   }
 

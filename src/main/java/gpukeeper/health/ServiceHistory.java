@@ -85,7 +85,7 @@ public final class ServiceHistory {
         .filter(hold -> hold.until() != null && now.time().isBefore(hold.until()));
   }
 
-  private long provedAt() {
+  long provedAt() {
     return Math.max(releasedAt.getAsLong(), at(ServiceRecords.TEST + Outcome.PASSED));
   }
 

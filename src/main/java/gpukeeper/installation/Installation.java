@@ -89,7 +89,7 @@ public final class Installation {
   }
 
   /** Also one that hangs. */
-  boolean daemonRuns() {
+  public boolean daemonRuns() {
     try {
       return runFolder.daemonRuns();
     } catch (IOException closedToUs) {
@@ -173,17 +173,18 @@ public final class Installation {
     return new NvmlSource(settings.given(Setting.NVML_LIBRARY).orElse(null));
   }
 
-  /** Asks the driver through a child. Empty also if it does not tell, or not in time. */
-  public List<Long> processesOn(String uuid) {
+  /** Asks the driver through a child. Empty if it does not tell, or not in time. */
+  public Optional<List<Long>> processesOn(String uuid) {
     FutureTask<Optional<Found>> question =
         new FutureTask<>(() -> new ChildDrain(nvml(), CrashingCards.NONE).find(uuid));
     Threads.start("processes", question);
     try {
-      return question.get(15, TimeUnit.SECONDS).map(Found::processes).orElse(List.of()).stream()
-          .map(GpuProcess::pid)
-          .toList();
+      return question
+          .get(15, TimeUnit.SECONDS)
+          .map(Found::processes)
+          .map(processes -> processes.stream().map(GpuProcess::pid).toList());
     } catch (ExecutionException | TimeoutException | InterruptedException unknown) {
-      return List.of();
+      return Optional.empty();
     } finally {
       question.cancel(true);
     }

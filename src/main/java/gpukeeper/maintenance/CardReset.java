@@ -129,7 +129,7 @@ public final class CardReset {
     // While the daemon is detached it lists none, and nvidia-smi says which are gone.
     List<GpuReport> group =
         group(installation, hold.change.ledger, card).stream()
-            .flatMap(id -> CardUse.in(node, id).stream())
+            .flatMap(id -> node.gpu(id).stream())
             .filter(gpu -> Hold.UUID.matcher(gpu.id()).matches())
             .filter(gpu -> gpu.index() != null || node.isDetached())
             .toList();
@@ -157,7 +157,7 @@ public final class CardReset {
 
   private void take(List<GpuReport> group) {
     for (GpuReport gpu : group) {
-      Hold.requireFree(gpu, hold.take(gpu));
+      Hold.requireFree(gpu, hold.takeForReset(gpu));
     }
     progress.accept("keeping jobs off the card");
     hold.keepJobsOff(
@@ -228,7 +228,7 @@ public final class CardReset {
       return counts;
     }
     for (LedgerRecord fault : faults) {
-      CardUse.in(node, fault.card()).stream()
+      node.gpu(fault.card()).stream()
           .flatMap(gpu -> gpu.xids().entrySet().stream())
           .filter(xid -> ("xid-" + xid.getKey()).equals(fault.code()))
           .forEach(xid -> counts.merge("Xid " + xid.getKey(), xid.getValue(), Long::sum));
@@ -310,8 +310,7 @@ public final class CardReset {
         .await(Report::hasTriedTheDriver, TAKING_UP)
         .ifPresent(
             node ->
-                group.forEach(
-                    gpu -> CardUse.in(node, gpu.id()).ifPresent(now -> tellLosses(gpu, now))));
+                group.forEach(gpu -> node.gpu(gpu.id()).ifPresent(now -> tellLosses(gpu, now))));
   }
 
   /** Of what the site had set up. */

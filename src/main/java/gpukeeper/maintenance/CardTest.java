@@ -104,11 +104,11 @@ public final class CardTest {
     }
     Report node = CardUse.node(hold.installation);
     GpuReport gpu =
-        CardUse.in(node, card)
+        node.gpu(card)
             .filter(this::answers)
             .orElseThrow(
                 () -> new Busy(card + " does not answer. `gpukeeper status` says what it needs."));
-    Hold.requireFree(gpu, hold.take(gpu));
+    Hold.requireFree(gpu, hold.takeForTest(gpu));
     if (site == null && !isMig(gpu)) {
       takePeer(node, gpu);
     }
@@ -145,7 +145,7 @@ public final class CardTest {
         Optional<String> why =
             !answers(other) || other.health() != Health.HEALTHY || other.quarantined()
                 ? Optional.of("it is not sound")
-                : isMig(other) ? Optional.of("it is in MIG mode") : hold.take(other);
+                : isMig(other) ? Optional.of("it is in MIG mode") : hold.takeForTest(other);
         if (why.isEmpty()) {
           peer = other;
           return;
@@ -285,7 +285,7 @@ public final class CardTest {
         ServiceRecords.TEST,
         text,
         action -> ServiceRecords.tested(action, verdict.result),
-        node -> CardUse.in(node, card).map(now -> shows(now, outcome)).orElse(true));
+        node -> node.gpu(card).map(now -> shows(now, outcome)).orElse(true));
     hold.keep(false);
   }
 
@@ -300,13 +300,12 @@ public final class CardTest {
   }
 
   private boolean shows(GpuReport gpu, Outcome outcome) {
-    boolean failed = CardUse.has(gpu, TestRules.FAILED.code());
+    boolean failed = gpu.has(TestRules.FAILED.code());
     return switch (outcome) {
       case FAILED ->
           failed || settings.policy().rules().of(TestRules.FAILED).health() == Health.HEALTHY;
       // Under the gate, another fault renews the wait at once.
-      case PASSED ->
-          !failed && (gpu.health() == Health.FAILED || !CardUse.has(gpu, Fence.AWAITING_TEST));
+      case PASSED -> !failed && (gpu.health() == Health.FAILED || !gpu.has(Fence.AWAITING_TEST));
       case NOT_RUN -> true;
     };
   }

@@ -12,6 +12,9 @@ import java.util.Optional;
 
 /** Whether a card is free to be worked on. */
 public final class CardUse {
+  private static final String UNTOLD =
+      "the driver does not say whether a process uses it (see `nvidia-smi`, as root)";
+
   private CardUse() {}
 
   /**
@@ -27,24 +30,25 @@ public final class CardUse {
     if (Hold.UUID.matcher(card).matches() && Hold.isTaken(installation, card)) {
       return Optional.of(Hold.TAKEN);
     }
-    return in(node(installation), card).flatMap(gpu -> user(installation, gpu));
+    return node(installation).gpu(card).flatMap(gpu -> user(installation, gpu));
   }
 
   static Report node(Installation installation) {
     return OneShotScan.unlessDaemonRuns(installation, false, false);
   }
 
-  static Optional<GpuReport> in(Report node, String card) {
-    return node.gpus().stream().filter(gpu -> gpu.id().equals(card)).findFirst();
-  }
-
-  static boolean has(GpuReport gpu, String code) {
-    return gpu.findings().stream().anyMatch(finding -> finding.code().equals(code));
-  }
-
-  /** The job or the process that has the card. */
+  /**
+   * The job or the process that is known to have the card. This is enough for a reset: the driver
+   * refuses one of a card in use, and a card that needs one often lists nothing.
+   */
   static Optional<String> user(Installation installation, GpuReport gpu) {
-    return job(installation, gpu).or(() -> process(processes(installation, gpu)));
+    return job(installation, gpu).or(() -> processes(installation, gpu).flatMap(CardUse::process));
+  }
+
+  /** For a test, which would take the memory of a process that the driver has not listed. */
+  static Optional<String> possibleUser(Installation installation, GpuReport gpu) {
+    return job(installation, gpu)
+        .or(() -> processes(installation, gpu).map(CardUse::process).orElse(Optional.of(UNTOLD)));
   }
 
   /** With no daemon, the accounts are of jobs that may be long over. */
@@ -63,9 +67,9 @@ public final class CardUse {
             .map(job -> "job " + Text.oneLine(job.id(), 60) + " holds it");
   }
 
-  /** A card that gives no readings would only hang whoever asked it. */
-  static List<Long> processes(Installation installation, GpuReport gpu) {
-    return gpu.readings().isEmpty() ? List.of() : installation.processesOn(gpu.id());
+  /** Empty if unknown. A card that gives no readings would only hang whoever asked it. */
+  static Optional<List<Long>> processes(Installation installation, GpuReport gpu) {
+    return gpu.readings().isEmpty() ? Optional.empty() : installation.processesOn(gpu.id());
   }
 
   static Optional<String> process(List<Long> pids) {

@@ -26,6 +26,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -123,8 +124,16 @@ final class Hold implements AutoCloseable {
     }
   }
 
+  Optional<String> takeForReset(GpuReport gpu) {
+    return take(gpu, () -> CardUse.user(installation, gpu));
+  }
+
+  Optional<String> takeForTest(GpuReport gpu) {
+    return take(gpu, () -> CardUse.possibleUser(installation, gpu));
+  }
+
   /** Locks the card if it is free, or else says why it is not. */
-  Optional<String> take(GpuReport gpu) {
+  private Optional<String> take(GpuReport gpu, Supplier<Optional<String>> user) {
     if (fence == null && !gpu.fenced()) {
       return Optional.of("it is in service");
     }
@@ -138,7 +147,7 @@ final class Hold implements AutoCloseable {
     } catch (IOException e) {
       throw cannotWrite(e);
     }
-    Optional<String> why = CardUse.user(installation, gpu).or(() -> jobInScheduler(gpu.id()));
+    Optional<String> why = user.get().or(() -> jobInScheduler(gpu.id()));
     if (why.isPresent()) {
       drop(gpu.id());
     }
@@ -175,7 +184,7 @@ final class Hold implements AutoCloseable {
         ServiceRecords.HOLD,
         reason,
         action -> ServiceRecords.heldUntil(action, until),
-        node -> CardUse.in(node, card).filter(gpu -> CardUse.has(gpu, Fence.HELD)).isPresent());
+        node -> node.gpu(card).filter(gpu -> gpu.has(Fence.HELD)).isPresent());
   }
 
   GpuRef ref(String card) {
@@ -235,7 +244,7 @@ final class Hold implements AutoCloseable {
             ref(card),
             ServiceRecords.HOLD_ENDED,
             "",
-            node -> CardUse.in(node, card).filter(gpu -> CardUse.has(gpu, Fence.HELD)).isEmpty());
+            node -> node.gpu(card).filter(gpu -> gpu.has(Fence.HELD)).isEmpty());
       }
     } catch (IOException | Failure e) {
       note.accept(

@@ -49,7 +49,7 @@ final class Symptoms {
     for (Finding fault : now.findings()) {
       if (fault.health() == Health.FAILED
           && !fault.code().startsWith("xid-")
-          && !CardUse.has(before, fault.code())) {
+          && !before.has(fault.code())) {
         found.put(fault.code(), fault.meaning() + ".");
       }
     }

@@ -54,7 +54,7 @@ final class TestWatch implements AutoCloseable {
     daemon = new DaemonClient(installation.runFolder);
     card = gpu.id();
     Optional<Report> node = daemon.ifRunning();
-    symptoms = new Symptoms(CardUse.in(node.orElseGet(() -> scan(true)), card).orElse(gpu), best);
+    symptoms = new Symptoms(node.orElseGet(() -> scan(true)).gpu(card).orElse(gpu), best);
     try {
       viewing = new LiveFeed(installation.runFolder).subscribe();
     } catch (IOException noDaemon) {
@@ -81,8 +81,8 @@ final class TestWatch implements AutoCloseable {
               : hold.whyLost().orElse(null);
     }
     Optional<Report> report = daemon.ifRunning();
-    report.flatMap(node -> CardUse.in(node, card)).ifPresent(symptoms::see);
-    if (report.isPresent() || !daemonRuns()) {
+    report.flatMap(node -> node.gpu(card)).ifPresent(symptoms::see);
+    if (report.isPresent() || !installation.daemonRuns()) {
       heardAt = System.nanoTime();
       sawNoDaemon |= report.isEmpty();
     }
@@ -116,7 +116,7 @@ final class TestWatch implements AutoCloseable {
       if (node.driver().state() != DriverStatus.State.UP && lost == null) {
         lost = "The driver cannot be read. See `gpukeeper status`.";
       }
-      Optional<GpuReport> last = CardUse.in(node, card);
+      Optional<GpuReport> last = node.gpu(card);
       symptoms.seeLast(last.orElse(null));
       last.filter(gpu -> lost == null).ifPresent(this::requireNoStranger);
     }
@@ -130,30 +130,22 @@ final class TestWatch implements AutoCloseable {
   private Report lastWord() {
     Instant end = Instant.now();
     Report scan = scan(daemon.ifRunning().isEmpty());
-    Optional<GpuReport> fresh = CardUse.in(scan, card).filter(gpu -> !gpu.readings().isEmpty());
+    Optional<GpuReport> fresh = scan.gpu(card).filter(gpu -> !gpu.readings().isEmpty());
     fresh.ifPresent(symptoms::seeCounters);
     Instant settled = end.plus(fresh.isPresent() ? LAST_WORD : SLOW_READINGS);
     Supplier<Optional<Report>> late =
         () -> daemon.ifRunning().filter(node -> node.time().isAfter(settled));
     Threads.await(
-        () -> !daemonRuns() || late.get().filter(this::hasAVerdict).isPresent(),
+        () -> !installation.daemonRuns() || late.get().filter(this::hasAVerdict).isPresent(),
         Duration.ofMillis(50),
         PATIENCE);
     Optional<Report> last = late.get();
-    unwatched |= last.isEmpty() && daemonRuns();
+    unwatched |= last.isEmpty() && installation.daemonRuns();
     return last.orElse(scan);
   }
 
-  private boolean daemonRuns() {
-    try {
-      return installation.runFolder.daemonRuns();
-    } catch (IOException unknown) {
-      return false;
-    }
-  }
-
   private boolean hasAVerdict(Report node) {
-    return CardUse.in(node, card).filter(gpu -> gpu.health() != Health.UNKNOWN).isPresent();
+    return node.gpu(card).filter(gpu -> gpu.health() != Health.UNKNOWN).isPresent();
   }
 
   /** A stranger's Xid or load is no evidence. Our own child takes a moment to leave the list. */
@@ -165,7 +157,7 @@ final class TestWatch implements AutoCloseable {
 
   private Optional<String> stranger(GpuReport gpu) {
     return CardUse.process(
-        CardUse.processes(installation, gpu).stream()
+        CardUse.processes(installation, gpu).orElse(List.of()).stream()
             .filter(pid -> !ownProcesses.contains(pid))
             .toList());
   }

@@ -24,6 +24,11 @@ public interface Clock {
         }
       };
 
+  /** In either order, since the calendar may have been set back between the two. */
+  static boolean areWithin(Duration span, Instant one, Instant other) {
+    return Duration.between(one, other).abs().compareTo(span) < 0;
+  }
+
   Instant now();
 
   /** The same time, for callers that must allocate nothing. */

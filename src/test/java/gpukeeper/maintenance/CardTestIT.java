@@ -83,6 +83,8 @@ class CardTestIT {
 
       StandInProcess process = node.gpu.runs(4242);
       assertThat(exits(3, node.run("test", "0"))).contains("process 4242 uses it");
+      node.gpu.call("ComputeRunningProcesses_v3").returns(4);
+      assertThat(exits(3, node.run("test", "0"))).contains("does not say whether a process");
       process.exits();
 
       exits(0, node.daemon.cli("detach"));

@@ -79,7 +79,7 @@ class GateIT {
     try (Bench node = gated("true")) {
       Installation installation = node.installation();
       try (Hold hold = new Hold(installation, mock(JobFence.class), note -> {})) {
-        assertThat(hold.take(CardUse.node(installation).gpus().get(0))).isEmpty();
+        assertThat(hold.takeForTest(CardUse.node(installation).gpus().get(0))).isEmpty();
         assertThat(CardUse.whyBusy(installation, node.gpu.uuid())).contains(Hold.TAKEN);
         assertThat(exits(3, node.run("test", "0"))).contains(Hold.TAKEN);
       }

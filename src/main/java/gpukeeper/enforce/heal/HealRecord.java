@@ -2,6 +2,7 @@ package gpukeeper.enforce.heal;
 
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
+import gpukeeper.util.Clock;
 import gpukeeper.util.Json;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
@@ -84,7 +85,7 @@ public record HealRecord(int version, List<Instant> spent, List<Attempt> attempt
   boolean triedWithin(Duration span, Instant now) {
     return attempts.stream()
         .map(it -> it.back() == null ? it.time() : it.back())
-        .anyMatch(time -> Duration.between(time, now).abs().compareTo(span) < 0);
+        .anyMatch(time -> Clock.areWithin(span, time, now));
   }
 
   boolean hasPlanned() {

@@ -7,6 +7,7 @@ import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.detect.Rule;
 import gpukeeper.health.detect.TestRules;
+import gpukeeper.util.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -121,7 +122,7 @@ record Rung(String card, State state, Remedy remedy, String advice) {
   }
 
   private static boolean isWithin(Duration span, Instant start, LedgerRecord.Stamp now) {
-    return Duration.between(start, now.time()).abs().compareTo(span) < 0;
+    return Clock.areWithin(span, start, now.time());
   }
 
   boolean isDue() {

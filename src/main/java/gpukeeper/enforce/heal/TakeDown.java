@@ -8,6 +8,7 @@ import gpukeeper.enforce.heal.HealRecord.Stage;
 import gpukeeper.enforce.heal.Ladder.Due;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
+import gpukeeper.util.Clock;
 import gpukeeper.util.Text;
 import java.time.Duration;
 import java.time.Instant;
@@ -23,7 +24,7 @@ record TakeDown(Healer site, NodeVerdicts verdicts, Journal journal, Due due) {
     Instant now = site.clock().instant();
     return journal.entries().stream()
         .filter(it -> Healer.EVIDENCE.equals(it.code()) && it.boot().equals(verdicts.boot()))
-        .anyMatch(it -> Duration.between(it.time(), now).abs().compareTo(EVIDENCE_LASTS) < 0);
+        .anyMatch(it -> Clock.areWithin(EVIDENCE_LASTS, it.time(), now));
   }
 
   /**

@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.htcondor.fence;
 
 import gpukeeper.enforce.Actions;
+import gpukeeper.util.Clock;
 import gpukeeper.util.Json;
 import gpukeeper.util.Program;
 import java.io.IOException;
@@ -46,7 +47,7 @@ public record Reboot(List<String> command, Path note, String boot) {
       Asked asked = Json.read(note, VERSION, Asked.class);
       return boot.equals(asked.boot())
           && asked.time() != null
-          && Duration.between(asked.time(), now).abs().compareTo(TAKES) < 0;
+          && Clock.areWithin(TAKES, asked.time(), now);
     } catch (IOException none) {
       return false;
     }

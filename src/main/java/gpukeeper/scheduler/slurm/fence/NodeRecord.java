@@ -3,6 +3,7 @@ package gpukeeper.scheduler.slurm.fence;
 import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.scheduler.slurm.SlurmNode;
+import gpukeeper.util.Clock;
 import gpukeeper.util.Json;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
@@ -139,7 +140,7 @@ record NodeRecord(
   }
 
   private static boolean isRecent(Instant time, Instant now) {
-    return Duration.between(time, now).abs().compareTo(SHUTDOWN_TAKES) < 0;
+    return Clock.areWithin(SHUTDOWN_TAKES, time, now);
   }
 
   private boolean rebootsItself(String boot, Instant now) {

@@ -5,6 +5,7 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.brake.Fleet;
 import gpukeeper.scheduler.slurm.Controller;
 import gpukeeper.scheduler.slurm.HostList;
+import gpukeeper.util.Clock;
 import gpukeeper.util.Text;
 import java.time.Duration;
 import java.time.Instant;
@@ -180,7 +181,7 @@ public final class SlurmFleet implements Fleet {
   }
 
   private int countGpuNodes() {
-    if (Duration.between(counted, Instant.now()).abs().compareTo(COUNT_LASTS) > 0) {
+    if (!Clock.areWithin(COUNT_LASTS, counted, Instant.now())) {
       String fields = "--Format=NodeList:|,Gres:|,StateComplete:|";
       gpuNodes = gpuNodesIn(ask("sinfo", "--all", "--noheader", fields));
       counted = Instant.now();
