@@ -12,6 +12,7 @@ import gpukeeper.doctor.NodeDoctor;
 import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.doctor.StateChecks;
 import gpukeeper.enforce.EnforceSettings;
+import gpukeeper.enforce.heal.HealSettings;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
@@ -112,8 +113,10 @@ final class DoctorCommand extends Subcommand {
 
   private static void examineCare(Settings settings, DoctorReport report) {
     Optional<String> heal =
-        Schedulers.SETTINGS.stream()
-            .filter(it -> it.key().endsWith(".heal") && Boolean.TRUE.equals(settings.get(it)))
+        Schedulers.ALL.stream()
+            .flatMap(scheduler -> scheduler.healing().stream())
+            .map(HealSettings::enabled)
+            .filter(settings::get)
             .map(Setting::key)
             .findFirst();
     (settings.get(Setting.TEST_GATE) ? Optional.of(Setting.TEST_GATE.key()) : heal)

@@ -11,7 +11,6 @@ import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.Enforcer;
 import gpukeeper.enforce.OnChange;
 import gpukeeper.enforce.driver.DriverFencing;
-import gpukeeper.enforce.heal.Healer;
 import gpukeeper.installation.Installation;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
@@ -86,10 +85,8 @@ final class EnforceCommand extends Subcommand {
         scheduler == null
             ? settings.get(Schedulers.ENFORCED)
             : parsedFlag("--scheduler", scheduler, Schedulers.ENFORCED.parser());
-    String demo = spec.findOption(Setting.DEMO.flag()).getValue();
     Actions actions = new Actions(dryRun, step -> tell(step, out));
-    Enforcer enforcer =
-        new Enforcer(installation, actions, demo != null && Setting.DEMO.parser().apply(demo));
+    Enforcer enforcer = new Enforcer(installation, actions);
     List<Runnable> passes = new ArrayList<>();
     // The driver's fence comes first, since it renumbers the cards.
     if (driverFence || settings.get(EnforceSettings.DRIVER_FENCE)) {
@@ -97,17 +94,12 @@ final class EnforceCommand extends Subcommand {
     }
     String problem = null;
     try {
-      // Made within its pass, as a spoilt setting must not keep the driver's fence from going up.
-      List<Healer> healers = new ArrayList<>();
       boolean gateAlone =
           settings.get(Setting.TEST_GATE)
               && Schedulers.named(settings.get(Schedulers.ENFORCED)).isEmpty();
       if (Schedulers.named(name).isPresent() || gateAlone) {
-        passes.add(
-            () -> {
-              healers.add(Schedulers.healer(name, installation, actions));
-              enforcer.pass(healers.get(0));
-            });
+        // Made within its pass, as a spoilt setting must not keep the driver's fence from going up.
+        passes.add(() -> enforcer.pass(Schedulers.healer(name, installation, actions)));
       }
       try {
         if (!passes.isEmpty()) {
@@ -120,7 +112,7 @@ final class EnforceCommand extends Subcommand {
         enforcer.leaveHealing();
       } else if (enforcer.hasTasks()) {
         try {
-          enforcer.heal(healers.get(0));
+          enforcer.heal();
         } finally {
           if (!dryRun) {
             OnChange.tell(installation, actions);

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -51,11 +52,7 @@ final class FleetCommand extends Subcommand {
   @Option(names = "--json", description = "Print JSON.")
   boolean json;
 
-  @Option(
-      names = "--scheduler",
-      paramLabel = "NAME",
-      description = "htcondor or slurm, where the programs of both are installed.")
-  @Nullable String scheduler;
+  @Mixin SchedulerHere scheduler = new SchedulerHere();
 
   /** The output of {@code --json}. */
   private record Outcome(int version, String scheduler, int gpuNodes, BrakeState brake) {}
@@ -82,7 +79,7 @@ final class FleetCommand extends Subcommand {
     if (reason != null && change != Change.PAUSE) {
       throw new ConfigException("--reason goes with `fleet pause`.");
     }
-    String name = SchedulerHere.find(scheduler, "").getKey();
+    String name = scheduler.find("").getKey();
     Fleet fleet =
         Schedulers.named(name)
             .flatMap(it -> it.fleet(installation, new Actions(false, step -> {})))

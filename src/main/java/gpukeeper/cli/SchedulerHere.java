@@ -10,13 +10,18 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
 
 /** The scheduler of a login node or access point, found by its programs. */
 final class SchedulerHere {
-  private SchedulerHere() {}
+  @Option(
+      names = "--scheduler",
+      paramLabel = "NAME",
+      description = "htcondor or slurm, where the programs of both are installed.")
+  @Nullable String flag;
 
   /** Its name and its history. {@code ifNone} ends the message when there is none. */
-  static Map.Entry<String, JobHistory> find(@Nullable String flag, String ifNone) {
+  Map.Entry<String, JobHistory> find(String ifNone) {
     Map<String, JobHistory> all = Schedulers.histories();
     String names = Text.either(List.copyOf(all.keySet()));
     List<Map.Entry<String, JobHistory>> asked =

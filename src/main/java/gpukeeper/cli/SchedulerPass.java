@@ -67,7 +67,7 @@ final class SchedulerPass implements JobFence {
       return;
     }
     try {
-      Enforcer enforcer = new Enforcer(installation, actions, false);
+      Enforcer enforcer = new Enforcer(installation, actions);
       enforcer.run(List.of(() -> enforcer.pass(healer())));
       enforcer.leaveHealing();
     } catch (EnforceException e) {

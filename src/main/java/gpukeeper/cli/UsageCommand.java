@@ -17,6 +17,7 @@ import java.time.ZonedDateTime;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -53,11 +54,7 @@ final class UsageCommand extends Subcommand {
   @Option(names = "--json", description = "Print JSON.")
   boolean json;
 
-  @Option(
-      names = "--scheduler",
-      paramLabel = "NAME",
-      description = "htcondor or slurm, where the programs of both are installed.")
-  @Nullable String scheduler;
+  @Mixin SchedulerHere scheduler = new SchedulerHere();
 
   /** It reads no setting, so a node's configuration that is closed or wrong does not stop it. */
   @Override
@@ -145,6 +142,6 @@ final class UsageCommand extends Subcommand {
   }
 
   private Map.Entry<String, JobHistory> history() {
-    return SchedulerHere.find(scheduler, " On a GPU node, `gpukeeper jobs` has that node's jobs.");
+    return scheduler.find(" On a GPU node, `gpukeeper jobs` has that node's jobs.");
   }
 }

@@ -3,6 +3,7 @@ package gpukeeper.enforce;
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.FenceSummary;
 import gpukeeper.api.Report;
+import gpukeeper.config.Setting;
 import gpukeeper.enforce.heal.Healer;
 import gpukeeper.enforce.heal.Task;
 import gpukeeper.health.verdict.Finding;
@@ -18,8 +19,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** One run of {@code enforce}: alone on the node, and until the latest verdicts are carried out. */
 public final class Enforcer {
@@ -29,17 +32,16 @@ public final class Enforcer {
   /** A reset and two tests for each card of the largest node. The next run goes on. */
   private static final int MOST_TASKS = 48;
 
+  /** A pass that succeeded, and the tasks that it found ready. */
+  private record Pass(Healer healer, NodeVerdicts verdicts, List<Task> ready) {}
+
   private final Installation installation;
   private final Actions actions;
-  private final boolean demoMeant;
-  private List<Task> ready = List.of();
-  private NodeVerdicts lastVerdicts = new NodeVerdicts("", List.of(), List.of());
+  private @Nullable Pass last;
 
-  /** Only with {@code demoMeant} does it act on verdicts that are not of real GPUs. */
-  public Enforcer(Installation installation, Actions actions, boolean demoMeant) {
+  public Enforcer(Installation installation, Actions actions) {
     this.installation = installation;
     this.actions = actions;
-    this.demoMeant = demoMeant;
   }
 
   /** The failure of one pass holds up no other. */
@@ -74,9 +76,10 @@ public final class Enforcer {
    * Takes the tasks that the last pass found ready, with a pass before each. Between passes it
    * holds only a lock of its own, so that another card's fence need not wait for a test.
    */
-  public void heal(Healer healer) {
+  public void heal() {
+    Healer healer = Objects.requireNonNull(last).healer;
     if (actions.dryRun()) {
-      ready.forEach(task -> actions.note("Then it would " + task.words() + "."));
+      ready().forEach(task -> actions.note("Then it would " + task.words() + "."));
       return;
     }
     try (FolderLock lock =
@@ -89,11 +92,12 @@ public final class Enforcer {
       Set<Task> inVain = new HashSet<>();
       for (int taken = 0; taken < MOST_TASKS; taken++) {
         alone(() -> pass(healer));
-        Optional<Task> task = ready.stream().filter(it -> !inVain.contains(it)).findFirst();
+        NodeVerdicts verdicts = Objects.requireNonNull(last).verdicts;
+        Optional<Task> task = ready().stream().filter(it -> !inVain.contains(it)).findFirst();
         if (task.isEmpty()) {
           return;
         }
-        if (!healer.take(task.get(), lastVerdicts.boot(), journal(lastVerdicts), this::alone)) {
+        if (!healer.take(task.get(), verdicts.boot(), journal(verdicts), this::alone)) {
           inVain.add(task.get());
         }
       }
@@ -103,17 +107,21 @@ public final class Enforcer {
   }
 
   public boolean hasTasks() {
-    return !ready.isEmpty();
+    return !ready().isEmpty();
+  }
+
+  private List<Task> ready() {
+    return last == null ? List.of() : last.ready;
   }
 
   /** In place of {@link #heal}: tells whoever starts a full run whether one is due. */
   public void leaveHealing() {
-    ready.forEach(task -> actions.note("A full run would " + task.words() + "."));
+    ready().forEach(task -> actions.note("A full run would " + task.words() + "."));
     if (actions.dryRun()) {
       return;
     }
     try {
-      if (ready.isEmpty()) {
+      if (ready().isEmpty()) {
         Files.deleteIfExists(installation.runFolder.healDue());
       } else {
         SafeFiles.replace(installation.runFolder.healDue(), "");
@@ -144,7 +152,7 @@ public final class Enforcer {
 
   /** Verdicts that change during a round bring another, so that exit 0 is about the latest. */
   public void pass(Healer healer) {
-    ready = List.of();
+    last = null;
     Report report = OneShotScan.unlessDaemonRuns(installation, installation.inDemo(), true);
     for (int round = 1; ; round++) {
       NodeVerdicts verdicts = accepted(report);
@@ -156,8 +164,7 @@ public final class Enforcer {
         if (!actions.dryRun()) {
           GateWaits.keep(installation, verdicts);
         }
-        ready = tasks;
-        lastVerdicts = verdicts;
+        last = new Pass(healer, verdicts, tasks);
         return;
       }
       if (round == MOST_ROUNDS) {
@@ -184,16 +191,27 @@ public final class Enforcer {
   }
 
   private NodeVerdicts accepted(Report report) {
-    if (!"nvml".equals(report.source()) && !actions.dryRun() && !demoMeant) {
+    if (!mayActOn(report, installation, actions)) {
       throw new EnforceException(
           "These verdicts are not of this node's real GPUs (source: "
               + Text.oneLine(String.valueOf(report.source()), 20)
               + "), so nothing was changed. Use --dry-run, or --demo to act on them anyway.");
     }
-    // A scan may then lack the site's rule or check for which a fence stands.
-    boolean partial =
-        !installation.settings.mistakes().isEmpty()
-            && new DaemonClient(installation.runFolder).ifRunning().isEmpty();
-    return partial ? NodeVerdicts.of(report).liftingNothing() : NodeVerdicts.of(report);
+    NodeVerdicts verdicts = NodeVerdicts.of(report);
+    return scanMayLackSome(installation) ? verdicts.liftingNothing() : verdicts;
+  }
+
+  /** Verdicts that are not of real GPUs need the flag {@code --demo}. The setting is not enough. */
+  static boolean mayActOn(Report report, Installation installation, Actions actions) {
+    String demo = installation.settings.origin().flags().get(Setting.DEMO.key());
+    return "nvml".equals(report.source())
+        || actions.dryRun()
+        || (demo != null && Setting.DEMO.parser().apply(demo));
+  }
+
+  /** With a mistake in the settings, a scan may lack the rule or check for which a fault stands. */
+  static boolean scanMayLackSome(Installation installation) {
+    return !installation.settings.mistakes().isEmpty()
+        && new DaemonClient(installation.runFolder).ifRunning().isEmpty();
   }
 }

@@ -20,7 +20,7 @@ public final class NoScheduler implements SchedulerFence {
   }
 
   @Override
-  public void reboot(Actions actions) {
+  public void reboot(NodeVerdicts verdicts, Actions actions) {
     throw new EnforceException("Only a scheduler's node is rebooted.");
   }
 }

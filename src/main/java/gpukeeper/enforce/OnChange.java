@@ -1,8 +1,6 @@
 package gpukeeper.enforce;
 
-import gpukeeper.api.DaemonClient;
 import gpukeeper.api.Report;
-import gpukeeper.config.Setting;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.host.Session;
@@ -71,7 +69,7 @@ public final class OnChange {
     if (!report.ready()) {
       return;
     }
-    if (!"nvml".equals(report.source()) && !actions.dryRun() && !demoMeant()) {
+    if (!Enforcer.mayActOn(report, installation, actions)) {
       actions.note(KEY + " is not run for GPUs that are not real, unless --demo is given.");
       return;
     }
@@ -100,16 +98,9 @@ public final class OnChange {
         () -> offer(message, store, offered, verdicts));
   }
 
-  /** With a mistake in the settings, a scan may lack the rule or check for which a fault stands. */
   private boolean mayLackSome(NodeVerdicts verdicts) {
     return verdicts.causes().stream().anyMatch(it -> it.code().equals(Finding.LEDGER_UNREADABLE))
-        || (!installation.settings.mistakes().isEmpty()
-            && new DaemonClient(installation.runFolder).ifRunning().isEmpty());
-  }
-
-  private boolean demoMeant() {
-    String flag = installation.settings.origin().flags().get(Setting.DEMO.key());
-    return flag != null && Setting.DEMO.parser().apply(flag);
+        || Enforcer.scanMayLackSome(installation);
   }
 
   /** The try is written down first, so that a command that kills us is not run at every pass. */

@@ -19,5 +19,5 @@ public interface SchedulerFence {
   Standing look(NodeVerdicts verdicts, Actions actions);
 
   /** Asks for a reboot of the node, which a look has just shown to be {@link Standing#empty}. */
-  void reboot(Actions actions);
+  void reboot(NodeVerdicts verdicts, Actions actions);
 }

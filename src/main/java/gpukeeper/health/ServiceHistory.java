@@ -41,9 +41,12 @@ public final class ServiceHistory {
 
   /** The record for which the card must pass a test before it takes work. */
   public Optional<Filed> awaitedTest(boolean gate) {
-    return awaitedBy(ServiceRecords.BY_GATE)
-        .filter(filed -> gate)
-        .or(() -> awaitedBy(ServiceRecords.BY_HEALING));
+    return gateWait(gate).or(() -> awaitedBy(ServiceRecords.BY_HEALING));
+  }
+
+  /** It counts only while the {@code gate} is on. */
+  public Optional<Filed> gateWait(boolean gate) {
+    return awaitedBy(ServiceRecords.BY_GATE).filter(filed -> gate);
   }
 
   public Optional<Filed> awaitedBy(String who) {

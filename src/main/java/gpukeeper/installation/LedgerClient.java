@@ -11,6 +11,7 @@ import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.CardFacts;
 import gpukeeper.health.GpuHistory;
 import gpukeeper.health.LedgerRecord;
+import gpukeeper.health.LedgerState;
 import gpukeeper.ledger.Backup;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.util.Failure;
@@ -59,6 +60,10 @@ public final class LedgerClient {
           named + " has no ledger, so this is about the running daemon's, in " + folder + ".");
     }
     ledger.damage().ifPresent(warn);
+  }
+
+  public LedgerState state() {
+    return ledger.state();
   }
 
   public GpuHistory history(String card) {

@@ -8,29 +8,20 @@ import gpukeeper.config.Setting;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.CardFacts;
-import gpukeeper.health.GpuHistory.Filed;
 import gpukeeper.health.LedgerRecord;
-import gpukeeper.health.Remedy;
 import gpukeeper.health.ServiceRecords;
-import gpukeeper.health.detect.Rule;
-import gpukeeper.health.detect.Rules;
 import gpukeeper.host.ProcessTable;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.LedgerClient;
-import gpukeeper.installation.OneShotScan;
-import gpukeeper.util.Failure;
 import gpukeeper.util.FolderLock;
 import gpukeeper.util.Program;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -41,9 +32,6 @@ public final class CardReset {
 
   private static final String LOCK = "reset";
   private static final Duration LETTING_GO = Duration.ofSeconds(30);
-
-  /** For a line of the kernel log to reach the daemon's report. */
-  private static final Duration LOG_DELAY = Duration.ofMillis(500);
 
   /** The daemon gives up sooner on a driver that makes no progress. */
   private static final Duration TAKING_UP = Duration.ofMinutes(6);
@@ -189,8 +177,8 @@ public final class CardReset {
   }
 
   private Optional<String> reset(Path program, List<String> cards) {
-    List<LedgerRecord> mended = faultsThatAResetEnds(cards);
-    Map<String, Long> before = xidsOf(mended);
+    FaultsToReset faults = FaultsToReset.of(hold, cards);
+    Map<String, Long> before = xidsOf(faults);
     Optional<String> lost = hold.whyLost();
     if (lost.isPresent()) {
       throw new Busy("The reset was not begun. " + lost.get());
@@ -199,41 +187,20 @@ public final class CardReset {
     Optional<NvidiaSmi.Failed> failure =
         new NvidiaSmi(program, deadline, this::renewDetach, hold.note).reset(cards);
     if (failure.isEmpty()) {
-      xidsOf(mended).entrySet().stream()
+      xidsOf(faults).entrySet().stream()
           .filter(xid -> xid.getValue() > before.getOrDefault(xid.getKey(), 0L))
           .findFirst()
           .ifPresent(xid -> awaitTest(cards, xid.getKey() + " came again during the reset"));
-      record(cards, mended);
+      record(cards, faults);
     } else if (failure.get().cutShort()) {
       awaitTest(cards, "the reset was cut short");
     }
     return failure.map(NvidiaSmi.Failed::why);
   }
 
-  /** How often each has come. An Xid whose fault is open leaves no other trace. */
-  private Map<String, Long> xidsOf(List<LedgerRecord> faults) {
-    Map<String, Long> counts = new TreeMap<>();
-    if (healing || faults.isEmpty()) {
-      return counts;
-    }
-    Instant settled = Instant.now().plus(LOG_DELAY);
-    Report node;
-    try {
-      node =
-          daemon
-              .await(report -> report.time().isAfter(settled), LETTING_GO)
-              .orElseGet(() -> OneShotScan.of(installation, false, true, null).report());
-    } catch (Failure e) {
-      hold.note.accept("An Xid during the reset may have gone unseen. " + e.getMessage());
-      return counts;
-    }
-    for (LedgerRecord fault : faults) {
-      node.gpu(fault.card()).stream()
-          .flatMap(gpu -> gpu.xids().entrySet().stream())
-          .filter(xid -> ("xid-" + xid.getKey()).equals(fault.code()))
-          .forEach(xid -> counts.merge("Xid " + xid.getKey(), xid.getValue(), Long::sum));
-    }
-    return counts;
+  /** Under healing a test follows whatever came. */
+  private Map<String, Long> xidsOf(FaultsToReset faults) {
+    return healing ? Map.of() : faults.xids(LETTING_GO);
   }
 
   /** Healing has asked for a test already. */
@@ -254,39 +221,13 @@ public final class CardReset {
     hold.note.accept(who + " takes no job until it passes a test, since " + why + ".");
   }
 
-  /** A state, such as a pending remap, ends when the readings say so. */
-  private List<LedgerRecord> faultsThatAResetEnds(List<String> cards) {
-    Rules rules = installation.settings.policy().rules();
-    LedgerClient ledger = hold.ledger();
-    String boot = installation.now().boot();
-    List<LedgerRecord> faults = new ArrayList<>();
-    for (String card : cards) {
-      for (Filed fault : ledger.history(card).openFaults(rules.countingIn(boot))) {
-        Rule rule = rules.get(String.valueOf(fault.entry().code()));
-        if (rule.isEvent() && rule.remedy() == Remedy.RESET) {
-          faults.add(fault.entry());
-        }
-      }
-    }
-    return faults;
-  }
-
   /** The daemon reads these before it next reads the cards, whose faults may then come back. */
-  private void record(List<String> cards, List<LedgerRecord> mended) {
-    LedgerClient ledger = hold.change.ledger;
+  private void record(List<String> cards, FaultsToReset faults) {
     for (String card : cards) {
       String with = card.equals(cards.get(0)) ? "" : "with " + GpuRef.shortId(cards.get(0));
-      ledger.add(LedgerRecord.Type.ACTION, hold.ref(card), ServiceRecords.RESET, with);
+      hold.change.ledger.add(LedgerRecord.Type.ACTION, hold.ref(card), ServiceRecords.RESET, with);
     }
-    for (LedgerRecord fault : mended) {
-      hold.change.make(
-          LedgerRecord.Type.CLEARED,
-          hold.ref(fault.card()),
-          fault.code(),
-          "The card was reset",
-          cleared -> cleared.ofPart(fault.part()),
-          node -> true);
-    }
+    faults.clear();
   }
 
   private Outcome failed(String card, List<String> group, String why) {

@@ -6,18 +6,13 @@ import gpukeeper.config.Settings;
 import gpukeeper.gpu.NvLink;
 import gpukeeper.gpu.Reading;
 import gpukeeper.health.Health;
-import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
-import gpukeeper.health.ServiceRecords;
 import gpukeeper.health.TestResult;
 import gpukeeper.health.TestResult.Outcome;
 import gpukeeper.health.detect.Rule;
-import gpukeeper.health.detect.TestRules;
-import gpukeeper.health.verdict.Fence;
 import gpukeeper.installation.Installation;
 import gpukeeper.selftest.exercise.BuiltInTest;
 import gpukeeper.util.Failure;
-import gpukeeper.util.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -84,12 +79,13 @@ public final class CardTest {
       CardTest test = new CardTest(hold, length, progress);
       GpuReport gpu = test.take(card);
       Verdict verdict = test.judge(gpu);
+      TestRecord record = new TestRecord(hold, card, verdict);
       try {
-        test.record(gpu, verdict);
+        record.write();
       } catch (Failure e) {
         // An operator must still hear of a failure. Healing would only test again at once.
         boolean mustBeTold = fence != null && verdict.result.outcome() == Outcome.FAILED;
-        if (!mustBeTold && !test.isRecorded(card, verdict.result)) {
+        if (!mustBeTold && !record.isWritten()) {
           throw new Busy("The test's result does not count. " + e.getMessage());
         }
         note.accept(String.valueOf(e.getMessage()));
@@ -169,8 +165,7 @@ public final class CardTest {
   }
 
   private Verdict judge(GpuReport gpu) {
-    LedgerState state = new LedgerState();
-    hold.ledger().entries.forEach(state::apply);
+    LedgerState state = hold.ledger().state();
     Speeds yardsticks = new Speeds(state, gpu, peer);
     long start = System.nanoTime();
     try (TestWatch watch =
@@ -259,54 +254,5 @@ public final class CardTest {
       Outcome outcome, @Nullable Long bytes, List<String> problems, List<String> notes) {
     return new BuiltInTest.Report(
         new TestResult(outcome, site == null, 0, bytes, Map.of()), problems, notes);
-  }
-
-  private void record(GpuReport gpu, Verdict verdict) {
-    String card = gpu.id();
-    Outcome outcome = verdict.result.outcome();
-    String text = Text.oneLine(String.join(" ", verdict.problems), LedgerRecord.LONGEST_TEXT);
-    // Healing tries again at every pass.
-    if (outcome == Outcome.NOT_RUN
-        && hold.ledger()
-            .history(card)
-            .service
-            .lastTest()
-            .filter(last -> last.test() != null && last.test().outcome() == Outcome.NOT_RUN)
-            .filter(last -> last.text().equals(text))
-            .filter(last -> last.boot().equals(hold.installation.now().boot()))
-            .isPresent()) {
-      return;
-    }
-    // Until the daemon shows the failure, only the hold keeps jobs off.
-    hold.keep(outcome == Outcome.FAILED);
-    hold.change.make(
-        LedgerRecord.Type.ACTION,
-        hold.ref(card),
-        ServiceRecords.TEST,
-        text,
-        action -> ServiceRecords.tested(action, verdict.result),
-        node -> node.gpu(card).map(now -> shows(now, outcome)).orElse(true));
-    hold.keep(false);
-  }
-
-  /** What is in the ledger counts, however late the daemon reads it. */
-  private boolean isRecorded(String card, TestResult result) {
-    try {
-      return hold.ledger().entries.stream()
-          .anyMatch(entry -> entry.card().equals(card) && result.equals(entry.test()));
-    } catch (Failure unreadable) {
-      return false;
-    }
-  }
-
-  private boolean shows(GpuReport gpu, Outcome outcome) {
-    boolean failed = gpu.has(TestRules.FAILED.code());
-    return switch (outcome) {
-      case FAILED ->
-          failed || settings.policy().rules().of(TestRules.FAILED).health() == Health.HEALTHY;
-      // Under the gate, another fault renews the wait at once.
-      case PASSED -> !failed && (gpu.health() == Health.FAILED || !gpu.has(Fence.AWAITING_TEST));
-      case NOT_RUN -> true;
-    };
   }
 }

@@ -5,6 +5,7 @@ import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.brake.Fleet;
+import gpukeeper.enforce.heal.HealSettings;
 import gpukeeper.installation.Installation;
 import gpukeeper.usage.JobHistory;
 import java.time.Duration;
@@ -37,6 +38,10 @@ public interface Scheduler {
   }
 
   default Optional<Function<Installation, SchedulerFence>> fence() {
+    return Optional.empty();
+  }
+
+  default Optional<HealSettings> healing() {
     return Optional.empty();
   }
 

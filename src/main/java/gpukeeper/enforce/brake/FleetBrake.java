@@ -15,6 +15,7 @@ import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.verdict.Fence;
 import gpukeeper.health.verdict.RuleFences;
 import gpukeeper.installation.Installation;
+import gpukeeper.util.Clock;
 import gpukeeper.util.Threads;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -159,8 +160,7 @@ public final class FleetBrake implements Brake {
   }
 
   private boolean isFresh(Entry turn) {
-    Duration age = Duration.between(turn.since(), admission.clock().instant());
-    return age.abs().compareTo(SHORTEST_TURN) < 0;
+    return Clock.areWithin(SHORTEST_TURN, turn.since(), admission.clock().instant());
   }
 
   private void giveUp(Claim claim) {

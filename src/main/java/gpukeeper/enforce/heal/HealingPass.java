@@ -19,8 +19,10 @@ import gpukeeper.health.detect.TestRules;
 import gpukeeper.health.verdict.Fence;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +41,7 @@ final class HealingPass {
   private final Actions actions;
   private final SchedulerFence fence;
   private final HealPolicy policy;
+  private final Map<String, List<String>> resetGroups = new HashMap<>();
   private boolean hasTurn;
 
   HealingPass(Healer site, NodeVerdicts verdicts, Journal journal) {
@@ -168,7 +171,7 @@ final class HealingPass {
   /** A card that waits days for its job takes no turn, unless sound peers are emptied for it. */
   private boolean needsTurnNow(Due due, Standing standing) {
     return due.cards().stream()
-        .map(site.care()::resetGroup)
+        .map(this::resetGroup)
         .anyMatch(
             group ->
                 group.stream().allMatch(card -> whyBusy(card, standing).isEmpty())
@@ -178,7 +181,7 @@ final class HealingPass {
   /** An operator's release wins, so the peer is not fenced again for the same fault. */
   private boolean hasReleasedPeer(String card) {
     List<String> atWork =
-        site.care().resetGroup(card).stream().filter(peer -> !isFenced(List.of(peer))).toList();
+        resetGroup(card).stream().filter(peer -> !isFenced(List.of(peer))).toList();
     if (atWork.isEmpty()) {
       return false;
     }
@@ -191,6 +194,11 @@ final class HealingPass {
     return atWork.stream().anyMatch(peer -> state.of(peer).releasedAt() > failedAt);
   }
 
+  /** Each look loads the ledger, and may ask the driver. */
+  private List<String> resetGroup(String card) {
+    return resetGroups.computeIfAbsent(card, site.care()::resetGroup);
+  }
+
   private boolean isFencedOnlyForUs(String card) {
     return verdicts.gpu(card).filter(gpu -> !gpu.failed() && !gpu.has(Fence.WITH_PEER)).isPresent();
   }
@@ -199,7 +207,7 @@ final class HealingPass {
     List<Task> tasks = new ArrayList<>();
     Set<String> reserved = new LinkedHashSet<>();
     for (String card : resets == null ? List.<String>of() : resets.cards()) {
-      List<String> group = site.care().resetGroup(card);
+      List<String> group = resetGroup(card);
       reserved.addAll(group);
       if (hasReleasedPeer(card)) {
         continue;

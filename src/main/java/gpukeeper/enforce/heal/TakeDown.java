@@ -57,7 +57,7 @@ record TakeDown(Healer site, NodeVerdicts verdicts, Journal journal, Due due) {
     }
     Stage stage = Stage.ASKED;
     if (due.remedy() == Remedy.REBOOT) {
-      site.fence().reboot(site.actions());
+      site.fence().reboot(verdicts, site.actions());
     } else {
       stage = cyclePower();
     }

@@ -10,7 +10,6 @@ import gpukeeper.health.GpuHistory.Filed;
 import gpukeeper.health.Health;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
-import gpukeeper.health.ServiceRecords;
 import gpukeeper.health.detect.LedgerTransaction;
 import gpukeeper.health.inventory.GpuInventory;
 import java.util.ArrayList;
@@ -37,12 +36,7 @@ final class Fences {
           view.openFiled(card).stream()
               .filter(fault -> view.ruleOf(fault.entry()).health() == Health.FAILED);
       // A sound card that healing holds for its peer's reset takes no other with it.
-      Stream<Filed> gated =
-          history
-              .service
-              .awaitedBy(ServiceRecords.BY_GATE)
-              .filter(wait -> view.policy.gate())
-              .stream();
+      Stream<Filed> gated = history.service.gateWait(view.policy.gate()).stream();
       Stream.of(failures, gated, history.quarantine().stream(), history.repeatOffence().stream())
           .flatMap(causes -> causes)
           .forEach(cause -> ownCause.merge(card.id(), cause.place(), Math::max));

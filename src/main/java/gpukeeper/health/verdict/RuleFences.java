@@ -131,10 +131,7 @@ public final class RuleFences {
   }
 
   private Optional<Filed> gateWait(Card card) {
-    return view.history(card)
-        .service
-        .awaitedBy(ServiceRecords.BY_GATE)
-        .filter(wait -> view.policy.gate());
+    return view.history(card).service.gateWait(view.policy.gate());
   }
 
   private Stream<Filed> failures(Stream<Filed> faults) {

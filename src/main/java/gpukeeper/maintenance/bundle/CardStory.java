@@ -135,11 +135,7 @@ final class CardStory {
 
   /** {@code node} is how things stand now, if that could be learnt. */
   Bundle bundle(Optional<Report> node, boolean simulated, Instant time) {
-    Optional<GpuReport> now =
-        node.stream()
-            .flatMap(it -> it.gpus().stream())
-            .filter(it -> it.id().equals(id))
-            .findFirst();
+    Optional<GpuReport> now = node.flatMap(it -> it.gpu(id));
     for (Reading reading : Wear.READINGS) {
       now.map(gpu -> gpu.readings().get(reading.field()))
           .map(value -> new Bundle.Count(value.longValue(), node.orElseThrow().time()))

@@ -7,7 +7,7 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.brake.Fleet;
-import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.enforce.heal.HealSettings;
 import gpukeeper.host.ProcessTable;
 import gpukeeper.host.SystemFiles;
 import gpukeeper.installation.Installation;
@@ -74,19 +74,8 @@ public final class Htcondor implements Scheduler {
                 installation.settings.needed(CondorSettings.FENCE_FILE).orElse(null),
                 EnforceSettings.evicts(installation.settings),
                 installation.runFolder.fences().toFile(),
-                healPolicy(installation),
+                CondorSettings.HEAL.policy(installation),
                 reboot(installation)));
-  }
-
-  private static HealPolicy healPolicy(Installation installation) {
-    Settings settings = installation.settings;
-    return new HealPolicy(
-            // After a reboot the daemon would refuse these settings.
-            settings.get(CondorSettings.HEAL) && settings.mistakes().isEmpty(),
-            settings.get(CondorSettings.REBOOTS_PER_DAY),
-            settings.given(CondorSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
-            settings.policy().rules())
-        .keptIn(installation.recordsFolder(installation.inDemo()));
   }
 
   private static Reboot reboot(Installation installation) {
@@ -94,6 +83,11 @@ public final class Htcondor implements Scheduler {
         installation.settings.get(CondorSettings.REBOOT_COMMAND),
         installation.runFolder.path().resolve(Reboot.NOTE),
         new SystemFiles(installation.settings.get(Setting.SYS_ROOT)).bootId().orElse(""));
+  }
+
+  @Override
+  public Optional<HealSettings> healing() {
+    return Optional.of(CondorSettings.HEAL);
   }
 
   @Override
@@ -110,7 +104,7 @@ public final class Htcondor implements Scheduler {
                 settings.given(CondorSettings.FENCE_FILE).map(Path::toFile).orElse(null),
                 settings.get(EnforceSettings.EVICT)),
             new HealChecks(
-                healPolicy(installation),
+                CondorSettings.HEAL.policy(installation),
                 reboot(installation),
                 settings.get(EnforceSettings.EVICT)));
     SchedulerDoctor outside = new AccountingChecks(installation.runFolder.path());

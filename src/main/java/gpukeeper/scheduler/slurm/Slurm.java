@@ -7,7 +7,7 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.brake.Fleet;
-import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.enforce.heal.HealSettings;
 import gpukeeper.host.SystemFiles;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
@@ -66,6 +66,11 @@ public final class Slurm implements Scheduler {
   }
 
   @Override
+  public Optional<HealSettings> healing() {
+    return Optional.of(SlurmSettings.HEAL);
+  }
+
+  @Override
   public Optional<Fleet> fleet(Installation installation, Actions actions) {
     return Optional.of(new SlurmFleet(actions, System.getenv()));
   }
@@ -85,13 +90,7 @@ public final class Slurm implements Scheduler {
             settings.given(SlurmSettings.QOS).orElse(null),
             settings.get(SlurmSettings.PATIENCE),
             EnforceSettings.evicts(settings),
-            new HealPolicy(
-                    // After a reboot the daemon would refuse these settings.
-                    settings.get(SlurmSettings.HEAL) && settings.mistakes().isEmpty(),
-                    settings.get(SlurmSettings.REBOOTS_PER_DAY),
-                    settings.given(SlurmSettings.POWER_CYCLE_COMMAND).orElse(List.of()),
-                    settings.policy().rules())
-                .keptIn(installation.recordsFolder(installation.inDemo()))),
+            SlurmSettings.HEAL.policy(installation)),
         installation.recordsFolder(installation.inDemo()).resolve("slurm-node.json"),
         installation.runFolder,
         settings.get(Setting.SYS_ROOT),

@@ -3,6 +3,7 @@ package gpukeeper.scheduler.slurm;
 import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Values;
+import gpukeeper.enforce.heal.HealSettings;
 import java.time.Duration;
 import java.util.List;
 
@@ -41,30 +42,19 @@ public final class SlurmSettings {
           "20s",
           Values.duration("1s", "5m"),
           "If the placeholders have not started by then, the node is drained.");
-  public static final Setting<Boolean> HEAL =
-      new Setting<>(
-          "slurm.heal",
-          "",
-          "false",
-          Values::bool,
-          "Reset a failed GPU, then reboot the node, then power cycle it.");
-  public static final Setting<Integer> REBOOTS_PER_DAY =
-      new Setting<>(
-          "slurm.reboots-per-day",
-          "N",
-          "2",
-          Values.integer(1, 24),
-          "The most resets, reboots and power cycles in any 24 hours.");
-  public static final Setting<List<String>> POWER_CYCLE_COMMAND =
-      new Setting<>(
-          "slurm.power-cycle-command",
-          "WORDS",
-          "",
-          Values::words,
-          "Run when a reboot did not bring a card back, as words or a list. No shell runs it.");
+  public static final HealSettings HEAL =
+      HealSettings.of("slurm", "Reset a failed GPU, then reboot the node, then power cycle it.");
 
   public static final List<Setting<?>> ALL =
-      List.of(FENCE, PARTITION, ACCOUNT, QOS, PATIENCE, HEAL, REBOOTS_PER_DAY, POWER_CYCLE_COMMAND);
+      List.of(
+          FENCE,
+          PARTITION,
+          ACCOUNT,
+          QOS,
+          PATIENCE,
+          HEAL.enabled(),
+          HEAL.perDay(),
+          HEAL.powerCycle());
 
   private SlurmSettings() {}
 

@@ -145,7 +145,7 @@ final class HealedNode implements SchedulerFence, Care, Brake, Journal {
   }
 
   @Override
-  public void reboot(Actions actions) {
+  public void reboot(NodeVerdicts verdicts, Actions actions) {
     before.accept("reboot");
     done.add("reboot");
     rebooting = true;

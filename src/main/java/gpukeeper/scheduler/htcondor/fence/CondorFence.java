@@ -82,7 +82,7 @@ public record CondorFence(
   }
 
   @Override
-  public void reboot(Actions actions) {
+  public void reboot(NodeVerdicts verdicts, Actions actions) {
     reboot.ask(actions, Instant.now());
   }
 

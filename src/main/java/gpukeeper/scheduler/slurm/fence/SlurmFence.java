@@ -14,9 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Makes Slurm agree with the verdicts: by placeholders where it can, and else by a drain. */
 public final class SlurmFence implements SchedulerFence {
@@ -36,7 +34,6 @@ public final class SlurmFence implements SchedulerFence {
   private static final int MORE_LOOKS = 2;
 
   private final Setup setup;
-  private @Nullable NodeVerdicts lookedWith;
 
   public SlurmFence(Setup setup) {
     this.setup = setup;
@@ -112,7 +109,6 @@ public final class SlurmFence implements SchedulerFence {
     controller.ping();
     Observer observer =
         new Observer(setup, onlyAsking, controller, controller.nodeName(), verdicts);
-    lookedWith = verdicts;
     // A completing job makes every card look busy, and is mostly gone in a moment.
     Snapshot look = observer.lookClosely();
     for (int more = MORE_LOOKS; more > 0 && look.node().completing(); more--) {
@@ -123,11 +119,10 @@ public final class SlurmFence implements SchedulerFence {
   }
 
   @Override
-  public void reboot(Actions actions) {
+  public void reboot(NodeVerdicts verdicts, Actions actions) {
     Controller controller = new Controller(actions, setup.environment());
     String name = controller.nodeName();
-    Observer observer =
-        new Observer(setup, actions, controller, name, Objects.requireNonNull(lookedWith));
+    Observer observer = new Observer(setup, actions, controller, name, verdicts);
     new LiveCluster(setup.policy(), actions, controller, name, observer).reboot();
   }
 }

@@ -89,7 +89,7 @@ final class SimulatedHealer implements SchedulerFence, Care {
   }
 
   @Override
-  public void reboot(Actions actions) {
+  public void reboot(NodeVerdicts verdicts, Actions actions) {
     slurm.dieIfDue();
     restart(true);
     slurm.dieIfDue();
