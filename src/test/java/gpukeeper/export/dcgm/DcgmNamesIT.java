@@ -87,6 +87,11 @@ class DcgmNamesIT {
                       types(
                           daemon.get("/metrics", "Accept", "application/openmetrics-text").body()))
                   .isEqualTo(expected));
+      // One card is enough for the types, and each takes its second profiling sample on its own.
+      eventually(
+          () ->
+              assertThat(daemon.metrics().value("DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", "gpu", "1"))
+                  .isPresent());
 
       Scrape scrape = daemon.metrics();
       assertThat(scrape.series("DCGM_FI_DEV_GPU_TEMP", "gpu", "1").get(0).labels())

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Outcome;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Order;
@@ -72,6 +73,11 @@ class HealIT implements AlikeOnBothVersions {
     assertThat(node.flags()).doesNotContain("REBOOT");
 
     node.sh("scontrol update node=node1 state=drain reason='hands off'");
+    // A node that may not heal gives its turn back, once that has lasted its minute.
+    node.passUntil(
+        "the end of the turn",
+        () -> !node.sh("scontrol show reservation").contains("gpukeeper-turn-"),
+        Duration.ofSeconds(5));
     node.finish(running);
     assertThat(node.enforce()).doesNotContain("run: ");
     assertThat(node.reason()).isEqualTo("hands off");
