@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: debian-root.sh trixie|forky|bare|libcuda
+# Usage: debian-root.sh trixie|forky|bare|kubernetes|libcuda
 # Prints the path of a cached Debian root with the system tests' daemons, and builds it if needed.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
@@ -15,9 +15,14 @@ case $suite in
     trixie) packages+=,prometheus,promtool,libnvidia-ml1 ;;
     forky) ;;
     bare) suite=trixie packages=systemd,dbus,curl,procps,passwd,mount,rpm ;; # a node to install on
+    kubernetes)
+        suite=trixie
+        packages=containerd,crun,containernetworking-plugins,nodejs,openssl,tini
+        packages+=,curl,jq,iproute2,procps,mount,passwd,hostname,libstdc++6,zlib1g
+        ;;
     # Apart from the schedulers, whose discovery would load it.
     libcuda) suite=trixie packages=libcuda1 variant=extract ;;
-    *) die "usage: debian-root.sh trixie|forky|bare|libcuda" ;;
+    *) die "usage: debian-root.sh trixie|forky|bare|kubernetes|libcuda" ;;
 esac
 [ "$(id -u)" = 0 ] ||
     die "the system tests need root, to build Debian roots and make namespaces. Run them with sudo."

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Prints the path of a cached folder with helm, kube-apiserver and etcd, and fetches them if needed.
+# Prints the path of a cached folder with Kubernetes, etcd and helm, and fetches them if needed.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR
 . "$(dirname "$(realpath "$0")")/cache.sh"
@@ -10,9 +10,10 @@ fetch() {
     command -v micromamba >/dev/null ||
         die "Helm and Kubernetes come from conda-forge. Install micromamba and put it on PATH."
     micromamba create --yes --quiet --no-deps --override-channels --channel conda-forge \
-        --prefix "$1/package" "kubernetes-server=$kubernetes" "kubernetes-helm=$helm" "etcd=$etcd"
-    cp "$1"/package/bin/{helm,kube-apiserver,etcd} "$1/"
+        --prefix "$1/package" kubernetes-{server,node,client}"=$kubernetes" \
+        "kubernetes-helm=$helm" "etcd=$etcd"
+    cp -lL "$1"/package/bin/{helm,etcd,kubectl,kubelet,kube-{apiserver,scheduler,controller-manager}} "$1/"
     rm -r "$1/package"
 }
 
-cached "kubernetes-$kubernetes-helm-$helm-etcd-$etcd" fetch
+cached "kubernetes-cluster-$kubernetes-helm-$helm-etcd-$etcd" fetch
