@@ -39,6 +39,16 @@
       <outputDirectory>lib</outputDirectory>
       <useProjectArtifact>false</useProjectArtifact>
     </dependencySet>
+    <dependencySet>
+      <outputDirectory>lib/kubernetes</outputDirectory>
+      <useProjectArtifact>false</useProjectArtifact>
+      <scope>provided</scope>
+      <!-- These are in lib already. -->
+      <excludes>
+        <exclude>org.slf4j:slf4j-api</exclude>
+        <exclude>org.snakeyaml:snakeyaml-engine</exclude>
+      </excludes>
+    </dependencySet>
     <!-- Unpacked here, JNA needs no temporary folder, which may be full or noexec. -->
     <dependencySet>
       <outputDirectory>lib/native</outputDirectory>

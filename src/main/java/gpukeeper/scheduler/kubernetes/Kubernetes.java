@@ -1,28 +1,23 @@
 package gpukeeper.scheduler.kubernetes;
 
 import gpukeeper.config.Setting;
-import gpukeeper.config.Values;
+import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
+import gpukeeper.scheduler.kubernetes.fence.KubernetesFence;
 import gpukeeper.util.Timetable;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 
-/** Kubernetes: names the pods on each GPU, and can account for them. */
+/** Kubernetes: names and accounts for the pods on each GPU, and keeps them off a bad one. */
 public final class Kubernetes implements Scheduler {
-  /** Off, because a batch job that runs inside a pod would have to share its GPU with that pod. */
-  private static final Setting<Boolean> ACCOUNTING =
-      new Setting<>(
-          "kubernetes.accounting",
-          "",
-          "false",
-          Values::bool,
-          "Account for each pod that uses a GPU as for a job.");
-
   public static boolean isExpected(JobContext context) {
     return !context.installation().demoWanted()
-        && (context.installation().settings.get(ACCOUNTING)
+        && (context.installation().settings.get(KubernetesSettings.ACCOUNTING)
             || context.pods().expected(System.getenv()));
   }
 
@@ -33,7 +28,13 @@ public final class Kubernetes implements Scheduler {
 
   @Override
   public List<Setting<?>> settings() {
-    return List.of(ACCOUNTING);
+    return KubernetesSettings.ALL;
+  }
+
+  @Override
+  public Optional<Function<Installation, SchedulerFence>> fence() {
+    // A method reference would load the class, and with it the client library.
+    return Optional.of(installation -> new KubernetesFence(installation));
   }
 
   @Override
@@ -41,7 +42,7 @@ public final class Kubernetes implements Scheduler {
     if (!isExpected(context)) {
       return () -> Timetable.ON_DEMAND;
     }
-    boolean accounted = context.installation().settings.get(ACCOUNTING);
+    boolean accounted = context.installation().settings.get(KubernetesSettings.ACCOUNTING);
     PodJobs jobs = new PodJobs(context.pods());
     return () -> {
       // After a restart, a pod that is not listed yet would count as ended.

@@ -1,0 +1,2 @@
+/** What follows a fence: the node's condition, Events and evictions. */
+package gpukeeper.scheduler.kubernetes.signal;
