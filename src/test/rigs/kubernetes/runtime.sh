@@ -20,6 +20,9 @@ prepare() {
         | .mounts = [("/opt/gpukeeper", "/opt/jdk") | bind(.; .; "ro")] + .mounts
         | .mounts += [bind($standIn; $standIn; "rw")]
         | .mounts += [$driver | select(. != "") | bind(.; ltrimstr("/run/nvidia/driver"); "ro")]
+        # Even a privileged pod must not change the kernel, which it shares with the host.
+        | (.mounts[] | select(.type == "sysfs" or .type == "cgroup") | .options) |= . - ["rw"] + ["ro"]
+        | .linux.readonlyPaths |= (. + ["/proc/sys", "/proc/sysrq-trigger"] | unique)
         | ., {
             namespace: .annotations["io.kubernetes.cri.sandbox-namespace"],
             pod: .annotations["io.kubernetes.cri.sandbox-name"],
