@@ -24,6 +24,11 @@ final class CheckCommand extends Subcommand {
   @Option(names = "--json", description = "Print JSON.")
   boolean json;
 
+  @Option(
+      names = "--node-problem-detector",
+      description = "Exit as its plugins must: 0 healthy or degraded, 1 failed, 3 unknown.")
+  boolean forDetector;
+
   @Override
   boolean survivesMistakes() {
     return true;
@@ -36,13 +41,15 @@ final class CheckCommand extends Subcommand {
 
   @Override
   int lacking(ConfigException setting, PrintWriter out) {
-    String why = Objects.requireNonNull(setting.getMessage());
-    return print(new Answer(Health.UNKNOWN, Failure.NO_DAEMON, why, List.of(why)), out);
+    return print(unknown(setting, Failure.NO_DAEMON), out);
   }
 
   private int print(Answer answer, PrintWriter out) {
     if (json) {
       out.println(Json.whole(answer));
+    } else if (forDetector) {
+      // It keeps 80 bytes, so the reason comes first.
+      Table.printLine(out, "", answer.reasons().stream().findFirst().orElse(answer.summary()));
     } else {
       // Nagios takes what follows a bar for performance data.
       Table.printLine(out, "", answer.health() + ": " + answer.summary().replace('|', '/'));
@@ -50,17 +57,25 @@ final class CheckCommand extends Subcommand {
     return answer.exitStatus();
   }
 
-  private static Answer ask(Installation installation) {
+  private Answer ask(Installation installation) {
     try {
       Report node = new DaemonClient(installation.runFolder).report();
       return new Answer(
-          node.health(),
-          StatusView.exitStatus(node.health()),
-          StatusView.summary(node),
-          node.reasons());
+          node.health(), exitStatus(node.health()), StatusView.summary(node), node.reasons());
     } catch (Failure noDaemon) {
-      String why = Objects.requireNonNull(noDaemon.getMessage());
-      return new Answer(Health.UNKNOWN, noDaemon.status, why, List.of(why));
+      return unknown(noDaemon, noDaemon.status);
     }
+  }
+
+  private int exitStatus(Health health) {
+    if (!forDetector || health == Health.UNKNOWN) {
+      return StatusView.exitStatus(health);
+    }
+    return health.works() ? 0 : 1;
+  }
+
+  private static Answer unknown(RuntimeException cause, int exitStatus) {
+    String why = Objects.requireNonNull(cause.getMessage());
+    return new Answer(Health.UNKNOWN, exitStatus, why, List.of(why));
   }
 }

@@ -8,6 +8,7 @@ import static gpukeeper.daemon.Waits.until;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.testing.Call;
+import gpukeeper.testing.Cli;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInGpu;
@@ -96,6 +97,9 @@ class BadGpuIT {
       }
       assertThat(daemon.get("/health").statusCode()).isEqualTo(503);
       assertThat(daemon.cli("check").status()).isEqualTo(2);
+      Cli plugin = daemon.cli("check", "--node-problem-detector");
+      assertThat(plugin.status()).isEqualTo(1);
+      assertThat(plugin.out().substring(0, 80)).startsWith("GPU ").contains("lost");
       assertThat(Waits.logLines(daemon, " is failed")).hasSize(3);
 
       double before = metric(daemon, "samples_total", sound);
@@ -160,6 +164,7 @@ class BadGpuIT {
       nvml.gpu(3).set("clock_reasons", 0x48);
       forHealth(daemon, nvml.gpu(3), "degraded");
       until("check to warn", () -> daemon.cli("check").status() == 1);
+      assertThat(daemon.cli("check", "--node-problem-detector").status()).isZero();
       assertThat(daemon.get("/health").statusCode()).isEqualTo(200);
     }
   }

@@ -27,6 +27,7 @@ class NoDriverIT {
       Cli check = daemon.cli("check");
       assertThat(check.status()).isEqualTo(3);
       assertThat(check.out()).startsWith("UNKNOWN").contains("was not found").hasLineCount(1);
+      assertThat(daemon.cli("check", "--node-problem-detector").status()).isEqualTo(3);
 
       nvml.init().returns(9);
       nvml.installAt(library);
