@@ -18,8 +18,8 @@
     <lint.strict>true</lint.strict>
     <!-- How many end-to-end test classes run at once. -->
     <it.classes>3</it.classes>
-    <!-- The tag of the cases that only -Plong runs. -->
-    <excludedGroups>long</excludedGroups>
+    <!-- The tags of the cases that only -Pslow and -Plong run. -->
+    <excludedGroups>slow,long</excludedGroups>
     <!-- The tests are short, so the optimising compiler costs more than it gains. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
   </properties>
@@ -412,6 +412,15 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+
+    <!-- The tests that need nothing more, but do not fit into five minutes, in place of the others. -->
+    <profile>
+      <id>slow</id>
+      <properties>
+        <groups>slow</groups>
+        <excludedGroups>long</excludedGroups>
+      </properties>
     </profile>
 
     <!-- With -Psystem: the slowest cases too. -->

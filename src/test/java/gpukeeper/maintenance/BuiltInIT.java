@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The command with the built-in test, on the stand-in for CUDA. */
+@Tag("slow")
 class BuiltInIT {
   @TempDir Path dir;
 

@@ -11,9 +11,11 @@ import gpukeeper.testing.StandInGpu;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Callable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("slow")
 class DriverFenceIT {
   @Test
   void aDrainedCardStaysKnownThroughARestartAndARebootUntilItsRelease(@TempDir Path dir) {

@@ -19,10 +19,12 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The shipped script, on the stand-ins for NVML and CUDA and a scripted nvidia-smi. */
+@Tag("slow")
 class HardwareReportIT {
   private static final Path SCRIPT =
       Path.of("target/gpukeeper/libexec/gpukeeper-hardware-report").toAbsolutePath();

@@ -8,6 +8,8 @@ import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.testing.StandIn;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -32,9 +34,18 @@ class CondorEvictionIT {
       queue
       """;
 
-  @ParameterizedTest
-  @EnumSource
-  void onlyTheJobsOnFailedCardsThatCanRunAgainAreRequeued(DebianRoot root, @TempDir Path dir) {
+  @Test
+  void onHtcondor23(@TempDir Path dir) {
+    onlyTheJobsOnFailedCardsThatCanRunAgainAreRequeued(DebianRoot.TRIXIE, dir);
+  }
+
+  @Test
+  @Tag("long")
+  void onHtcondor25(@TempDir Path dir) {
+    onlyTheJobsOnFailedCardsThatCanRunAgainAreRequeued(DebianRoot.FORKY, dir);
+  }
+
+  private void onlyTheJobsOnFailedCardsThatCanRunAgainAreRequeued(DebianRoot root, Path dir) {
     StandIn nvml = FencedPool.cards(dir, 6);
     nvml.mesh(4, nvml.gpu(5), nvml.gpu(4));
     String site = "MAXJOBRETIREMENTTIME = 1000 * (TARGET.Patient ?: 0)";

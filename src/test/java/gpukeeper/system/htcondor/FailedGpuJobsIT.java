@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -34,9 +35,18 @@ class FailedGpuJobsIT {
   private GatedJobs gates;
   private String card;
 
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void aJobIsToldAndRetriedOnlyForItsOwnGpusFailure(DebianRoot root, @TempDir Path shared)
+  @Test
+  void onHtcondor23(@TempDir Path shared) throws IOException {
+    aJobIsToldAndRetriedOnlyForItsOwnGpusFailure(DebianRoot.TRIXIE, shared);
+  }
+
+  @Test
+  @Tag("long")
+  void onHtcondor25(@TempDir Path shared) throws IOException {
+    aJobIsToldAndRetriedOnlyForItsOwnGpusFailure(DebianRoot.FORKY, shared);
+  }
+
+  private void aJobIsToldAndRetriedOnlyForItsOwnGpusFailure(DebianRoot root, Path shared)
       throws IOException {
     gates = new GatedJobs(shared, "$_CONDOR_AssignedGPUs");
     try (AccountedPool started = new AccountedPool(root, shared, 2, "PERIODIC_EXPR_INTERVAL = 1")) {

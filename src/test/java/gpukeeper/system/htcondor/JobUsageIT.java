@@ -14,11 +14,11 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.assertj.core.data.Percentage;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** A partitionable slot, short ids, the default update interval and an unprivileged daemon. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -27,9 +27,18 @@ class JobUsageIT {
   private static final int WATTS = 2 * (AccountedPool.IDLE_WATTS + 240);
 
   /** The shorter checks take their turns on four GPUs while the longest jobs have the others. */
-  @ParameterizedTest
-  @EnumSource
-  void jobsOfAnyLengthGetExactFigures(DebianRoot root, @TempDir Path shared) throws IOException {
+  @Test
+  void onHtcondor23(@TempDir Path shared) throws IOException {
+    jobsOfAnyLengthGetExactFigures(DebianRoot.TRIXIE, shared);
+  }
+
+  @Test
+  @Tag("long")
+  void onHtcondor25(@TempDir Path shared) throws IOException {
+    jobsOfAnyLengthGetExactFigures(DebianRoot.FORKY, shared);
+  }
+
+  private void jobsOfAnyLengthGetExactFigures(DebianRoot root, Path shared) throws IOException {
     try (AccountedPool site =
         new AccountedPool(root, shared, 8, "STARTD_CRON_AUTOPUBLISH = Always")) {
       site.setUp();

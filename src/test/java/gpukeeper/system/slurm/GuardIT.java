@@ -9,11 +9,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** The prolog and the epilog keep jobs off a fenced GPU where no pass has been in time. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -21,9 +21,18 @@ import org.junit.jupiter.params.provider.EnumSource;
 class GuardIT {
   private static final String ON = "enforce: {scheduler: slurm}";
 
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void noJobStartsOnAFencedGpu(DebianRoot root, @TempDir Path dir) {
+  @Test
+  void onSlurm24(@TempDir Path dir) {
+    noJobStartsOnAFencedGpu(DebianRoot.TRIXIE, dir);
+  }
+
+  @Test
+  @Tag("long")
+  void onSlurm26(@TempDir Path dir) {
+    noJobStartsOnAFencedGpu(DebianRoot.FORKY, dir);
+  }
+
+  private void noJobStartsOnAFencedGpu(DebianRoot root, Path dir) {
     try (TenGpuNode node = TenGpuNode.setUp(root, dir, SiteRule.HEALTH_CHECK)) {
       node.loseGpu2();
       accountingAloneFencesNothing(node);

@@ -7,19 +7,28 @@ import gpukeeper.system.rig.DebianRoot;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** With GPU 2 lost and 4 its peer, the other eight go on working. */
 @Execution(ExecutionMode.CONCURRENT)
 @Order(1)
 class LiveFenceIT {
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void noJobGetsTheLostGpuOrItsPeer(DebianRoot root, @TempDir Path dir) {
+  @Test
+  void onSlurm24(@TempDir Path dir) {
+    noJobGetsTheLostGpuOrItsPeer(DebianRoot.TRIXIE, dir);
+  }
+
+  @Test
+  @Tag("long")
+  void onSlurm26(@TempDir Path dir) {
+    noJobGetsTheLostGpuOrItsPeer(DebianRoot.FORKY, dir);
+  }
+
+  private void noJobGetsTheLostGpuOrItsPeer(DebianRoot root, Path dir) {
     try (TenGpuNode node = TenGpuNode.setUp(root, dir)) {
       theGpusAreFree(node);
       theGpusAreBusy(node);

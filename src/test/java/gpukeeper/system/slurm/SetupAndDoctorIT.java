@@ -11,11 +11,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** What {@code setup slurm} prints works, and {@code doctor} names each way to break it. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -23,9 +23,18 @@ import org.junit.jupiter.params.provider.EnumSource;
 class SetupAndDoctorIT {
   private static final String CONFINED = "/rig/slurm/confined-slurmd.sh";
 
-  @ParameterizedTest
-  @EnumSource(DebianRoot.class)
-  void fromABareClusterToAPermanentFence(DebianRoot root, @TempDir Path dir) {
+  @Test
+  void onSlurm24(@TempDir Path dir) {
+    fromABareClusterToAPermanentFence(DebianRoot.TRIXIE, dir);
+  }
+
+  @Test
+  @Tag("long")
+  void onSlurm26(@TempDir Path dir) {
+    fromABareClusterToAPermanentFence(DebianRoot.FORKY, dir);
+  }
+
+  private void fromABareClusterToAPermanentFence(DebianRoot root, Path dir) {
     try (TenGpuNode node = new TenGpuNode(root, dir, cards -> {}, SetupAndDoctorIT::bare)) {
       node.gpukeeper("quarantine", "2", "--reason=falls off the bus").text();
       node.awaitFenced(2);
