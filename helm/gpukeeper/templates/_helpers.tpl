@@ -24,5 +24,21 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- if .Values.web.existingSecret -}}
 {{- $_ := set $own "web-config-file" "/etc/gpukeeper-web/web.yaml" -}}
 {{- end -}}
+{{- if include "gpukeeper.relay" . -}}
+{{- $_ := set $own "kubernetes" (dict "pod-resources-socket" "/run/gpukeeper-relay/kubelet.sock") -}}
+{{- end -}}
 {{- merge $own (.Values.config | default dict) | toYaml -}}
+{{- end -}}
+
+{{/* These two are empty for false. */}}
+{{- define "gpukeeper.relay" -}}
+{{- if and .Values.pods.enabled .Values.pods.allocations }}true{{ end -}}
+{{- end -}}
+
+{{- define "gpukeeper.gke" -}}
+{{- if contains "-gke" .Capabilities.KubeVersion.Version }}true{{ end -}}
+{{- end -}}
+
+{{- define "gpukeeper.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "gpukeeper.name" .) "default") -}}
 {{- end -}}

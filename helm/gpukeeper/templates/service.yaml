@@ -5,6 +5,8 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "gpukeeper.labels" . | nindent 4 }}
+  annotations:
+    {{- toYaml .Values.service.annotations | nindent 4 }}
 spec:
   # Each pod speaks for its own node, so there is nothing to balance.
   clusterIP: None
