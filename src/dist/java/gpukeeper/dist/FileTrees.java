@@ -2,6 +2,7 @@ package gpukeeper.dist;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -28,10 +29,10 @@ final class FileTrees {
     }
   }
 
-  /** Copies a file or a folder. A link becomes its file, since Jib knows no links. */
+  /** Copies a file or a folder. A link becomes what it points to, since Jib knows no links. */
   static void copy(Path from, Path to) throws IOException {
-    for (Path path : Stream.concat(Stream.of(from), below(from).stream()).toList()) {
-      if (Files.isRegularFile(path)) {
+    try (Stream<Path> paths = Files.walk(from, FileVisitOption.FOLLOW_LINKS)) {
+      for (Path path : paths.filter(Files::isRegularFile).toList()) {
         Path copy = to.resolve(from.relativize(path));
         Files.createDirectories(copy.getParent());
         Files.copy(path, copy);

@@ -26,6 +26,7 @@ final class Image {
           InterruptedException,
           InvalidImageReferenceException,
           CacheDirectoryCreationException {
+    ClassArchive.add(layout, FileEntriesLayer.DEFAULT_MODIFICATION_TIME);
     // The runtime changes least, so nodes keep its layer from one version to the next.
     FileEntriesLayer.Builder runtime = FileEntriesLayer.builder().setName("runtime");
     FileEntriesLayer.Builder program = FileEntriesLayer.builder().setName("gpukeeper");
@@ -43,6 +44,7 @@ final class Image {
           .setFileEntriesLayers(runtime.build(), program.build())
           .setEntrypoint(Layout.HOME + "/bin/gpukeeper")
           .setProgramArguments("run")
+          .setWorkingDirectory(AbsoluteUnixPath.get("/"))
           .addExposedPort(Port.tcp(19400))
           .addEnvironmentVariable("PATH", Layout.HOME + "/bin:/usr/sbin:/usr/bin:/sbin:/bin")
           .addEnvironmentVariable(

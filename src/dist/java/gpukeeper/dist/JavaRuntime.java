@@ -1,7 +1,5 @@
 package gpukeeper.dist;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,9 +8,12 @@ import java.util.List;
 
 /** The part of the build's JDK that gpukeeper needs. */
 final class JavaRuntime {
-  /** What the libraries load. Jetty's TLS reads names with java.naming, and EC keys are common. */
+  /**
+   * What the libraries load. Jetty's TLS reads names with java.naming, EC keys are common, and the
+   * Kubernetes client is built on java.net.http.
+   */
   private static final String FOR_LIBRARIES =
-      "java.logging,java.management,java.naming,jdk.crypto.ec,jdk.unsupported";
+      "java.logging,java.management,java.naming,java.net.http,jdk.crypto.ec,jdk.unsupported";
 
   private static final Path JDK = Path.of(System.getProperty("java.home"));
   private static final String SHORT_RUN = "-J-XX:TieredStopAtLevel=1";
@@ -47,12 +48,6 @@ final class JavaRuntime {
     }
     List<String> command = new ArrayList<>(List.of(program.toString()));
     command.addAll(List.of(arguments));
-    Process process =
-        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
-    String output = new String(process.getInputStream().readAllBytes(), UTF_8).strip();
-    if (process.waitFor() != 0) {
-      throw new IOException(String.join(" ", command) + " failed:\n" + output);
-    }
-    return output;
+    return Tools.run(home, command);
   }
 }

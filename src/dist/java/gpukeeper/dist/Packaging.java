@@ -21,8 +21,10 @@ public final class Packaging {
     made.add(Tarball.write(release, layout));
     made.add(Deb.write(release, layout, needs));
     made.add(Rpm.write(release, layout, needs));
+    made.add(Chart.write(release));
     String base = System.getProperty("dist.base", "");
     if (!base.isEmpty()) {
+      // Last, since it adds to the layout.
       made.add(Image.write(release, layout, base));
     }
 

@@ -16,12 +16,17 @@ final class Tarball {
   static Path write(Release release, Layout layout) throws IOException {
     String top = "gpukeeper-" + release.version();
     Path file = release.output().resolve(top + "-linux-" + release.processor().kernel + ".tar.gz");
+    return pack(layout.home(), top, file);
+  }
+
+  /** Writes the folder to the file, under the name {@code top}. */
+  static Path pack(Path folder, String top, Path file) throws IOException {
     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file));
         TarArchiveOutputStream tar = new TarArchiveOutputStream(new GZIPOutputStream(out))) {
       tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_GNU);
-      add(tar, layout.home(), top);
-      for (Path path : FileTrees.below(layout.home())) {
-        add(tar, path, top + "/" + layout.home().relativize(path));
+      add(tar, folder, top);
+      for (Path path : FileTrees.below(folder)) {
+        add(tar, path, top + "/" + folder.relativize(path));
       }
     }
     return file;
