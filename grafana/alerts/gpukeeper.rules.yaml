@@ -134,6 +134,47 @@ groups:
           summary: "gpukeeper on {{ $labels.instance }} does not answer."
           runbook: docs/dashboards.md#gpukeeperdown
 
+      # From kube-state-metrics: nodes that offer GPUs, that have a pod of ours, or that the GPU
+      # Operator serves. Its pause ends all three, the first some minutes late.
+      - alert: GpukeeperMissing
+        expr: |
+          label_replace(
+            group by (node) (
+              kube_node_status_capacity{resource=~"nvidia_com_(gpu|mig).*"} > 0
+              or kube_pod_info{created_by_kind="DaemonSet", created_by_name=~".*gpukeeper.*", created_by_name!~".*-enforce", node!=""}
+              or kube_node_labels{label_nvidia_com_gpu_deploy_driver=~"true|pre-installed"}
+            )
+            unless on (node) kube_node_labels{label_nvidia_com_gpu_deploy_device_plugin=~".*paused-for-.*"}
+            unless on (node) kube_node_labels{label_nvidia_com_gpu_deploy_operator_validator=~".*paused-for-.*"}
+            unless on (node) kube_node_labels{label_nvidia_com_gpu_deploy_dra_validator=~".*paused-for-.*"}
+            unless on (node) up{job=~".*gpukeeper.*"},
+            "instance", "$1", "node", "(.*)"
+          )
+          unless on (instance) label_replace(up{job=~".*gpukeeper.*"}, "instance", "$1", "instance", "(.*):[0-9]+")
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has GPUs and no gpukeeper."
+          runbook: docs/dashboards.md#gpukeepermissing
+
+      - alert: GpukeeperLeftPaused
+        expr: |
+          label_replace(
+            group by (node) (
+              kube_node_labels{label_nvidia_com_gpu_deploy_device_plugin=~".*paused-for-.*"}
+              or kube_node_labels{label_nvidia_com_gpu_deploy_operator_validator=~".*paused-for-.*"}
+              or kube_node_labels{label_nvidia_com_gpu_deploy_dra_validator=~".*paused-for-.*"}
+            ),
+            "instance", "$1", "node", "(.*)"
+          )
+        for: 4h
+        labels:
+          severity: info
+        annotations:
+          summary: "The GPU Operator still keeps gpukeeper off {{ $labels.instance }}."
+          runbook: docs/dashboards.md#gpukeeperleftpaused
+
       - alert: GpukeeperLeftDetached
         expr: gpukeeper_driver_detached == 1
         for: 4h

@@ -392,3 +392,86 @@ tests:
       - expr: count(count_over_time(ALERTS{alertstate="firing"}[1h]))
         eval_time: 1h
         exp_samples: []
+
+  - name: GPU nodes without a daemon
+    input_series:
+      - series: kube_node_status_capacity{instance="ksm:8080", node="plugin", resource="nvidia_com_gpu"}
+        values: 8x300
+      - series: kube_node_status_capacity{node="mig", resource="nvidia_com_mig_1g_10gb"}
+        values: 7x300
+      # The pod cannot start, so it has no address to scrape.
+      - series: kube_pod_info{node="pending", created_by_kind="DaemonSet", created_by_name="gpukeeper"}
+        values: 1x300
+      - series: kube_node_labels{node="no-driver", label_nvidia_com_gpu_deploy_driver="true"}
+        values: 1x300
+    alert_rule_test:
+      - alertname: GpukeeperMissing
+        eval_time: 14m
+      - alertname: GpukeeperMissing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: plugin, node: plugin}
+            exp_annotations:
+              summary: plugin has GPUs and no gpukeeper.
+              runbook: docs/dashboards.md#gpukeepermissing
+          - exp_labels: {severity: warning, instance: mig, node: mig}
+            exp_annotations:
+              summary: mig has GPUs and no gpukeeper.
+              runbook: docs/dashboards.md#gpukeepermissing
+          - exp_labels: {severity: warning, instance: pending, node: pending}
+            exp_annotations:
+              summary: pending has GPUs and no gpukeeper.
+              runbook: docs/dashboards.md#gpukeepermissing
+          - exp_labels: {severity: warning, instance: no-driver, node: no-driver}
+            exp_annotations:
+              summary: no-driver has GPUs and no gpukeeper.
+              runbook: docs/dashboards.md#gpukeepermissing
+    promql_expr_test:
+      - expr: count(count_over_time(ALERTS{alertstate="firing"}[30m]))
+        eval_time: 30m
+        exp_samples: [{value: 4}]
+
+  - name: nodes that are scraped, or have no GPU, miss no daemon
+    input_series:
+      - series: kube_node_status_capacity{node="chart", resource="nvidia_com_gpu"}
+        values: 8x300
+      - series: up{job="gpukeeper", instance="chart"}
+        values: 1x300
+      - series: kube_node_status_capacity{node="package", resource="nvidia_com_gpu"}
+        values: 8x300
+      - series: up{job="gpukeeper", instance="package:19400"}
+        values: 1x300
+      - series: kube_node_status_capacity{node="own-scrape", resource="nvidia_com_gpu"}
+        values: 8x300
+      - series: up{job="gpukeeper", instance="10.0.0.1:19400", node="own-scrape"}
+        values: 1x300
+      - series: kube_node_status_capacity{node="cpus", resource="cpu"}
+        values: 64x300
+    promql_expr_test:
+      - expr: count(count_over_time(ALERTS[30m]))
+        eval_time: 30m
+        exp_samples: []
+
+  - name: the GPU Operator's pause raises only the reminder
+    input_series:
+      - series: kube_node_labels{node="labelled", label_nvidia_com_gpu_deploy_driver="true", label_nvidia_com_gpu_deploy_device_plugin="paused-for-mig-change"}
+        values: 1x300
+      - series: kube_node_status_capacity{node="labelled", resource="nvidia_com_gpu"}
+        values: 8x300
+      # This node's labels are not exported. The kubelet forgets a plugin's GPUs after five minutes.
+      - series: kube_node_status_capacity{node="plain", resource="nvidia_com_gpu"}
+        values: 8x6 0x294
+      - series: kube_pod_info{node="plain", created_by_kind="DaemonSet", created_by_name="gpukeeper-enforce"}
+        values: 1x300
+    alert_rule_test:
+      - alertname: GpukeeperLeftPaused
+        eval_time: 4h
+        exp_alerts:
+          - exp_labels: {severity: info, instance: labelled, node: labelled}
+            exp_annotations:
+              summary: The GPU Operator still keeps gpukeeper off labelled.
+              runbook: docs/dashboards.md#gpukeeperleftpaused
+    promql_expr_test:
+      - expr: count(count_over_time(ALERTS{alertstate="firing"}[4h]))
+        eval_time: 4h
+        exp_samples: [{value: 1}]
