@@ -76,6 +76,17 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <!-- With the next one, enough for the kubelet's gRPC. The version is that of Javalin's Jetty. -->
+    <dependency>
+      <groupId>org.eclipse.jetty.http2</groupId>
+      <artifactId>jetty-http2-client</artifactId>
+      <version>12.1.15</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-javalite</artifactId>
+      <version>4.32.1</version>
+    </dependency>
     <dependency>
       <groupId>ch.qos.logback</groupId>
       <artifactId>logback-classic</artifactId>

@@ -45,6 +45,7 @@ final class Parser {
         new DiscoveryCommand(),
         new CaptureCommand(),
         new RestoreFansCommand(),
+        new RelayCommand(),
         new SlurmFencedGpusCommand());
   }
 

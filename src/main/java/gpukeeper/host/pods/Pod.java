@@ -1,4 +1,14 @@
 package gpukeeper.host.pods;
 
-/** A pod's container that uses a GPU. The UID is always known; a name that is not is empty. */
-public record Pod(String uid, String namespace, String name, String container) {}
+/**
+ * A pod's container on a GPU. What is not known, or does not apply, is empty.
+ *
+ * @param migUuid its MIG instance
+ * @param replica which share of a time-sliced or MPS device it was given
+ */
+public record Pod(
+    String uid, String namespace, String name, String container, String migUuid, String replica) {
+  public Pod(String uid, String namespace, String name, String container) {
+    this(uid, namespace, name, container, "", "");
+  }
+}

@@ -2,6 +2,7 @@ package gpukeeper.host.pods;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 
 /** The kubelet's pod-resources API. Each call has a deadline, and gives only NVIDIA's devices. */
@@ -11,7 +12,8 @@ public interface PodResources {
   /** The device plugins' healthy devices, given out or not. DRA's are not among them. */
   List<Device> allocatable() throws IOException;
 
+  /** It connects at the first call and keeps the connection, so keep it too. */
   static PodResources at(Path socket) {
-    throw new UnsupportedOperationException("Not built yet");
+    return new KubeletClient(socket, Duration.ofSeconds(5));
   }
 }
