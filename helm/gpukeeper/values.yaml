@@ -65,7 +65,7 @@ pods:
   # The kubelet's --root-dir.
   kubeletRoot: /var/lib/kubelet
   relayResources:
-    requests: {cpu: 5m, memory: 48Mi}
+    requests: {cpu: 5m, memory: 64Mi}
     limits: {memory: 128Mi}
 
 kernelLog:
@@ -121,7 +121,7 @@ serviceAccount:
   annotations: {}
 
 openshift:
-  # Let the daemon's account use this SecurityContextConstraints, such as `privileged`.
+  # Let the chart's accounts use this one of OpenShift's own SecurityContextConstraints.
   scc: ""
 
 maxUnavailable: 10%

@@ -8,7 +8,8 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 chroot "$root" dpkg-query --listfiles \
-    base-files dash coreutils libc6 libc-bin libgcc-s1 libstdc++6 zlib1g |
+    base-files dash coreutils libc6 libc-bin libgcc-s1 libstdc++6 zlib1g \
+    libacl1 libattr1 libpcre2-8-0 libselinux1 |
     sed -n 's,^/,,p' | grep -vE '^(\.$|usr/share/)|/gconv/' | sort -u >files
 tar --create --file=layer.tar --directory="$root" --no-recursion --files-from=files
 read -r digest _ < <(sha256sum layer.tar)

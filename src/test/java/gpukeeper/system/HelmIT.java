@@ -11,12 +11,11 @@ import com.google.gson.JsonParser;
 import gpukeeper.grafana.Shipped;
 import gpukeeper.system.rig.Kubernetes;
 import gpukeeper.system.rig.Outcome;
-import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -25,7 +24,13 @@ import org.junit.jupiter.api.Test;
 class HelmIT {
   private static final Path CHART = Path.of("helm/gpukeeper").toAbsolutePath();
   private static final String DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets/";
-  private static final String CONFIG_MAPS = "/api/v1/namespaces/default/configmaps/";
+  private static final Path RELEASED = Path.of("src/test/resources/helm/values-0.1.0.yaml");
+  private static final String CORE = "/api/v1/namespaces/default/";
+  private static final String CONFIG_MAPS = CORE + "configmaps/";
+  private static final String ROLE_BINDINGS =
+      "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings/";
+  private static final String TERMS =
+      "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
   private static final String OPERATOR = "/apis/monitoring.coreos.com/v1/namespaces/default/";
 
   private static final String EVERYTHING =
@@ -40,7 +45,15 @@ class HelmIT {
       web: {existingSecret: web, tls: true}
       affinity: null
       nodeSelector: {gpu: "true"}
-      priorityClassName: system-node-critical
+      priorityClassName: ""
+      hostNetwork: true
+      serviceAccount: {name: site, annotations: {role: gpus}}
+      annotations: {owner: gpus}
+      service: {annotations: {scrape: "no"}}
+      podSecurityContext: {supplementalGroups: [44]}
+      securityContext: {readOnlyRootFilesystem: false}
+      extraVolumes: [{name: checks, configMap: {name: checks}}]
+      extraVolumeMounts: [{name: checks, mountPath: /etc/checks}]
       maxUnavailable: 2
       podLabels: {team: gpus}
       podAnnotations: {note: "a: b"}
@@ -78,8 +91,33 @@ class HelmIT {
   }
 
   @Test
-  void byDefaultItHasNoPrivilegeAndTakesNoGpu() {
+  void byDefaultItNeedsNoRuntimeAndTakesNoGpu() {
     JsonElement pod = pod("gpukeeper");
+    assertThat(pod.getAsJsonObject().keySet()).doesNotContain("runtimeClassName", "nodeSelector");
+    assertThat(text(pod, "automountServiceAccountToken")).isEqualTo("false");
+    assertThat(text(pod, "priorityClassName")).isEqualTo("system-node-critical");
+    assertThat(hostPaths(pod))
+        .containsExactly(
+            "/var/lib/gpukeeper",
+            "/run/gpukeeper",
+            "/run/nvidia",
+            "/usr",
+            "/var/lib/kubelet/pod-resources",
+            "/var/log/containers");
+    assertThat(objects(pod, "containers.0.volumeMounts"))
+        .filteredOn(mount -> !mount.has("readOnly"))
+        .map(mount -> text(mount, "name"))
+        .containsExactly("state", "run", "tmp", "driver");
+    assertThat(at(pod, "containers.0.resources").toString()).doesNotContain("nvidia");
+    assertThat(text(pod, "tolerations.0.operator")).isEqualTo("Exists");
+    assertThat(text(pod, "containers.0.image"))
+        .isEqualTo(cluster.run("gpukeeper", "--version").text().replace(' ', ':'));
+  }
+
+  @Test
+  void theReleasedValuesKeepTheirPodUnprivilegedAndMakeItStepAside() {
+    JsonElement pod = install("released", Shipped.read(RELEASED));
+    assertThat(text(pod, "runtimeClassName")).isEqualTo("nvidia");
     assertThat(at(pod, "containers.0.securityContext"))
         .isEqualTo(
             JsonParser.parseString(
@@ -88,51 +126,74 @@ class HelmIT {
                  "allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true,
                  "capabilities": {"drop": ["ALL"]}}
                 """));
-    assertThat(text(pod, "automountServiceAccountToken")).isEqualTo("false");
-    assertThat(objects(pod, "volumes").stream().filter(volume -> volume.has("hostPath")))
-        .map(volume -> text(volume, "hostPath.path"))
-        .containsExactly("/var/lib/gpukeeper", "/var/log/containers");
-    assertThat(at(pod, "containers.0.resources").toString()).doesNotContain("nvidia");
-    assertThat(text(pod, "tolerations.0.operator")).isEqualTo("Exists");
-    assertThat(text(pod, "containers.0.image"))
-        .isEqualTo(cluster.run("gpukeeper", "--version").text().replace(' ', ':'));
+    assertThat(hostPaths(pod)).doesNotContain("/usr", "/run/nvidia");
+    assertThat(objects(pod, TERMS))
+        .hasSize(3)
+        .allMatch(term -> term.toString().contains("paused-for-driver-upgrade"));
   }
 
-  /** As a kubelet would start it, with the chart's file, user and variables, but without a GPU. */
   @Test
-  void theDaemonTakesTheChartsSettingsAndPassesItsProbesWithoutADriver() throws IOException {
-    JsonElement pod = pod("gpukeeper");
-    JsonElement container = at(pod, "containers.0");
-    JsonObject files = cluster.object(CONFIG_MAPS + "gpukeeper").getAsJsonObject("data");
-    cluster.write("/etc/gpukeeper/gpukeeper.yaml", files.get("gpukeeper.yaml").getAsString());
-    cluster.run("mkdir", "-m", "755", "/var/lib/gpukeeper").text();
-    cluster.run("mkdir", "-m", "777", "/run/gpukeeper").text();
-    cluster.run(words(pod, "initContainers.0.command").toArray(String[]::new)).text();
+  void theManualsValuesGiveWhatEachPlatformAsksFor() {
+    assertThat(at(documented("operator"), "nodeSelector").toString()).contains("gpu.deploy.client");
 
-    String user = text(container, "securityContext.runAsUser");
-    List<String> command = new ArrayList<>(cluster.commandPrefix());
-    command.addAll(List.of("setpriv", "--reuid", user, "--regid", user, "--clear-groups", "env"));
-    objects(container, "env").forEach(v -> command.add(text(v, "name") + "=" + text(v, "value")));
-    command.add("gpukeeper");
-    command.addAll(words(container, "args"));
-    Process daemon =
-        new ProcessBuilder(command)
-            .redirectErrorStream(true)
-            .redirectOutput(cluster.logFolder().resolve("gpukeeper.log").toFile())
-            .start();
-    try {
-      int port = at(container, "ports.0.containerPort").getAsInt();
-      for (String probe : List.of("startupProbe", "livenessProbe", "readinessProbe")) {
-        String path = text(container, probe + ".httpGet.path");
-        cluster.await(path, Duration.ofMinutes(1), () -> cluster.get(port, path).status() == 200);
-      }
-      assertThat(cluster.get(port, "/health").status()).isEqualTo(503);
-      assertThat(cluster.get(port, "/metrics").body()).doesNotContain("state-folder");
-      assertThat(cluster.run("stat", "-c", "%u", "/var/lib/gpukeeper/state.lock").text())
-          .isEqualTo(user);
-    } finally {
-      daemon.destroy();
-    }
+    JsonElement cdi = documented("cdi");
+    assertThat(text(cdi, "runtimeClassName")).isEqualTo("nvidia");
+    assertThat(variable(cdi, "NVIDIA_VISIBLE_DEVICES")).containsExactly("all");
+
+    JsonElement legacy = documented("legacy");
+    assertThat(variable(legacy, "NVIDIA_MIG_MONITOR_DEVICES")).containsExactly("all");
+    assertThat(words(legacy, "containers.0.securityContext.capabilities.add"))
+        .containsExactly("SYS_ADMIN");
+
+    assertThat(documented("nri").toString()).doesNotContain("runtimeClassName", "privileged");
+    assertThat(at(cluster.object(DAEMON_SETS + "nri-gpukeeper"), "spec.template").toString())
+        .contains("\"nvidia.cdi.k8s.io/container.gpukeeper\":\"management.nvidia.com/gpu=all\"");
+
+    assertThat(hostPaths(documented("gke"))).contains("/home/kubernetes/bin/nvidia");
+    assertThat(cluster.object(CORE + "resourcequotas/gke-gpukeeper").toString())
+        .contains("system-node-critical");
+
+    JsonElement openshift = documented("openshift");
+    assertThat(text(openshift, "securityContext.seLinuxOptions.type")).isEqualTo("spc_t");
+    JsonObject binding = cluster.object(ROLE_BINDINGS + "openshift-gpukeeper-scc");
+    assertThat(text(binding, "roleRef.name")).isEqualTo("system:openshift:scc:privileged");
+    assertThat(text(binding, "subjects.0.name")).isEqualTo(text(openshift, "serviceAccountName"));
+  }
+
+  @Test
+  void gkeIsKnownByItsVersion() {
+    assertThat(cluster.run("helm", "template", "" + CHART, "--kube-version=v1.34.1-gke.1").text())
+        .contains("kind: ResourceQuota", "/home/kubernetes/bin/nvidia");
+    assertThat(cluster.items(CORE + "resourcequotas"))
+        .noneMatch(quota -> text(quota, "metadata.name").equals("gpukeeper"));
+  }
+
+  /** Installs the manual's block that begins with {@code # NAME.yaml}. */
+  private static JsonElement documented(String name) {
+    Matcher block =
+        Pattern.compile("(?s)```yaml\n# " + name + "\\.yaml\n(.*?)```")
+            .matcher(Shipped.read(Path.of("docs/kubernetes.md")));
+    assertThat(block.find()).as(name).isTrue();
+    return install(name, block.group(1));
+  }
+
+  private static JsonElement install(String name, String values) {
+    cluster.feed("root", values, "helm", "install", name, CHART.toString(), "-f", "-").text();
+    return pod(name + "-gpukeeper");
+  }
+
+  private static List<String> hostPaths(JsonElement pod) {
+    return objects(pod, "volumes").stream()
+        .filter(volume -> volume.has("hostPath"))
+        .map(volume -> text(volume, "hostPath.path"))
+        .toList();
+  }
+
+  private static List<String> variable(JsonElement pod, String name) {
+    return objects(pod, "containers.0.env").stream()
+        .filter(variable -> text(variable, "name").equals(name))
+        .map(variable -> text(variable, "value"))
+        .toList();
   }
 
   private static List<String> words(JsonElement start, String path) {
@@ -149,8 +210,23 @@ class HelmIT {
 
     JsonElement pod = pod("all-gpukeeper");
     assertThat(pod.getAsJsonObject().keySet())
-        .doesNotContain("hostPID", "affinity", "runtimeClassName", "initContainers");
-    assertThat(text(pod, "containers.0.securityContext.privileged")).isEqualTo("true");
+        .doesNotContain("hostPID", "runtimeClassName", "priorityClassName");
+    assertThat(objects(pod, "containers")).hasSize(1);
+    assertThat(words(pod, "containers.0.command")).contains("--ambient-caps=-all,+syslog");
+    assertThat(objects(pod, TERMS))
+        .singleElement()
+        .asString()
+        .contains("paused-for-mig-change")
+        .doesNotContain("present");
+    assertThat(text(pod, "hostNetwork")).isEqualTo("true");
+    assertThat(text(pod, "serviceAccountName")).isEqualTo("site");
+    assertThat(text(cluster.object(CORE + "serviceaccounts/site"), "metadata.annotations.role"))
+        .isEqualTo("gpus");
+    assertThat(text(cluster.object(DAEMON_SETS + "all-gpukeeper"), "metadata.annotations.owner"))
+        .isEqualTo("gpus");
+    assertThat(words(pod, "securityContext.supplementalGroups")).containsExactly("44");
+    assertThat(text(pod, "containers.0.securityContext.readOnlyRootFilesystem")).isEqualTo("false");
+    assertThat(at(pod, "containers.0.volumeMounts").toString()).contains("/etc/checks");
     assertThat(text(pod, "containers.0.livenessProbe.httpGet.scheme")).isEqualTo("HTTPS");
     assertThat(at(cluster.object(CONFIG_MAPS + "all-gpukeeper"), "data").toString())
         .contains("scope: node", "web-config-file: /etc/gpukeeper-web/web.yaml", ":9400");
@@ -159,6 +235,7 @@ class HelmIT {
     JsonObject service = cluster.object("/api/v1/namespaces/default/services/all-gpukeeper");
     assertThat(at(service, "metadata.labels").getAsJsonObject().asMap())
         .containsAllEntriesOf(at(monitor, "spec.selector.matchLabels").getAsJsonObject().asMap());
+    assertThat(text(service, "metadata.annotations.scrape")).isEqualTo("no");
     assertThat(text(monitor, "spec.endpoints.0.port"))
         .isEqualTo(text(service, "spec.ports.0.name"));
     assertThat(text(monitor, "spec.endpoints.0.tlsConfig.serverName")).isEqualTo("gpukeeper");
@@ -178,6 +255,8 @@ class HelmIT {
     Map.of(
             "kernellog.enabled=true", "kernellog",
             "stateHostPath=/var/lib", "stateHostPath",
+            "runHostPath=/run", "runHostPath",
+            "driver.source=cdi", "source",
             "web.tls=true", "existingSecret",
             "config.listen=:80", "listen")
         .forEach(

@@ -43,7 +43,7 @@ class PackageIT {
   static void build(@TempDir Path work) throws IOException {
     packages = Packages.fromFreshClone(work);
     assertThat(files())
-        .filteredOn(file -> !file.getFileName().toString().contains("image"))
+        .filteredOn(file -> !file.getFileName().toString().matches(".*(image.*|\\.tgz)"))
         .hasSize(3)
         .allSatisfy(file -> assertThat(Files.size(file)).isLessThan(50_000_000));
   }
@@ -264,11 +264,22 @@ class PackageIT {
         new ArrayList<>(List.of("systemd-run", "-pRootDirectory=/image", "-pMountAPIVFS=yes"));
     start.addAll(List.of("-pBindPaths=" + SHARED, "-ENVML_STAND_IN_STATE=" + LIBRARY + ".state"));
     words(config, "Env").forEach(variable -> start.add("-E" + variable));
+    start.add("-pWorkingDirectory=" + config.get("WorkingDir").getAsString());
+    start.add("-EGPUKEEPER_JAVA_OPTS=-Xlog:class+load:file=" + SHARED + "/classes.log");
     start.addAll(words(config, "Entrypoint"));
     start.addAll(words(config, "Cmd"));
     node.run(start.toArray(String[]::new)).text();
     awaitReadings(PORT);
     assertThat(node.run("curl", "-s", "http://127.0.0.2:19400/livez").text()).isEqualTo("ok");
+    assertThat(node.sh("grep -F 'gpukeeper.daemon.Daemon ' \"$1\"/classes.log", SHARED))
+        .endsWith("source: shared objects file");
+
+    // The chart names this image, and has the files to which its source only links.
+    node.sh("tar -xzf \"$1\"/gpukeeper-*.tgz -C /tmp", SHARED);
+    assertThat(node.sh("cat /tmp/gpukeeper/Chart.yaml"))
+        .contains(words(manifest, "RepoTags").get(0).replace("gpukeeper:", "\nappVersion: "));
+    assertThat(node.sh("cd /tmp/gpukeeper/files && find . -type f").lines())
+        .contains("./rules.yaml", "./dashboards/fleet.json");
   }
 
   private void offersHelp() {

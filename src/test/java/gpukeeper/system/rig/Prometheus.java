@@ -37,10 +37,14 @@ public final class Prometheus extends Sandbox {
 
   /** Scrapes {@code /metrics} on a port of 127.0.0.1. Returns after the first try, good or bad. */
   public static Prometheus start(int targetPort, Duration interval) {
+    return start(CONFIGURATION.formatted(interval.toMillis(), targetPort), interval);
+  }
+
+  /** The same with a whole {@code prometheus.yml}. */
+  public static Prometheus start(String configuration, Duration interval) {
     Prometheus server = new Prometheus();
     server.startOrClose(
         () -> {
-          String configuration = CONFIGURATION.formatted(interval.toMillis(), targetPort);
           server.feed("root", configuration, "/rig/prometheus/start.sh").text();
           server.await("the server", Host.PATIENCE, server::isReady);
           server.await(
