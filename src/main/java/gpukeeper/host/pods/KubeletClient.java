@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -68,7 +69,8 @@ final class KubeletClient implements PodResources {
         resource.all(2).forEach(id -> found.add(new Device(name, id.text(), "")));
       }
     }
-    return found.stream().filter(Device::isGpu).toList();
+    // The kubelet's order changes from call to call.
+    return found.stream().filter(Device::isGpu).sorted(Comparator.comparing(Device::id)).toList();
   }
 
   private static List<Device> claimedDevices(List<Message> claims) throws IOException {
