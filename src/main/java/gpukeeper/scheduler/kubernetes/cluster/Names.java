@@ -1,5 +1,9 @@
 package gpukeeper.scheduler.kubernetes.cluster;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.UUID;
+
 /** What marks an object, or a part of a node, as gpukeeper's. The chart has the same names. */
 public final class Names {
   public static final String PREFIX = "gpukeeper/";
@@ -9,5 +13,18 @@ public final class Names {
   /** The label of every placeholder pod and DeviceTaintRule. Its value stands for the node. */
   public static final String FENCE_LABEL = PREFIX + "fence";
 
+  /** How the name of each of those begins. */
+  public static final String FENCE_NAME = "gpukeeper-fence-";
+
   private Names() {}
+
+  /** A node's name may be longer than a label's value. */
+  public static String fenceLabelValue(String node) {
+    return node.length() <= 63 ? node : node.substring(0, 54) + "-" + digest(node).substring(0, 8);
+  }
+
+  /** 32 hexadecimal digits that stand for any text in a name. */
+  public static String digest(String text) {
+    return UUID.nameUUIDFromBytes(text.getBytes(UTF_8)).toString().replace("-", "");
+  }
 }

@@ -1,42 +1,133 @@
 package gpukeeper.scheduler.kubernetes.fence;
 
+import gpukeeper.config.Settings;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.GpuVerdict;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.Orders;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.Standing;
 import gpukeeper.enforce.heal.HealPolicy;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.signal.FenceState;
 import gpukeeper.scheduler.kubernetes.signal.Signals;
+import gpukeeper.util.Text;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** One pass under Kubernetes. */
 public final class KubernetesFence implements SchedulerFence {
-  private final Installation installation;
+  private static final String NO_REBOOT = "gpukeeper reboots no Kubernetes node";
+  private static final String UNCONFIRMED = "the fence cannot be confirmed";
+
+  private final Settings settings;
   private final Cluster cluster;
 
   public KubernetesFence(Installation installation) {
-    this.installation = installation;
-    cluster = new Cluster(installation.settings);
+    settings = installation.settings;
+    cluster = new Cluster(settings);
   }
 
   @Override
   public void enforce(NodeVerdicts verdicts, Orders orders, Actions actions, Journal journal) {
-    // Not built yet: taint and narrow.
-    FenceState state = new FenceState(null, Map.of());
-    new Signals(cluster, installation.settings, actions, journal).give(verdicts, state, orders);
+    Signals signals = new Signals(cluster, settings, actions, journal);
+    FenceHistory history = new FenceHistory(journal);
+    LiveNode node = new LiveNode(cluster, settings, actions);
+    NodeMarks before = node.marks();
+    Target target = Target.of(verdicts, before.target());
+    // The annotation is the first of a fence to come and the last to go.
+    if (target.isEmpty() && before.equals(NodeMarks.NONE) && history.isClear()) {
+      actions.note("No GPU of " + cluster.nodeName + " is fenced.");
+      signals.give(verdicts, new FenceState(null, Map.of()), orders);
+      return;
+    }
+    List<String> shutFor = new ArrayList<>();
+    Reconciler reconciler = new Reconciler(node, hasImage(), actions.dryRun(), shutFor::add);
+    List<EnforceException> failures = new ArrayList<>();
+    String gap = UNCONFIRMED;
+    try {
+      Plan plan = reconciler.run(target, before);
+      gap = plan.gap();
+      describe(target, plan, actions);
+    } catch (EnforceException e) {
+      if (!reconciler.isShut()) {
+        throw e;
+      }
+      failures.add(e);
+    }
+    if (!node.kubeletProblem().isEmpty()) {
+      actions.note(node.kubeletProblem());
+    }
+    String taintedFor = reconciler.isShut() ? gap : null;
+    FenceState state =
+        new FenceState(
+            taintedFor,
+            reconciler
+                .lastLook()
+                .map(look -> Occupancy.holders(look, verdicts, node.pods()))
+                .orElse(Map.of()));
+    String why = taintedFor != null || shutFor.isEmpty() ? taintedFor : shutFor.get(0);
+    // The ledger and the signals come last, and neither holds up the other.
+    attempt(() -> history.record(target, why, taintedFor != null), failures);
+    attempt(() -> signals.give(verdicts, state, orders), failures);
+    if (!failures.isEmpty()) {
+      throw failures.get(0);
+    }
+  }
+
+  private static void attempt(Runnable work, List<EnforceException> failures) {
+    try {
+      work.run();
+    } catch (EnforceException e) {
+      failures.add(e);
+    }
+  }
+
+  private void describe(Target target, Plan plan, Actions actions) {
+    String name = cluster.nodeName;
+    String gap = plan.gap() == null ? null : Text.oneLine(plan.gap(), 300).replaceFirst("\\.$", "");
+    if (actions.dryRun() && !plan.steps().isEmpty() && plan.marks().shut()) {
+      actions.note("Then it would lift the taint, if only the fenced GPUs are kept from pods.");
+    } else if (gap != null && plan.marks().tainted()) {
+      actions.note("The node %s is tainted: %s.".formatted(name, gap));
+    } else if (gap != null) {
+      actions.note(
+          "The node %s is not tainted, so that NVIDIA's own pods can start: %s."
+              .formatted(name, gap));
+    } else if (target.isEmpty()) {
+      actions.note("No GPU of " + name + " is fenced.");
+    } else {
+      String cards =
+          target.cards().stream()
+              .filter(Target.Card::fenced)
+              .map(card -> Text.oneLine(card.ref().title(), 100))
+              .collect(Collectors.joining(", "));
+      actions.note("The node %s takes pods, but none gets %s.".formatted(name, cards));
+    }
   }
 
   /**
-   * For a pass that has no verdicts, as while the daemon's pod is away. It lifts nothing, and
-   * taints the node if a fence that stood no longer holds.
+   * Needs no verdicts, no ledger and no lock. It lifts no fence, and taints the node if one that
+   * stood no longer holds.
    */
   public void keepStanding(Actions actions) {
-    throw new UnsupportedOperationException("Not built yet");
+    LiveNode node = new LiveNode(cluster, settings, actions);
+    new Reconciler(node, hasImage(), actions.dryRun(), why -> {}).keepStanding();
+  }
+
+  private boolean hasImage() {
+    return settings
+        .given(KubernetesSettings.PLACEHOLDER_IMAGE)
+        .filter(it -> !it.isEmpty())
+        .isPresent();
   }
 
   @Override
@@ -46,11 +137,19 @@ public final class KubernetesFence implements SchedulerFence {
 
   @Override
   public Standing look(NodeVerdicts verdicts, Actions actions) {
-    throw new UnsupportedOperationException("Not built yet");
+    LiveNode node = new LiveNode(cluster, settings, actions);
+    Snapshot look = node.look();
+    List<GpuRef> gpus = verdicts.gpus().stream().map(GpuVerdict::ref).toList();
+    if (look.kubelet() == null) {
+      throw new EnforceException(node.kubeletProblem());
+    }
+    boolean theirs = look.leaving() || (look.unschedulable() && !look.marks().cordoned());
+    return new Standing(
+        Occupancy.busy(look, gpus), Set.of(), false, false, theirs ? "cordoned" : null, NO_REBOOT);
   }
 
   @Override
   public void reboot(NodeVerdicts verdicts, Actions actions) {
-    throw new EnforceException("gpukeeper reboots no Kubernetes node.");
+    throw new EnforceException(NO_REBOOT + ".");
   }
 }

@@ -1,0 +1,21 @@
+package gpukeeper.scheduler.kubernetes.fence;
+
+import java.time.Duration;
+
+/** The node as the reconciler sees and changes it. A failure is an {@code EnforceException}. */
+interface FencedNode {
+  /** One request. */
+  NodeMarks marks();
+
+  Snapshot look();
+
+  /** Whether, at the last look, only the taint kept a pod of the GPU Operator away. */
+  boolean operatorWaits();
+
+  /** Returns false, and writes nothing, if the node has changed since it was last read. */
+  boolean mark(NodeMarks marks);
+
+  void apply(Step step);
+
+  void pause(Duration time);
+}

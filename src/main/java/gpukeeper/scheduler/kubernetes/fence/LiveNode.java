@@ -1,0 +1,307 @@
+package gpukeeper.scheduler.kubernetes.fence;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import gpukeeper.config.Settings;
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.host.pods.PodResources;
+import gpukeeper.scheduler.kubernetes.KubernetesSettings;
+import gpukeeper.scheduler.kubernetes.cluster.Cluster;
+import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.util.Text;
+import gpukeeper.util.Threads;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ListOptions;
+import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
+import io.fabric8.kubernetes.api.model.LocalObjectReference;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.apps.DaemonSet;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
+import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The real node, for the length of one pass. */
+final class LiveNode implements FencedNode {
+  private static final Set<String> AUTOSCALERS_TAINTS =
+      Set.of("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption");
+
+  /** Each keeps its connection, and {@code --watch} makes many passes. */
+  private static final Map<Path, PodResources> KUBELETS = new ConcurrentHashMap<>();
+
+  private final Cluster cluster;
+  private final Settings settings;
+  private final Actions actions;
+  private final Path socket;
+  private @Nullable Node node;
+  private List<Pod> pods = List.of();
+  private @Nullable DraApi dra;
+  private @Nullable List<DaemonSet> daemonSets;
+  private @Nullable FenceObjects objects;
+  private String kubeletProblem = "";
+
+  LiveNode(Cluster cluster, Settings settings, Actions actions) {
+    this.cluster = cluster;
+    this.settings = settings;
+    this.actions = actions;
+    socket = KubernetesSettings.podResourcesSocket(settings);
+  }
+
+  @Override
+  public NodeMarks marks() {
+    node = cluster.node();
+    return NodeMarks.of(node);
+  }
+
+  @Override
+  public Snapshot look() {
+    NodeMarks marks = marks();
+    pods = cluster.pods();
+    Snapshot.Kubelet kubelet = kubelet();
+    Snapshot.Dra devices = dra().look();
+    Map<String, Quantity> allocatable = node().getStatus().getAllocatable();
+    return new Snapshot(
+        Instant.now(),
+        marks,
+        Boolean.TRUE.equals(node().getSpec().getUnschedulable()),
+        node().getSpec().getTaints().stream()
+            .anyMatch(it -> AUTOSCALERS_TAINTS.contains(it.getKey())),
+        NodePod.counts(allocatable),
+        allocatable.getOrDefault("pods", new Quantity("0")).getNumericalAmount().intValue(),
+        Stream.concat(pods.stream(), devices.hasRules() ? unbound() : Stream.empty())
+            .map(pod -> NodePod.of(pod, isOurs(pod)))
+            .toList(),
+        kubelet,
+        devices);
+  }
+
+  /** Those of the last look. */
+  List<Pod> pods() {
+    return pods;
+  }
+
+  /** Why the last look has no word from the kubelet, or else empty. */
+  String kubeletProblem() {
+    return kubeletProblem;
+  }
+
+  private Snapshot.@Nullable Kubelet kubelet() {
+    PodResources kubelet = KUBELETS.computeIfAbsent(socket, PodResources::at);
+    kubeletProblem = "";
+    try {
+      return new Snapshot.Kubelet(kubelet.list(), kubelet.allocatable());
+    } catch (IOException e) {
+      kubeletProblem =
+          "Cannot ask the kubelet at %s (%s). Check it, and kubernetes.pod-resources-socket."
+              .formatted(socket, Text.oneLine(String.valueOf(e.getMessage()), 200));
+      return null;
+    }
+  }
+
+  /** A canary that was bound between the two lists is in this one alone. */
+  private Stream<Pod> unbound() {
+    Set<String> listed = pods.stream().map(it -> it.getMetadata().getUid()).collect(toSet());
+    return cluster
+        .ask(
+            "list the fence's pods",
+            api ->
+                api.pods()
+                    .inNamespace(cluster.namespace)
+                    .withLabel(Names.FENCE_LABEL, Names.fenceLabelValue(cluster.nodeName))
+                    .list()
+                    .getItems())
+        .stream()
+        .filter(pod -> isOurs(pod) && !pod.getSpec().getResourceClaims().isEmpty())
+        .filter(pod -> !listed.contains(pod.getMetadata().getUid()));
+  }
+
+  /** Anyone can copy the label and the name, but not into our namespace. */
+  private boolean isOurs(Pod pod) {
+    ObjectMeta meta = pod.getMetadata();
+    return cluster.namespace.equals(meta.getNamespace())
+        && meta.getName().startsWith(Names.FENCE_NAME)
+        && meta.getLabels().containsKey(Names.FENCE_LABEL);
+  }
+
+  @Override
+  public boolean operatorWaits() {
+    if (!OperatorPods.manages(node())) {
+      return false;
+    }
+    if (daemonSets == null) {
+      ListOptions cached = new ListOptionsBuilder().withResourceVersion("0").build();
+      daemonSets =
+          cluster.ask(
+              "list the DaemonSets",
+              api -> api.apps().daemonSets().inAnyNamespace().list(cached).getItems());
+    }
+    return daemonSets.stream().anyMatch(set -> OperatorPods.waits(set, node(), pods));
+  }
+
+  @Override
+  public boolean mark(NodeMarks marks) {
+    AtomicBoolean written = new AtomicBoolean(true);
+    String what = change(NodeMarks.of(node()), marks) + " the node " + cluster.nodeName;
+    change(
+        what,
+        api -> {
+          try {
+            // The library's own mapper leaves out the nulls that remove an annotation.
+            String patch = new ObjectMapper().valueToTree(marks.patch(node())).toString();
+            api.resource(node()).patch(PatchContext.of(PatchType.JSON_MERGE), patch);
+          } catch (KubernetesClientException e) {
+            if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {
+              throw e;
+            }
+            written.set(false);
+          }
+        });
+    return written.get();
+  }
+
+  private static String change(NodeMarks from, NodeMarks to) {
+    List<String> verbs = new ArrayList<>();
+    if (from.tainted() != to.tainted()) {
+      verbs.add(to.tainted() ? "taint" : "untaint");
+    }
+    if (from.cordoned() != to.cordoned()) {
+      verbs.add(to.cordoned() ? "cordon" : "uncordon");
+    }
+    return verbs.isEmpty() ? "annotate" : String.join(" and ", verbs);
+  }
+
+  @Override
+  public void apply(Step step) {
+    if (step instanceof Step.Hold hold) {
+      Pod pod = objects().placeholder(Names.FENCE_NAME + suffix(), hold);
+      change("make a placeholder for one " + hold.resource(), api -> api.resource(pod).create());
+    } else if (step instanceof Step.Canary canary) {
+      FenceObjects made = objects();
+      ResourceDefinitionContext kind = dra().claims().orElseThrow();
+      change(
+          "make a canary that asks for " + canary.asksFor().uuid(),
+          api -> {
+            Pod pod = api.resource(made.canary(Names.FENCE_NAME + "canary-" + suffix())).create();
+            api.genericKubernetesResources(kind)
+                .inNamespace(cluster.namespace)
+                .resource(made.claim(kind, pod, canary.asksFor()))
+                .create();
+          });
+    } else if (step instanceof Step.DeletePod pod) {
+      change(
+          "delete the pod " + pod.name(),
+          api ->
+              api.pods()
+                  .inNamespace(cluster.namespace)
+                  .withName(pod.name())
+                  .withGracePeriod(0)
+                  .delete());
+    } else if (step instanceof Step.AddRule add) {
+      ResourceDefinitionContext kind = dra().rules().orElseThrow();
+      GenericKubernetesResource rule = objects().rule(kind, add.device());
+      change(
+          "make a DeviceTaintRule for " + add.device().id(),
+          api -> api.genericKubernetesResources(kind).resource(rule).create());
+    } else if (step instanceof Step.DeleteRule rule) {
+      ResourceDefinitionContext kind = dra().rules().orElseThrow();
+      change(
+          "delete the DeviceTaintRule " + rule.name(),
+          api -> api.genericKubernetesResources(kind).withName(rule.name()).delete());
+    }
+  }
+
+  @Override
+  public void pause(Duration time) {
+    // A thread of --watch may be unparked at any time.
+    Threads.await(() -> false, time, time);
+  }
+
+  private void change(String what, Consumer<KubernetesClient> request) {
+    actions.call(
+        what,
+        () ->
+            cluster.ask(
+                what,
+                api -> {
+                  request.accept(api);
+                  return true;
+                }));
+  }
+
+  private static String suffix() {
+    return UUID.randomUUID().toString().substring(0, 8);
+  }
+
+  private FenceObjects objects() {
+    if (objects == null) {
+      Optional<String> owner = settings.given(KubernetesSettings.OWNER);
+      String image = settings.given(KubernetesSettings.PLACEHOLDER_IMAGE).orElse("");
+      objects =
+          new FenceObjects(
+              cluster.nodeName,
+              cluster.namespace,
+              FenceObjects.ownedBy(owner.map(this::clusterRole).orElseGet(this::node)),
+              owner.orElse(null),
+              image,
+              pullSecrets(image));
+    }
+    return objects;
+  }
+
+  private HasMetadata clusterRole(String name) {
+    HasMetadata role =
+        cluster.ask(
+            "read the ClusterRole " + name, api -> api.rbac().clusterRoles().withName(name).get());
+    if (role == null) {
+      throw new EnforceException(
+          "The cluster has no ClusterRole " + name + ".", "Correct or remove kubernetes.owner.");
+    }
+    return role;
+  }
+
+  /** Those of our own pod, which runs the same image. */
+  private List<LocalObjectReference> pullSecrets(String image) {
+    return pods.stream()
+        .filter(pod -> cluster.namespace.equals(pod.getMetadata().getNamespace()))
+        .map(Pod::getSpec)
+        .filter(spec -> spec.getContainers().stream().anyMatch(it -> image.equals(it.getImage())))
+        .flatMap(spec -> spec.getImagePullSecrets().stream())
+        .distinct()
+        .toList();
+  }
+
+  private Node node() {
+    return Objects.requireNonNull(node);
+  }
+
+  private DraApi dra() {
+    if (dra == null) {
+      dra = new DraApi(cluster);
+    }
+    return dra;
+  }
+}
