@@ -1,6 +1,24 @@
 package gpukeeper.scheduler.kubernetes.cluster;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import gpukeeper.config.Settings;
+import gpukeeper.util.Json;
+import io.fabric8.kubernetes.client.dsl.internal.OperationSupport;
+import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.http.HttpRequest;
+import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.fabric8.kubernetes.client.utils.URLUtils;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.URLEncoder;
+import java.net.http.HttpTimeoutException;
+import java.nio.channels.UnresolvedAddressException;
+import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import javax.net.ssl.SSLException;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.util.Text;
@@ -22,6 +40,14 @@ public final class Cluster {
   /** One for the process, since it has threads and connections. */
   private static @Nullable KubernetesClient client;
 
+  private record Table(List<Row> rows) {
+    Table {
+      Objects.requireNonNull(rows);
+    }
+  }
+
+  private record Row(List<Object> cells) {}
+
   public final String nodeName;
   public final String namespace;
 
@@ -39,10 +65,7 @@ public final class Cluster {
     try {
       return request.apply(client());
     } catch (KubernetesClientException e) {
-      throw new EnforceException(
-          "Cannot %s (%s)."
-              .formatted(what, Text.oneLine(String.valueOf(e.getMessage()), LONGEST_COMPLAINT)),
-          "See `gpukeeper doctor`.");
+      throw failure(what, e);
     }
   }
 
@@ -62,18 +85,98 @@ public final class Cluster {
         api -> api.pods().inAnyNamespace().withField("spec.nodeName", nodeName).list().getItems());
   }
 
+  /**
+   * The names in a collection, in one request. Whole nodes would not fit the heap, and even their
+   * metadata is many times a table's row.
+   *
+   * @param query ends in {@code ?} or {@code &}
+   */
+  public List<String> names(String what, String query, String labelSelector) {
+    String path =
+        query + "includeObject=None&labelSelector=" + URLEncoder.encode(labelSelector, UTF_8);
+    return ask(what, api -> table(api, path)).rows().stream()
+        .map(row -> String.valueOf(row.cells().get(0)))
+        .toList();
+  }
+
+  private static Table table(KubernetesClient api, String path) {
+    HttpClient http = api.getHttpClient();
+    HttpRequest request =
+        http.newHttpRequestBuilder()
+            .uri(URLUtils.join(api.getMasterUrl().toString(), path))
+            .header("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1")
+            .timeout(PATIENCE_MILLIS, MILLISECONDS)
+            .build();
+    try {
+      HttpResponse<String> answer =
+          http.sendAsync(request, String.class).get(3 * PATIENCE_MILLIS, MILLISECONDS);
+      if (!answer.isSuccessful()) {
+        throw new KubernetesClientException(
+            OperationSupport.createStatus(answer, api.getKubernetesSerialization()));
+      }
+      return Json.parse(answer.body(), Table.class);
+    } catch (IOException | ExecutionException | TimeoutException | InterruptedException e) {
+      throw new KubernetesClientException("No table", e);
+    }
+  }
+
+  /** The API server's address. */
+  public String server() {
+    return client().getMasterUrl().toString().replaceFirst("/$", "");
+  }
+
+  /** Also if they turn out to be unusable. It sends no request. */
+  public static boolean hasCredentials() {
+    return Credentials.exist();
+  }
+
+  private EnforceException failure(String what, KubernetesClientException e) {
+    if (e.getCode() <= 0) {
+      return unanswered(what, e);
+    }
+    String said = e.getStatus() == null ? null : e.getStatus().getMessage();
+    return new EnforceException(
+        "Cannot %s: the API server answers %d (%s)."
+            .formatted(
+                what,
+                e.getCode(),
+                Text.oneLine(said == null ? "no reason" : said, LONGEST_COMPLAINT)),
+        switch (e.getCode()) {
+          case 401 -> "Renew the token or the kubeconfig.";
+          case 403 -> "Grant that right. On a node, `gpukeeper doctor` lists those that enforce lacks.";
+          case 409, 429, 503, 504 -> "Try again.";
+          default -> "See `gpukeeper doctor`.";
+        });
+  }
+
+  private EnforceException unanswered(String what, KubernetesClientException e) {
+    String why = String.valueOf(e.getMessage());
+    String remedy = "Check that it runs, and the network's way to it.";
+    for (Throwable cause = e.getCause(); cause != null; cause = cause.getCause()) {
+      if (cause instanceof SSLException) {
+        remedy = "Check the certificate authority and the server's name in the kubeconfig.";
+      }
+      // Java gives these no message.
+      if (cause instanceof UnresolvedAddressException) {
+        why = "its name is unknown";
+      } else if (cause instanceof TimeoutException || cause instanceof HttpTimeoutException) {
+        why = "it timed out";
+        break;
+      } else if (cause instanceof ConnectException && cause.getMessage() == null) {
+        why = "no connection";
+      } else if (cause.getMessage() != null) {
+        why = cause.getMessage();
+      }
+    }
+    return new EnforceException(
+        "Cannot %s: no answer from the API server at %s (%s)."
+            .formatted(what, server(), Text.oneLine(why, LONGEST_COMPLAINT)),
+        remedy);
+  }
+
   private static synchronized KubernetesClient client() {
     if (client == null) {
-      client =
-          new KubernetesClientBuilder()
-              .withConfig(
-                  new ConfigBuilder()
-                      .withConnectionTimeout(PATIENCE_MILLIS)
-                      .withRequestTimeout(PATIENCE_MILLIS)
-                      // The next pass is the retry.
-                      .withRequestRetryBackoffLimit(0)
-                      .build())
-              .build();
+      client = Credentials.connect(PATIENCE_MILLIS);
     }
     return client;
   }

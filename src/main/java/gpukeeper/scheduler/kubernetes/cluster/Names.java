@@ -4,6 +4,16 @@ package gpukeeper.scheduler.kubernetes.cluster;
 public final class Names {
   public static final String PREFIX = "gpukeeper/";
   public static final String CONDITION = "GpuHealthy";
+
+  /** On each node where enforce has run. Its value is enforce's namespace. */
+  public static final String NODE_LABEL = PREFIX + "enforce";
+
+  /** On a node: what its Events have told. */
+  public static final String EVENTS_ANNOTATION = PREFIX + "events";
+
+  /** On a claim on the brake: when it lapses, in seconds since 1970. */
+  public static final String CLAIM_LABEL = PREFIX + "until";
+
   public static final String TAINT = PREFIX + "gpu-fault";
 
   /** The label of every placeholder pod and DeviceTaintRule. Its value stands for the node. */

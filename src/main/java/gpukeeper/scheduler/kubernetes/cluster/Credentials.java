@@ -1,0 +1,78 @@
+package gpukeeper.scheduler.kubernetes.cluster;
+
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.util.Text;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.ConfigBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import java.io.File;
+import java.util.List;
+import java.util.Objects;
+
+/** A kubeconfig where kubectl would find it, or else the pod's token. */
+final class Credentials {
+  private static final String TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+
+  private Credentials() {}
+
+  static boolean exist() {
+    return !kubeconfigs().isEmpty() || hasToken();
+  }
+
+  /** The library would otherwise make up an address, and call it without a name. */
+  static KubernetesClient connect(int patienceMillis) {
+    if (!exist()) {
+      throw new EnforceException(
+          "There are no credentials for Kubernetes: no kubeconfig, and no pod's token.",
+          "Name a kubeconfig in KUBECONFIG, or run this in the chart's enforce pod.");
+    }
+    List<File> files = kubeconfigs();
+    String source = files.isEmpty() ? "the pod's token" : "the kubeconfig " + files.get(0);
+    try {
+      for (File file : files) {
+        if (!file.canRead()) {
+          throw new IllegalStateException("this user may not read " + file);
+        }
+      }
+      Config config =
+          new ConfigBuilder()
+              .withConnectionTimeout(patienceMillis)
+              .withRequestTimeout(patienceMillis)
+              // The next pass is the retry.
+              .withRequestRetryBackoffLimit(0)
+              // Under HTTP/2 a timeout would leave a dead connection in use.
+              .withHttp2Disable(true)
+              .withUserAgent("gpukeeper")
+              .build();
+      if (!files.isEmpty() && config.getFileWithCluster() == null) {
+        throw new IllegalStateException("it has no current context with a cluster");
+      }
+      return new KubernetesClientBuilder().withConfig(config).build();
+    } catch (RuntimeException e) {
+      throw new EnforceException(
+          "Cannot use %s (%s).".formatted(source, firstLine(e)), "Check it with `kubectl version`.");
+    }
+  }
+
+  private static List<File> kubeconfigs() {
+    return Config.getKubeconfigFilenames().stream()
+        .map(File::new)
+        .filter(file -> file.isFile() && file.length() > 0)
+        .toList();
+  }
+
+  private static boolean hasToken() {
+    String moved = System.getenv("KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN");
+    return System.getenv("KUBERNETES_SERVICE_HOST") != null
+        && System.getenv("KUBERNETES_SERVICE_PORT") != null
+        && new File(Objects.requireNonNullElse(moved, TOKEN)).canRead();
+  }
+
+  /** A parser's further lines quote the file, which has secrets. */
+  private static String firstLine(Throwable e) {
+    return e.getCause() != null
+        ? firstLine(e.getCause())
+        : Text.oneLine(String.valueOf(e.getMessage()).lines().findFirst().orElse(""), 200);
+  }
+}

@@ -1,0 +1,2 @@
+/** The brake under Kubernetes. */
+package gpukeeper.scheduler.kubernetes.fleet;
