@@ -19,6 +19,7 @@ import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.maintenance.MaintenanceSettings;
+import gpukeeper.scheduler.kubernetes.PodJobs;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
@@ -43,6 +44,9 @@ final class DoctorCommand extends Subcommand {
   /** The latest ones of a cluster or an array, as many as fit the heap with ease. */
   private static final int MOST_RUNS = 5000;
 
+  /** It has no programs to be found by, so its name is enough. */
+  private static final String KUBERNETES = PodJobs.SCHEDULER;
+
   private record Answer(boolean sound, List<String> brokenLinks, List<DoctorReport.Step> steps) {}
 
   @Parameters(
@@ -63,7 +67,7 @@ final class DoctorCommand extends Subcommand {
   @Option(
       names = "--scheduler",
       paramLabel = "NAME",
-      description = "Check only this scheduler. Default: those whose programs are on PATH.")
+      description = "Check only this scheduler. Default: those that are found on this node.")
   @Nullable String scheduler;
 
   @Option(names = "--json", description = "Print JSON.")
@@ -91,7 +95,7 @@ final class DoctorCommand extends Subcommand {
     DoctorReport report = new DoctorReport();
     DoctorContext context = examineNode(installation, id, doctors.values(), report);
     for (var doctor : doctors.entrySet()) {
-      if (doctor.getValue().installed()) {
+      if (doctor.getValue().installed() || doctor.getKey().equals(KUBERNETES)) {
         doctor.getValue().examine(context, report);
       } else {
         report.broken(
@@ -137,10 +141,14 @@ final class DoctorCommand extends Subcommand {
     if (scheduler != null && !doctors.containsKey(scheduler)) {
       throw new Failure(Failure.USAGE, "--scheduler takes one of " + doctors.keySet() + ".");
     }
+    boolean podsFenced = installation.settings.get(Schedulers.ENFORCED).equals(KUBERNETES);
     doctors
         .entrySet()
         .removeIf(
-            it -> scheduler == null ? !it.getValue().installed() : !it.getKey().equals(scheduler));
+            it ->
+                scheduler == null
+                    ? !it.getValue().installed() && !(podsFenced && it.getKey().equals(KUBERNETES))
+                    : !it.getKey().equals(scheduler));
     return doctors;
   }
 

@@ -9,6 +9,11 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.brake.Fleet;
 import gpukeeper.enforce.brake.Fleet.Claim;
 import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.kubernetes.KubernetesSettings;
+import gpukeeper.scheduler.kubernetes.PodJobs;
+import gpukeeper.scheduler.kubernetes.cluster.Cluster;
+import gpukeeper.scheduler.kubernetes.fleet.KubernetesFleet;
+import java.util.HashMap;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
@@ -28,8 +33,8 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "fleet",
     description =
-        "On a login node or access point, show the cluster's brake, or pause and resume all"
-            + " resets, reboots and evictions.")
+        "On a login node or access point, or with kubectl's access, show the cluster's brake, or"
+            + " pause and resume all resets, reboots and evictions.")
 final class FleetCommand extends Subcommand {
   private static final int LONGEST_REASON = 200;
   private static final int MOST_NAMED = 20;
@@ -48,6 +53,12 @@ final class FleetCommand extends Subcommand {
 
   @Option(names = "--reason", paramLabel = "TEXT", description = "Why it is paused.")
   @Nullable String reason;
+
+  @Option(
+      names = {"-n", "--namespace"},
+      paramLabel = "NAME",
+      description = "For Kubernetes: enforce's namespace. Default: the one that the nodes name.")
+  @Nullable String namespace;
 
   @Option(names = "--json", description = "Print JSON.")
   boolean json;
@@ -68,10 +79,32 @@ final class FleetCommand extends Subcommand {
   /** It needs no setting, so a node's configuration that is closed or wrong does not stop it. */
   @Override
   public Integer call() {
+    try {
+      return run(installation(Map.of()), Main.OUT);
+    } catch (EnforceException e) {
+      throw new Failure(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private Installation installation(Map<Setting<?>, String> more) {
+    Map<Setting<?>, String> given = new HashMap<>(more);
     // The folder is never opened, but a mistake must not leave it unknown.
-    Map<Setting<?>, String> folder = Map.of(Setting.RUN_DIR, "/run/gpukeeper");
-    Settings settings = Settings.despiteMistakes(Schedulers.SETTINGS, config, folder, Map.of());
-    return run(new Installation(settings), Main.OUT);
+    given.put(Setting.RUN_DIR, "/run/gpukeeper");
+    return new Installation(Settings.despiteMistakes(Schedulers.SETTINGS, config, given, Map.of()));
+  }
+
+  /** It says which cluster it is about, since kubectl's context is easy to forget. */
+  private Installation inNamespace(PrintWriter out) {
+    Setting<String> setting = KubernetesSettings.NAMESPACE;
+    Cluster cluster = new Cluster(installation(Map.of(setting, setting.standard())).settings);
+    String chosen =
+        namespace == null
+            ? KubernetesFleet.namespaceInUse(cluster)
+            : parsedFlag("--namespace", namespace, setting.parser());
+    if (!json) {
+      Table.printLine(out, "", "Cluster: " + cluster.server() + ", namespace " + chosen);
+    }
+    return installation(Map.of(setting, chosen));
   }
 
   @Override
@@ -79,17 +112,17 @@ final class FleetCommand extends Subcommand {
     if (reason != null && change != Change.PAUSE) {
       throw new ConfigException("--reason goes with `fleet pause`.");
     }
-    String name = scheduler.find("").getKey();
+    boolean kubernetes = scheduler.isKubernetes(namespace != null);
+    String name = kubernetes ? PodJobs.SCHEDULER : scheduler.find(" For Kubernetes, add --scheduler kubernetes.").getKey();
+    if (namespace != null && !kubernetes) {
+      throw new ConfigException("--namespace is only for Kubernetes.");
+    }
+    Installation here = kubernetes ? inNamespace(out) : installation;
     Fleet fleet =
         Schedulers.named(name)
-            .flatMap(it -> it.fleet(installation, new Actions(false, step -> {})))
+            .flatMap(it -> it.fleet(here, new Actions(false, step -> {})))
             .orElseThrow(() -> new Failure("There is no brake under " + name + "."));
-    Fleet.View view;
-    try {
-      view = change == null ? fleet.look() : make(fleet, change == Change.PAUSE);
-    } catch (EnforceException e) {
-      throw new Failure(String.valueOf(e.getMessage()));
-    }
+    Fleet.View view = change == null ? fleet.look() : make(fleet, change == Change.PAUSE);
     BrakeState brake =
         new BrakeState(
             view.pause() != null,

@@ -3,6 +3,8 @@ package gpukeeper.cli;
 import gpukeeper.config.ConfigException;
 import gpukeeper.daemon.Schedulers;
 import gpukeeper.usage.JobHistory;
+import gpukeeper.scheduler.kubernetes.PodJobs;
+import java.util.stream.Stream;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Program;
 import gpukeeper.util.Text;
@@ -14,14 +16,34 @@ import picocli.CommandLine.Option;
 
 /** The scheduler of a login node or access point, found by its programs. */
 final class SchedulerHere {
+  private static final String NO_HISTORY =
+      "Kubernetes keeps no history of its pods. Grafana's Jobs dashboard has the cluster's, and"
+          + " `gpukeeper jobs` in the daemon's pod has that node's.";
+
   @Option(
       names = "--scheduler",
       paramLabel = "NAME",
-      description = "htcondor or slurm, where the programs of both are installed.")
+      description = "htcondor or slurm, where the programs of both are installed, or kubernetes.")
   @Nullable String flag;
+
+  /** A login node may have kubectl too, so that counts only where no batch system is. */
+  boolean isKubernetes(boolean implied) {
+    if (flag != null) {
+      return flag.toLowerCase(Locale.ROOT).equals(PodJobs.SCHEDULER);
+    }
+    return implied
+        || (Schedulers.histories().values().stream()
+                .noneMatch(history -> Program.onPath(history.program()).isPresent())
+            && (Stream.of("kubectl", "oc").anyMatch(name -> Program.onPath(name).isPresent())
+                || Stream.of("KUBECONFIG", "KUBERNETES_SERVICE_HOST")
+                    .anyMatch(System.getenv()::containsKey)));
+  }
 
   /** Its name and its history. {@code ifNone} ends the message when there is none. */
   Map.Entry<String, JobHistory> find(String ifNone) {
+    if (flag != null && isKubernetes(false)) {
+      throw new Failure(NO_HISTORY);
+    }
     Map<String, JobHistory> all = Schedulers.histories();
     String names = Text.either(List.copyOf(all.keySet()));
     List<Map.Entry<String, JobHistory>> asked =
@@ -29,7 +51,7 @@ final class SchedulerHere {
             .filter(one -> flag == null || one.getKey().equals(flag.toLowerCase(Locale.ROOT)))
             .toList();
     if (asked.isEmpty()) {
-      throw new ConfigException("Bad value for --scheduler. Write " + names + ".");
+      throw new ConfigException("Bad value for --scheduler. Write " + names + ", or for `fleet` kubernetes.");
     }
     List<Map.Entry<String, JobHistory>> here =
         asked.stream().filter(one -> Program.onPath(one.getValue().program()).isPresent()).toList();
@@ -37,7 +59,7 @@ final class SchedulerHere {
       String programs = Text.either(asked.stream().map(one -> one.getValue().program()).toList());
       throw new Failure(
           "There is no %s on PATH. Run this on a login node or access point.%s"
-              .formatted(programs, ifNone));
+              .formatted(programs, isKubernetes(false) ? " " + NO_HISTORY : ifNone));
     }
     if (here.size() > 1) {
       throw new ConfigException(

@@ -1,6 +1,11 @@
 package gpukeeper.scheduler.kubernetes;
 
 import gpukeeper.config.Setting;
+import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.brake.Fleet;
+import gpukeeper.scheduler.kubernetes.doctor.KubernetesDoctor;
+import gpukeeper.scheduler.kubernetes.fleet.KubernetesFleet;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
@@ -29,6 +34,21 @@ public final class Kubernetes implements Scheduler {
   @Override
   public List<Setting<?>> settings() {
     return KubernetesSettings.ALL;
+  }
+
+  @Override
+  public Optional<Setup> setup() {
+    return Optional.of(new KubernetesSetup());
+  }
+
+  @Override
+  public Optional<Fleet> fleet(Installation installation, Actions actions) {
+    return Optional.of(new KubernetesFleet(installation.settings, actions));
+  }
+
+  @Override
+  public Optional<SchedulerDoctor> doctor(Installation installation) {
+    return Optional.of(new KubernetesDoctor(installation));
   }
 
   @Override

@@ -12,7 +12,7 @@ import java.util.Locale;
 /** The settings under {@code kubernetes}. */
 public final class KubernetesSettings {
   /** Off, because a batch job that runs inside a pod would have to share its GPU with that pod. */
-  static final Setting<Boolean> ACCOUNTING =
+  public static final Setting<Boolean> ACCOUNTING =
       new Setting<>(
           "kubernetes.accounting",
           "",
@@ -20,7 +20,7 @@ public final class KubernetesSettings {
           Values::bool,
           "Account for each pod that holds a GPU as for a job.");
 
-  static final Setting<Path> POD_RESOURCES_SOCKET =
+  public static final Setting<Path> POD_RESOURCES_SOCKET =
       new Setting<>(
           "kubernetes.pod-resources-socket",
           "PATH",

@@ -43,14 +43,9 @@ public final class KubernetesFleet implements Fleet {
   private final Cluster cluster;
   private final Actions actions;
 
-  private KubernetesFleet(Settings settings, Actions actions) {
+  public KubernetesFleet(Settings settings, Actions actions) {
     cluster = new Cluster(settings);
     this.actions = actions;
-  }
-
-  /** With the interface as its type, a caller's verification does not load the client library. */
-  public static Fleet of(Settings settings, Actions actions) {
-    return new KubernetesFleet(settings, actions);
   }
 
   /** Where enforce runs, by the nodes' label. A pause anywhere else would stop nothing. */

@@ -1,0 +1,132 @@
+package gpukeeper.scheduler.kubernetes.doctor;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.EnforceSettings;
+import gpukeeper.enforce.GpuVerdict;
+import gpukeeper.enforce.LedgerJournal;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.Orders;
+import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.kubernetes.cluster.Cluster;
+import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.scheduler.kubernetes.fence.KubernetesFence;
+import gpukeeper.scheduler.kubernetes.signal.Condition;
+import gpukeeper.util.Text;
+import io.fabric8.kubernetes.api.model.Node;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** What takes credentials: the API server, enforce's rights, and whether its work is done. */
+final class ClusterChecks {
+  private static final int MOST_NAMED = 4;
+
+  private final Installation installation;
+  private final Cluster cluster;
+  private final Links links;
+
+  ClusterChecks(Installation installation, Links links) {
+    this.installation = installation;
+    this.links = links;
+    cluster = new Cluster(installation.settings);
+  }
+
+  void examine(Optional<NodeVerdicts> verdicts) {
+    Node node;
+    try {
+      node = cluster.node();
+    } catch (EnforceException e) {
+      links.fault("api", e.problem, e.remedy);
+      return;
+    }
+    links.report().ok("api", cluster.server() + " answers, and knows " + cluster.nodeName + ".");
+    if (!links.needed()) {
+      return;
+    }
+    check("rights", this::examineRights);
+    check("operator", () -> OperatorChecks.examine(node, cluster.pods(), links.report()));
+    verdicts.ifPresent(
+        known -> {
+          examineCondition(node, known);
+          if (!links.report().isBroken("rights")) {
+            check("fence", () -> examineFence(known));
+          }
+        });
+    if (!EnforceSettings.evicts(installation.settings)) {
+      links.report().note("evict", "A pod on a failed GPU stays there.", "Set enforce.evict.");
+    }
+  }
+
+  private void check(String link, Runnable check) {
+    try {
+      check.run();
+    } catch (EnforceException e) {
+      links.fault(link, e.problem, e.remedy);
+    }
+  }
+
+  private void examineRights() {
+    List<String> missing = Rights.missing(cluster, installation.settings);
+    if (missing.isEmpty()) {
+      links.report().ok("rights", "These credentials have all that enforce needs.");
+    } else {
+      links.fault(
+          "rights",
+          "These credentials may not: " + String.join(", ", missing) + ".",
+          "Bind them to the chart's ClusterRole and Role for enforce. `helm upgrade` restores both.");
+    }
+  }
+
+  private void examineCondition(Node node, NodeVerdicts verdicts) {
+    Condition wanted = Condition.of(verdicts, GpuVerdict::title);
+    String shown = Condition.on(node).map(ClusterChecks::words).orElse("absent");
+    if (shown.equals(words(wanted))) {
+      links.report().ok("condition", Names.CONDITION + " is " + shown + ".");
+    } else {
+      links.fault(
+          "condition",
+          "%s is %s, and should be %s.".formatted(Names.CONDITION, shown, words(wanted)),
+          askAgain());
+    }
+  }
+
+  private static String words(Condition condition) {
+    return Text.oneLine(condition.status() + " (" + condition.reason() + ")", 100);
+  }
+
+  private void examineFence(NodeVerdicts verdicts) {
+    List<String> changes = new ArrayList<>();
+    Actions dryRun =
+        new Actions(
+            true,
+            step -> {
+              if (step.kind() != Actions.Kind.NOTE) {
+                changes.add(Text.oneLine(step.text(), 200));
+              }
+            });
+    new KubernetesFence(installation)
+        .enforce(
+            verdicts,
+            new Orders(false, "", () -> Optional.of("doctor only looks")),
+            dryRun,
+            new LedgerJournal(installation, verdicts, true));
+    if (changes.isEmpty()) {
+      links.report().ok("fence", "The cluster agrees with the verdicts.");
+      return;
+    }
+    int more = changes.size() - MOST_NAMED;
+    links.fault(
+        "fence",
+        "Enforce has yet to "
+            + String.join("; ", changes.subList(0, Math.min(MOST_NAMED, changes.size())))
+            + (more > 0 ? "; and " + more + " more." : "."),
+        askAgain());
+  }
+
+  private static String askAgain() {
+    return KubernetesDoctor.inPod()
+        ? "If it is still so in a minute, see the log of this node's enforce pod."
+        : "Run `gpukeeper enforce --scheduler kubernetes`.";
+  }
+}

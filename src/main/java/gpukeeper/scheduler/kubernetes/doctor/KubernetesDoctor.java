@@ -1,0 +1,76 @@
+package gpukeeper.scheduler.kubernetes.doctor;
+
+import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
+import gpukeeper.doctor.DoctorContext;
+import gpukeeper.doctor.DoctorReport;
+import gpukeeper.doctor.SchedulerDoctor;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.kubernetes.KubernetesSettings;
+import gpukeeper.scheduler.kubernetes.PodJobs;
+import gpukeeper.scheduler.kubernetes.cluster.Cluster;
+import java.nio.file.Files;
+import java.util.Optional;
+
+/** Kubernetes's part of the chain: the kubelet and its devices, then the API server and the fence. */
+public final class KubernetesDoctor implements SchedulerDoctor {
+  private final Installation installation;
+  private final Settings settings;
+
+  public KubernetesDoctor(Installation installation) {
+    this.installation = installation;
+    settings = installation.settings;
+  }
+
+  /** To be in a pod is not enough: HTCondor's and Slurm's nodes run in pods too. */
+  @Override
+  public boolean installed() {
+    return isConfigured()
+        || (!installation.demoWanted()
+            && Files.isDirectory(settings.get(Setting.SYS_ROOT).resolve("var/lib/kubelet")));
+  }
+
+  private boolean isConfigured() {
+    return settings.get(KubernetesSettings.ACCOUNTING)
+        || settings.given(KubernetesSettings.POD_RESOURCES_SOCKET).isPresent()
+        || settings.given(KubernetesSettings.OWNER).isPresent();
+  }
+
+  public static boolean inPod() {
+    return System.getenv("KUBERNETES_SERVICE_HOST") != null;
+  }
+
+  @Override
+  public void examine(DoctorContext context, DoctorReport report) {
+    boolean enforced =
+        context.enforced().equals(PodJobs.SCHEDULER)
+            || settings.given(KubernetesSettings.OWNER).isPresent();
+    Optional<NodeVerdicts> verdicts = Optional.empty();
+    try {
+      verdicts = Optional.of(context.node()).filter(it -> it.ready()).map(NodeVerdicts::of);
+    } catch (EnforceException e) {
+      report.broken("daemon", e.problem, e.remedy);
+    }
+    boolean needed = enforced || settings.given(KubernetesSettings.POD_RESOURCES_SOCKET).isPresent();
+    new KubeletChecks(settings, new Links(report, needed)).examine(context.node(), verdicts);
+    if (enforced || Cluster.hasCredentials()) {
+      new ClusterChecks(installation, new Links(report, enforced)).examine(verdicts);
+    }
+    if (enforced) {
+      return;
+    }
+    if (inPod()) {
+      report.note(
+          "enforce",
+          "This pod only watches. Without enforce's pod, no failed GPU is kept from new pods.",
+          "With the chart's enforce.enabled, run doctor in this node's enforce pod too.");
+    } else {
+      report.note(
+          "enforce",
+          "enforce.scheduler is not kubernetes, so this installation keeps no pod off a failed GPU.",
+          "See `gpukeeper setup kubernetes`.");
+    }
+  }
+}

@@ -1,0 +1,57 @@
+package gpukeeper.scheduler.kubernetes.doctor;
+
+import gpukeeper.doctor.DoctorReport;
+import gpukeeper.scheduler.kubernetes.cluster.Names;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Toleration;
+import java.util.List;
+import java.util.Objects;
+
+/** How NVIDIA's own pods on this node and gpukeeper get along. */
+final class OperatorChecks {
+  private static final String LINK = "operator";
+  private static final String DEPLOY = "nvidia.com/gpu.deploy.";
+
+  private OperatorChecks() {}
+
+  static void examine(Node node, List<Pod> pods, DoctorReport report) {
+    if (node.getMetadata().getLabels().entrySet().stream()
+        .anyMatch(it -> it.getKey().startsWith(DEPLOY) && it.getValue().contains("paused-for-"))) {
+      report.note(LINK, "The GPU Operator is at work here, so the daemon is away on purpose.", null);
+    }
+    List<String> keptOff =
+        pods.stream()
+            .filter(pod -> pod.getSpec().getTolerations().stream().noneMatch(OperatorChecks::fits))
+            .flatMap(
+                pod ->
+                    pod.getMetadata().getOwnerReferences().stream()
+                        .filter(owner -> owner.getKind().equals("DaemonSet") && isNvidias(pod))
+                        .map(owner -> pod.getMetadata().getNamespace() + "/" + owner.getName()))
+            .distinct()
+            .sorted()
+            .toList();
+    if (!keptOff.isEmpty()) {
+      report.note(
+          LINK,
+          "These DaemonSets cannot start a pod while the node has our taint: "
+              + String.join(", ", keptOff)
+              + ".",
+          "Add {key: %s, operator: Exists} to their tolerations. The Operator's value is daemonsets.tolerations."
+              .formatted(Names.TAINT));
+    }
+  }
+
+  private static boolean isNvidias(Pod pod) {
+    return pod.getMetadata().getName().contains("nvidia")
+        || pod.getSpec().getNodeSelector().keySet().stream().anyMatch(it -> it.startsWith(DEPLOY));
+  }
+
+  private static boolean fits(Toleration toleration) {
+    String key = Objects.toString(toleration.getKey(), "");
+    return List.of("", "NoSchedule").contains(Objects.toString(toleration.getEffect(), ""))
+        && ("Exists".equals(toleration.getOperator())
+            ? key.isEmpty() || key.equals(Names.TAINT)
+            : key.equals(Names.TAINT) && Objects.toString(toleration.getValue(), "").isEmpty());
+  }
+}

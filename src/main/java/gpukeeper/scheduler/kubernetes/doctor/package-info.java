@@ -1,0 +1,2 @@
+/** Kubernetes's links in {@code doctor}. */
+package gpukeeper.scheduler.kubernetes.doctor;
