@@ -13,7 +13,6 @@ import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.PodJobs;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.fleet.KubernetesFleet;
-import java.util.HashMap;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
@@ -21,6 +20,7 @@ import gpukeeper.util.Text;
 import gpukeeper.util.Threads;
 import java.io.PrintWriter;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -113,7 +113,10 @@ final class FleetCommand extends Subcommand {
       throw new ConfigException("--reason goes with `fleet pause`.");
     }
     boolean kubernetes = scheduler.isKubernetes(namespace != null);
-    String name = kubernetes ? PodJobs.SCHEDULER : scheduler.find(" For Kubernetes, add --scheduler kubernetes.").getKey();
+    String name =
+        kubernetes
+            ? PodJobs.SCHEDULER
+            : scheduler.find(" For Kubernetes, add --scheduler kubernetes.").getKey();
     if (namespace != null && !kubernetes) {
       throw new ConfigException("--namespace is only for Kubernetes.");
     }

@@ -2,15 +2,15 @@ package gpukeeper.cli;
 
 import gpukeeper.config.ConfigException;
 import gpukeeper.daemon.Schedulers;
-import gpukeeper.usage.JobHistory;
 import gpukeeper.scheduler.kubernetes.PodJobs;
-import java.util.stream.Stream;
+import gpukeeper.usage.JobHistory;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Program;
 import gpukeeper.util.Text;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -51,7 +51,8 @@ final class SchedulerHere {
             .filter(one -> flag == null || one.getKey().equals(flag.toLowerCase(Locale.ROOT)))
             .toList();
     if (asked.isEmpty()) {
-      throw new ConfigException("Bad value for --scheduler. Write " + names + ", or for `fleet` kubernetes.");
+      throw new ConfigException(
+          "Bad value for --scheduler. Write " + names + ", or for `fleet` kubernetes.");
     }
     List<Map.Entry<String, JobHistory>> here =
         asked.stream().filter(one -> Program.onPath(one.getValue().program()).isPresent()).toList();

@@ -4,7 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import gpukeeper.config.Settings;
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.util.Json;
+import gpukeeper.util.Text;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.internal.OperationSupport;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
@@ -15,21 +22,12 @@ import java.net.ConnectException;
 import java.net.URLEncoder;
 import java.net.http.HttpTimeoutException;
 import java.nio.channels.UnresolvedAddressException;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
-import javax.net.ssl.SSLException;
-import gpukeeper.enforce.EnforceException;
-import gpukeeper.scheduler.kubernetes.KubernetesSettings;
-import gpukeeper.util.Text;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.client.ConfigBuilder;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.util.List;
 import java.util.function.Function;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** The API server as one node sees it, through the pod's token or a kubeconfig. */
@@ -143,7 +141,8 @@ public final class Cluster {
                 Text.oneLine(said == null ? "no reason" : said, LONGEST_COMPLAINT)),
         switch (e.getCode()) {
           case 401 -> "Renew the token or the kubeconfig.";
-          case 403 -> "Grant that right. On a node, `gpukeeper doctor` lists those that enforce lacks.";
+          case 403 ->
+              "Grant that right. On a node, `gpukeeper doctor` lists those that enforce lacks.";
           case 409, 429, 503, 504 -> "Try again.";
           default -> "See `gpukeeper doctor`.";
         });

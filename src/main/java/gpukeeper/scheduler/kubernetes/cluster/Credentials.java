@@ -51,7 +51,8 @@ final class Credentials {
       return new KubernetesClientBuilder().withConfig(config).build();
     } catch (RuntimeException e) {
       throw new EnforceException(
-          "Cannot use %s (%s).".formatted(source, firstLine(e)), "Check it with `kubectl version`.");
+          "Cannot use %s (%s).".formatted(source, firstLine(e)),
+          "Check it with `kubectl version`.");
     }
   }
 

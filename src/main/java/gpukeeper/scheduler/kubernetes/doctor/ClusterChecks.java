@@ -74,7 +74,8 @@ final class ClusterChecks {
       links.fault(
           "rights",
           "These credentials may not: " + String.join(", ", missing) + ".",
-          "Bind them to the chart's ClusterRole and Role for enforce. `helm upgrade` restores both.");
+          "Bind them to the chart's ClusterRole and Role for enforce. `helm upgrade` restores"
+              + " both.");
     }
   }
 

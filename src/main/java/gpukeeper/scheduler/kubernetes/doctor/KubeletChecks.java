@@ -52,7 +52,10 @@ record KubeletChecks(Settings settings, Links links) {
             "It answers. Devices from device plugins: %d. Pods with a GPU: %d."
                 .formatted(
                     offered.size(),
-                    given.stream().map(it -> List.of(it.namespace(), it.pod())).distinct().count()));
+                    given.stream()
+                        .map(it -> List.of(it.namespace(), it.pod()))
+                        .distinct()
+                        .count()));
     List<Device> devices =
         Stream.concat(offered.stream(), given.stream().map(Allocation::device)).distinct().toList();
     verdicts.filter(it -> !it.gpus().isEmpty()).ifPresent(it -> examineDevices(devices, it));

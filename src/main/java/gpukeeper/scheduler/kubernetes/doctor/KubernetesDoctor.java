@@ -14,7 +14,9 @@ import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import java.nio.file.Files;
 import java.util.Optional;
 
-/** Kubernetes's part of the chain: the kubelet and its devices, then the API server and the fence. */
+/**
+ * Kubernetes's part of the chain: the kubelet and its devices, then the API server and the fence.
+ */
 public final class KubernetesDoctor implements SchedulerDoctor {
   private final Installation installation;
   private final Settings settings;
@@ -53,7 +55,8 @@ public final class KubernetesDoctor implements SchedulerDoctor {
     } catch (EnforceException e) {
       report.broken("daemon", e.problem, e.remedy);
     }
-    boolean needed = enforced || settings.given(KubernetesSettings.POD_RESOURCES_SOCKET).isPresent();
+    boolean needed =
+        enforced || settings.given(KubernetesSettings.POD_RESOURCES_SOCKET).isPresent();
     new KubeletChecks(settings, new Links(report, needed)).examine(context.node(), verdicts);
     if (enforced || Cluster.hasCredentials()) {
       new ClusterChecks(installation, new Links(report, enforced)).examine(verdicts);
@@ -69,7 +72,8 @@ public final class KubernetesDoctor implements SchedulerDoctor {
     } else {
       report.note(
           "enforce",
-          "enforce.scheduler is not kubernetes, so this installation keeps no pod off a failed GPU.",
+          "enforce.scheduler is not kubernetes, so this installation keeps no pod off a failed"
+              + " GPU.",
           "See `gpukeeper setup kubernetes`.");
     }
   }

@@ -18,7 +18,8 @@ final class OperatorChecks {
   static void examine(Node node, List<Pod> pods, DoctorReport report) {
     if (node.getMetadata().getLabels().entrySet().stream()
         .anyMatch(it -> it.getKey().startsWith(DEPLOY) && it.getValue().contains("paused-for-"))) {
-      report.note(LINK, "The GPU Operator is at work here, so the daemon is away on purpose.", null);
+      report.note(
+          LINK, "The GPU Operator is at work here, so the daemon is away on purpose.", null);
     }
     List<String> keptOff =
         pods.stream()

@@ -14,7 +14,8 @@ final class Rights {
   private static final String DRA = "resource.k8s.io";
 
   /** An empty namespace is all of them, and an empty name any. */
-  private record Right(String verbs, String group, String resource, String namespace, String name) {}
+  private record Right(
+      String verbs, String group, String resource, String namespace, String name) {}
 
   private Rights() {}
 
@@ -44,7 +45,8 @@ final class Rights {
                 new Right("create delete", "", "pods", own, ""),
                 new Right("create", "", "events", "", ""),
                 new Right("list", "apps", "daemonsets", "", ""),
-                new Right("get list create update delete", "coordination.k8s.io", "leases", own, ""),
+                new Right(
+                    "get list create update delete", "coordination.k8s.io", "leases", own, ""),
                 new Right("list", DRA, "resourceslices", "", ""),
                 new Right("list create delete", DRA, "devicetaintrules", "", ""),
                 new Right("create", DRA, "resourceclaims", own, "")));
@@ -52,7 +54,8 @@ final class Rights {
         .given(KubernetesSettings.OWNER)
         .ifPresent(
             name ->
-                rights.add(new Right("get", "rbac.authorization.k8s.io", "clusterroles", "", name)));
+                rights.add(
+                    new Right("get", "rbac.authorization.k8s.io", "clusterroles", "", name)));
     if (EnforceSettings.evicts(settings)) {
       rights.add(new Right("create", "", "pods/eviction", "", ""));
     }
@@ -75,7 +78,9 @@ final class Rights {
             .endSpec()
             .build();
     return cluster
-        .ask("ask for our rights", api -> api.authorization().v1().selfSubjectAccessReview().create(review))
+        .ask(
+            "ask for our rights",
+            api -> api.authorization().v1().selfSubjectAccessReview().create(review))
         .getStatus()
         .getAllowed();
   }

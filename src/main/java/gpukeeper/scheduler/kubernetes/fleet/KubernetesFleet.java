@@ -57,7 +57,8 @@ public final class KubernetesFleet implements Fleet {
                     new EnforceException(
                         "Enforce has run on no node of the cluster at " + cluster.server() + ".",
                         "Check kubectl's context. To pause it beforehand, add --namespace."));
-    Optional<String> second = namespaceOfOne(cluster, "%1$s,%1$s!=%2$s".formatted(Names.NODE_LABEL, first));
+    Optional<String> second =
+        namespaceOfOne(cluster, "%1$s,%1$s!=%2$s".formatted(Names.NODE_LABEL, first));
     if (second.isPresent()) {
       throw new EnforceException(
           "Enforce has a brake in each of several namespaces, such as %s and %s."
@@ -198,7 +199,8 @@ public final class KubernetesFleet implements Fleet {
           what,
           () ->
               cluster.ask(
-                  what, api -> api.leases().inNamespace(cluster.namespace).withName(name).delete()));
+                  what,
+                  api -> api.leases().inNamespace(cluster.namespace).withName(name).delete()));
     }
   }
 

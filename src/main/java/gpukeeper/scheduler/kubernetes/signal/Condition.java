@@ -48,7 +48,8 @@ public record Condition(String status, String reason, String message) {
     Predicate<GpuVerdict> unknown = gpu -> gpu.health() == Health.UNKNOWN;
     if (!verdicts.allKnown() || gpus.stream().anyMatch(unknown)) {
       // The causes' own words may count seconds.
-      String cards = gpus.stream().filter(unknown).map(GpuVerdict::title).collect(Collectors.joining(", "));
+      String cards =
+          gpus.stream().filter(unknown).map(GpuVerdict::title).collect(Collectors.joining(", "));
       return new Condition(
           UNKNOWN,
           "NotKnown",
@@ -66,7 +67,12 @@ public record Condition(String status, String reason, String message) {
 
   public static Optional<Condition> on(Node node) {
     return stored(node)
-        .map(it -> new Condition(it.getStatus(), String.valueOf(it.getReason()), String.valueOf(it.getMessage())));
+        .map(
+            it ->
+                new Condition(
+                    it.getStatus(),
+                    String.valueOf(it.getReason()),
+                    String.valueOf(it.getMessage())));
   }
 
   static Optional<NodeCondition> stored(Node node) {

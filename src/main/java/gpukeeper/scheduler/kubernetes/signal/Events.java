@@ -23,7 +23,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 
-/** Sends each Event once. A pass that is killed before it has noted one sends the same name again. */
+/**
+ * Sends each Event once. A pass that is killed before it has noted one sends the same name again.
+ */
 final class Events {
   private static final String COMPONENT = "gpukeeper";
 

@@ -2,7 +2,6 @@ package gpukeeper.scheduler.kubernetes.signal;
 
 import gpukeeper.config.Settings;
 import gpukeeper.enforce.Actions;
-import gpukeeper.enforce.Cause;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.GpuVerdict;
@@ -62,7 +61,10 @@ public record Signals(Cluster cluster, Settings settings, Actions actions, Journ
     Node node = cluster.node();
     boolean stays =
         Condition.on(node)
-            .filter(it -> it.status().equals(Condition.FALSE) || it.reason().equals(Condition.NO_VERDICTS))
+            .filter(
+                it ->
+                    it.status().equals(Condition.FALSE)
+                        || it.reason().equals(Condition.NO_VERDICTS))
             .isPresent();
     Condition unknown = new Condition(Condition.UNKNOWN, Condition.NO_VERDICTS, why);
     each(stays ? List.of(() -> join(node)) : List.of(() -> join(node), () -> set(node, unknown)));

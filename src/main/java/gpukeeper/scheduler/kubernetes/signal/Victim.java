@@ -18,7 +18,8 @@ record Victim(Pod pod, List<GpuVerdict> cards) {
       if (verdicts.ruinsJobsOn(gpu)) {
         for (Pod pod : state.holders().getOrDefault(gpu.id(), List.of())) {
           byUid
-              .computeIfAbsent(pod.getMetadata().getUid(), uid -> new Victim(pod, new ArrayList<>()))
+              .computeIfAbsent(
+                  pod.getMetadata().getUid(), uid -> new Victim(pod, new ArrayList<>()))
               .cards()
               .add(gpu);
         }
