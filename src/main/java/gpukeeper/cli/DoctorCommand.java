@@ -20,6 +20,7 @@ import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.maintenance.MaintenanceSettings;
 import gpukeeper.scheduler.kubernetes.PodJobs;
+import gpukeeper.scheduler.kubernetes.doctor.KubernetesDoctor;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
@@ -159,13 +160,23 @@ final class DoctorCommand extends Subcommand {
       DoctorReport report) {
     Report node = OneShotScan.unlessDaemonRuns(installation, installation.demoWanted(), false);
     boolean running = false;
-    NodeDoctor.examineDriver(node, report);
+    boolean chartsPod =
+        KubernetesDoctor.inPod() && doctors.stream().anyMatch(KubernetesDoctor.class::isInstance);
+    // Only the daemon's pod is sure to have the driver.
+    if (!chartsPod || installation.daemonRuns()) {
+      NodeDoctor.examineDriver(node, report);
+    }
     try {
       new DaemonClient(installation.runFolder).report();
       running = true;
       report.ok("daemon", "It runs, and reports to " + installation.runFolder.path() + ".");
     } catch (Failure none) {
-      if (doctors.isEmpty() || doctors.stream().anyMatch(SchedulerDoctor::needsDaemon)) {
+      if (chartsPod) {
+        report.broken(
+            "daemon",
+            "None reports to " + installation.runFolder.path() + ".",
+            "Find this node's gpukeeper pod with `kubectl get pods -A -o wide`, and describe it.");
+      } else if (doctors.isEmpty() || doctors.stream().anyMatch(SchedulerDoctor::needsDaemon)) {
         report.broken(
             "daemon",
             String.valueOf(none.getMessage()),

@@ -3,8 +3,10 @@ package gpukeeper.scheduler.kubernetes;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.Scheduler;
 import java.util.function.Consumer;
+import picocli.CommandLine.Command;
 
 /** What {@code setup kubernetes} prints: values for the chart, which holds the rights too. */
+@Command
 final class KubernetesSetup implements Scheduler.Setup {
   @Override
   public String text(Installation installation, Consumer<String> warn) {

@@ -143,6 +143,7 @@ public final class Cluster {
           case 401 -> "Renew the token or the kubeconfig.";
           case 403 ->
               "Grant that right. On a node, `gpukeeper doctor` lists those that enforce lacks.";
+          case 404 -> "Check kubernetes.namespace and kubernetes.node, and that both exist.";
           case 409, 429, 503, 504 -> "Try again.";
           default -> "See `gpukeeper doctor`.";
         });

@@ -49,9 +49,19 @@ public final class KubernetesDoctor implements SchedulerDoctor {
     boolean enforced =
         context.enforced().equals(PodJobs.SCHEDULER)
             || settings.given(KubernetesSettings.OWNER).isPresent();
+    if (inPod() && (report.isBroken("driver") || report.isBroken("permissions"))) {
+      report.note(
+          "chart",
+          "A pod has only the library and the device files that the chart gives it.",
+          "Set driver.source=host, add the driver's folder to driver.hostPaths, and the device"
+              + " files' group to podSecurityContext.supplementalGroups.");
+    }
     Optional<NodeVerdicts> verdicts = Optional.empty();
     try {
-      verdicts = Optional.of(context.node()).filter(it -> it.ready()).map(NodeVerdicts::of);
+      // Enforce's pod has no driver, so its own look at the node says nothing.
+      if (context.node().ready() && (context.daemonRuns() || !inPod())) {
+        verdicts = Optional.of(NodeVerdicts.of(context.node()));
+      }
     } catch (EnforceException e) {
       report.broken("daemon", e.problem, e.remedy);
     }
