@@ -1,5 +1,14 @@
 package gpukeeper.scheduler.kubernetes.cluster;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import gpukeeper.host.SmallFiles;
+import io.fabric8.kubernetes.api.model.AuthInfo;
+import io.fabric8.kubernetes.api.model.NamedAuthInfo;
+import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.util.Text;
 import io.fabric8.kubernetes.client.Config;
@@ -13,6 +22,8 @@ import java.util.Objects;
 /** A kubeconfig where kubectl would find it, or else the pod's token. */
 final class Credentials {
   private static final String TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+
+  private static final int LONGEST_TOKEN = 64 * 1024;
 
   private Credentials() {}
 
@@ -48,11 +59,38 @@ final class Credentials {
       if (!files.isEmpty() && config.getFileWithCluster() == null) {
         throw new IllegalStateException("it has no current context with a cluster");
       }
+      user(config).ifPresent(user -> complete(config, user));
       return new KubernetesClientBuilder().withConfig(config).build();
     } catch (RuntimeException e) {
       throw new EnforceException(
           "Cannot use %s (%s).".formatted(source, firstLine(e)),
           "Check it with `kubectl version`.");
+    }
+  }
+
+  private static Optional<AuthInfo> user(Config config) {
+    return Optional.ofNullable(config.getFileWithAuthInfo()).stream()
+        .flatMap(file -> KubeConfigUtils.parseConfig(file).getUsers().stream())
+        .filter(it -> it.getName().equals(config.getCurrentContext().getContext().getUser()))
+        .map(NamedAuthInfo::getUser)
+        .findFirst();
+  }
+
+  /** In both cases the library would go on as an anonymous user. */
+  private static void complete(Config config, AuthInfo user) {
+    if (user.getTokenFile() != null) {
+      Path file = config.getFileWithAuthInfo().toPath().resolveSibling(user.getTokenFile());
+      if (!Files.isReadable(file)) {
+        throw new IllegalStateException("its tokenFile " + file + " cannot be read");
+      }
+      config.setOauthTokenProvider(
+          () -> new String(SmallFiles.bytes(file, LONGEST_TOKEN), US_ASCII).strip());
+    } else if (user.getExec() != null
+        && config.getAutoOAuthToken() == null
+        && config.getClientCertData() == null
+        && config.getClientCertFile() == null) {
+      throw new IllegalStateException(
+          "its plugin " + user.getExec().getCommand() + " printed no credential, or more than that");
     }
   }
 
