@@ -11,6 +11,8 @@ import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.Enforcer;
 import gpukeeper.enforce.OnChange;
 import gpukeeper.enforce.driver.DriverFencing;
+import gpukeeper.enforce.watch.SchedulerWatch;
+import gpukeeper.enforce.watch.Watcher;
 import gpukeeper.installation.Installation;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
@@ -50,6 +52,19 @@ final class EnforceCommand extends Subcommand {
       description = "Leave tests and resets to a later run, and so end within seconds.")
   boolean fenceOnly;
 
+  @Option(
+      names = "--watch",
+      description = "Kubernetes: stay, and run a pass whenever the verdicts or the node change.")
+  boolean watch;
+
+  @Option(
+      names = "--clean-up",
+      description = "Kubernetes: remove every fence and mark of gpukeeper's from this node.")
+  boolean cleanUp;
+
+  @Option(names = "--all-nodes", description = "With --clean-up: from the whole cluster.")
+  boolean allNodes;
+
   @Option(names = "--dry-run", description = "Print each change, and make none.")
   boolean dryRun;
 
@@ -80,12 +95,58 @@ final class EnforceCommand extends Subcommand {
 
   @Override
   int run(Installation installation, PrintWriter out) {
-    Settings settings = installation.settings;
     String name =
         scheduler == null
-            ? settings.get(Schedulers.ENFORCED)
+            ? installation.settings.get(Schedulers.ENFORCED)
             : parsedFlag("--scheduler", scheduler, Schedulers.ENFORCED.parser());
     Actions actions = new Actions(dryRun, step -> tell(step, out));
+    if (allNodes && !cleanUp) {
+      throw new ConfigException("--all-nodes is only for --clean-up.");
+    }
+    if (watch) {
+      return watch(name, installation);
+    }
+    return cleanUp ? cleanUp(name, installation, actions, out) : once(name, installation, actions, out);
+  }
+
+  private int watch(String name, Installation installation) {
+    if (json || cleanUp) {
+      throw new ConfigException(
+          "--watch never ends, so it cannot go with " + (json ? "--json." : "--clean-up."));
+    }
+    SchedulerWatch scheduler =
+        Schedulers.named(name)
+            .flatMap(it -> it.watch(installation))
+            .orElseThrow(() -> onlyKubernetes("--watch", "Elsewhere gpukeeper-enforce.service runs the passes."));
+    new Watcher(
+            installation.settings,
+            scheduler,
+            (now, actions) -> Schedulers.healer(name, now, actions),
+            new Watcher.Flags(dryRun, fenceOnly, driverFence),
+            Watcher.Pace.USUAL)
+        .run();
+    return 0;
+  }
+
+  private int cleanUp(String name, Installation installation, Actions actions, PrintWriter out) {
+    try {
+      Schedulers.named(name)
+          .flatMap(it -> it.cleanUp(installation, actions, allNodes))
+          .orElseThrow(() -> onlyKubernetes("--clean-up", "Elsewhere, removing the package does that."))
+          .run();
+      return end(name, null, out);
+    } catch (EnforceException e) {
+      warn(String.valueOf(e.getMessage()));
+      return end(name, e.getMessage(), out);
+    }
+  }
+
+  private static ConfigException onlyKubernetes(String flag, String elsewhere) {
+    return new ConfigException(flag + " needs --scheduler kubernetes. " + elsewhere);
+  }
+
+  private int once(String name, Installation installation, Actions actions, PrintWriter out) {
+    Settings settings = installation.settings;
     Enforcer enforcer = new Enforcer(installation, actions);
     List<Runnable> passes = new ArrayList<>();
     // The driver's fence comes first, since it renumbers the cards.

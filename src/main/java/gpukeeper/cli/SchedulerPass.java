@@ -38,8 +38,20 @@ final class SchedulerPass implements JobFence {
     return Schedulers.named(name).isPresent();
   }
 
+  /** The chart sets NODE_NAME in both of its pods, and gives only enforce's a token. */
+  private boolean inDaemonsPod() {
+    return System.getenv().keySet().containsAll(List.of("KUBERNETES_SERVICE_HOST", "NODE_NAME"))
+        && (!hasScheduler()
+            || (name.equals("kubernetes") && !"root".equals(System.getProperty("user.name"))));
+  }
+
   @Override
   public Set<String> busy() {
+    if (inDaemonsPod()) {
+      throw new Busy(
+          "This pod cannot keep other pods off the card. Run this in the node's gpukeeper-enforce"
+              + " pod, which needs the chart's enforce.enabled and enforce.driverAccess.");
+    }
     if (!hasScheduler()) {
       return Set.of();
     }

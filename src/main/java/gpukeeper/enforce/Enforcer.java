@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One run of {@code enforce}: alone on the node, and until the latest verdicts are carried out. */
@@ -37,11 +38,21 @@ public final class Enforcer {
 
   private final Installation installation;
   private final Actions actions;
+  private final Supplier<Report> reports;
   private @Nullable Pass last;
 
   public Enforcer(Installation installation, Actions actions) {
+    this(installation, actions, daemonOrScan(installation));
+  }
+
+  public Enforcer(Installation installation, Actions actions, Supplier<Report> reports) {
     this.installation = installation;
     this.actions = actions;
+    this.reports = reports;
+  }
+
+  static Supplier<Report> daemonOrScan(Installation installation) {
+    return () -> OneShotScan.unlessDaemonRuns(installation, installation.inDemo(), true);
   }
 
   /** The failure of one pass holds up no other. */
@@ -110,7 +121,8 @@ public final class Enforcer {
     return !ready().isEmpty();
   }
 
-  private List<Task> ready() {
+  /** The tasks that the last pass found ready. */
+  public List<Task> ready() {
     return last == null ? List.of() : last.ready;
   }
 
@@ -153,7 +165,7 @@ public final class Enforcer {
   /** Verdicts that change during a round bring another, so that exit 0 is about the latest. */
   public void pass(Healer healer) {
     last = null;
-    Report report = OneShotScan.unlessDaemonRuns(installation, installation.inDemo(), true);
+    Report report = reports.get();
     for (int round = 1; ; round++) {
       NodeVerdicts verdicts = accepted(report);
       List<Task> tasks = healer.pass(verdicts, journal(verdicts));

@@ -5,7 +5,6 @@ import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.host.Session;
 import gpukeeper.installation.Installation;
-import gpukeeper.installation.OneShotScan;
 import gpukeeper.util.FolderLock;
 import gpukeeper.util.Json;
 import gpukeeper.util.Program;
@@ -19,6 +18,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Tells the site's own command when the verdicts have changed. */
 public final class OnChange {
@@ -28,8 +28,10 @@ public final class OnChange {
   private final Installation installation;
   private final Actions actions;
   private final List<String> command;
+  private final Supplier<Report> reports;
 
-  private OnChange(Installation installation, Actions actions, List<String> command) {
+  private OnChange(Installation installation, Actions actions, List<String> command, Supplier<Report> reports) {
+    this.reports = reports;
     this.installation = installation;
     this.actions = actions;
     this.command = command;
@@ -37,10 +39,14 @@ public final class OnChange {
 
   /** Follows every pass, also one that failed, outside its lock. It throws nothing. */
   public static void tell(Installation installation, Actions actions) {
+    tell(installation, actions, Enforcer.daemonOrScan(installation));
+  }
+
+  public static void tell(Installation installation, Actions actions, Supplier<Report> reports) {
     Optional<List<String>> command = installation.settings.given(EnforceSettings.ON_CHANGE);
     try {
       if (command.isPresent()) {
-        new OnChange(installation, actions, command.get()).tellAlone();
+        new OnChange(installation, actions, command.get(), reports).tellAlone();
       }
     } catch (IOException e) {
       actions.note(KEY + ": " + SafeFiles.explain(e) + ". Run enforce as root, or free space.");
@@ -65,7 +71,7 @@ public final class OnChange {
   }
 
   private void tellIfChanged() throws IOException {
-    Report report = OneShotScan.unlessDaemonRuns(installation, installation.inDemo(), true);
+    Report report = reports.get();
     if (!report.ready()) {
       return;
     }

@@ -6,6 +6,7 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.brake.Fleet;
 import gpukeeper.enforce.heal.HealSettings;
+import gpukeeper.enforce.watch.SchedulerWatch;
 import gpukeeper.installation.Installation;
 import gpukeeper.usage.JobHistory;
 import java.time.Duration;
@@ -38,6 +39,16 @@ public interface Scheduler {
   }
 
   default Optional<Function<Installation, SchedulerFence>> fence() {
+    return Optional.empty();
+  }
+
+  /** What {@code enforce --watch} needs. Without it a timer runs the passes. */
+  default Optional<SchedulerWatch> watch(Installation installation) {
+    return Optional.empty();
+  }
+
+  /** What {@code enforce --clean-up} runs. */
+  default Optional<Runnable> cleanUp(Installation installation, Actions actions, boolean allNodes) {
     return Optional.empty();
   }
 

@@ -2,6 +2,10 @@ package gpukeeper.scheduler.kubernetes;
 
 import gpukeeper.config.Setting;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.watch.SchedulerWatch;
+import gpukeeper.scheduler.kubernetes.watch.CleanUp;
+import gpukeeper.scheduler.kubernetes.watch.KubernetesWatch;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
@@ -24,6 +28,16 @@ public final class Kubernetes implements Scheduler {
   @Override
   public String name() {
     return PodJobs.SCHEDULER;
+  }
+
+  @Override
+  public Optional<SchedulerWatch> watch(Installation installation) {
+    return Optional.of(new KubernetesWatch(installation));
+  }
+
+  @Override
+  public Optional<Runnable> cleanUp(Installation installation, Actions actions, boolean allNodes) {
+    return Optional.of(new CleanUp(installation.settings, actions, allNodes));
   }
 
   @Override

@@ -1,0 +1,27 @@
+package gpukeeper.enforce.watch;
+
+import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.Journal;
+
+/** A scheduler that tells when a fence may no longer hold. */
+public interface SchedulerWatch {
+  /** Any thread may call it, and never waits. */
+  interface Listener {
+    /** False while every card is known to be free for work, so that no job matters. */
+    boolean mayHaveFence();
+
+    void changed();
+
+    /** The scheduler answers again, so a pass that failed need wait no longer. */
+    void reconnected();
+  }
+
+  /** Follows the scheduler through its outages, until the thread is interrupted. */
+  void follow(Listener listener) throws InterruptedException;
+
+  /** Shuts the node if a fence that stood no longer holds. It may run during a pass. */
+  void keepStanding(Actions actions);
+
+  /** Tells the cluster that there are no verdicts. */
+  void sayUnknown(String why, Actions actions, Journal journal);
+}
