@@ -57,8 +57,14 @@ final class Heartbeat {
   }
 
   boolean isHeld() throws IOException {
-    try (FileChannel channel = FileChannel.open(file, READ, NOFOLLOW_LINKS)) {
-      return channel.tryLock(0, Long.MAX_VALUE, true) == null;
+    try {
+      SafeFiles.requireRegular(file);
+      // Java refuses a lock while another of its threads tries the same.
+      synchronized (Heartbeat.class) {
+        try (FileChannel channel = FileChannel.open(file, READ, NOFOLLOW_LINKS)) {
+          return channel.tryLock(0, Long.MAX_VALUE, true) == null;
+        }
+      }
     } catch (NoSuchFileException never) {
       return false;
     }

@@ -20,6 +20,9 @@ public interface SchedulerWatch {
   void follow(Listener listener) throws InterruptedException;
 
   /** Shuts the node if a fence that stood no longer holds. It may run during a pass. */
+  void shutIfOpen(Actions actions);
+
+  /** A pass without verdicts, which mends fences and lifts none. */
   void keepStanding(Actions actions);
 
   /** Tells the cluster that there are no verdicts. */

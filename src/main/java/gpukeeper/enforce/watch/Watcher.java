@@ -83,7 +83,7 @@ public final class Watcher implements SchedulerWatch.Listener {
   public void run() {
     start("verdicts", () -> new VerdictChanges(installation()).follow(this::verdictsChanged));
     start("scheduler", () -> scheduler.follow(this));
-    serve("guard", guardDue, scheduler::keepStanding);
+    serve("guard", guardDue, scheduler::shutIfOpen);
     serve("tests", testsDue, this::test);
     serve("on-change", tellingDue, this::tell);
     try {
@@ -164,14 +164,13 @@ public final class Watcher implements SchedulerWatch.Listener {
     if (absentSince == null) {
       absentSince = System.nanoTime();
     }
-    scheduler.keepStanding(actions);
+    List<Runnable> passes = new ArrayList<>(List.of(() -> scheduler.keepStanding(actions)));
     if (System.nanoTime() - absentSince >= pace.absence.toNanos()) {
       NodeVerdicts none = new NodeVerdicts("unknown", List.of(), List.of());
-      scheduler.sayUnknown(
-          "gpukeeper's daemon does not report on this node.",
-          actions,
-          new LedgerJournal(installation, none, actions.dryRun()));
+      LedgerJournal journal = new LedgerJournal(installation, none, actions.dryRun());
+      passes.add(() -> scheduler.sayUnknown("gpukeeper's daemon does not report on this node.", actions, journal));
     }
+    enforcer(installation, actions).run(passes);
   }
 
   /** A test that cannot be run is not tried again at every pass. */

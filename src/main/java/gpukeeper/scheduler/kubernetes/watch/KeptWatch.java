@@ -1,0 +1,136 @@
+package gpukeeper.scheduler.kubernetes.watch;
+
+import gpukeeper.enforce.EnforceException;
+import gpukeeper.enforce.watch.SchedulerWatch.Listener;
+import gpukeeper.scheduler.kubernetes.cluster.Cluster;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.RequestConfigBuilder;
+import io.fabric8.kubernetes.client.Watch;
+import io.fabric8.kubernetes.client.Watcher;
+import io.fabric8.kubernetes.client.WatcherException;
+import io.fabric8.kubernetes.client.dsl.Watchable;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One watch, opened again when it ends. An informer would keep whole objects, and wait up to half a
+ * minute after an outage.
+ */
+final class KeptWatch<T extends HasMetadata> {
+  private static final Logger LOG = LoggerFactory.getLogger(KeptWatch.class);
+
+  /** Nothing else tells of a connection that has died in silence. */
+  private static final Duration LIFE = Duration.ofMinutes(5);
+
+  private final Cluster cluster;
+  private final String what;
+  private final Duration retry;
+  private final Function<KubernetesClient, Optional<Watchable<T>>> objects;
+  private final Function<T, Optional<?>> gist;
+  private final Consumer<T> changed;
+
+  private @Nullable Watch watch;
+  private @Nullable Events events;
+  private long due = System.nanoTime();
+  private boolean failing;
+
+  /**
+   * @param objects is empty if the cluster has no such kind
+   * @param gist what matters of an object, or nothing
+   */
+  KeptWatch(
+      Cluster cluster,
+      String what,
+      Duration retry,
+      Function<KubernetesClient, Optional<Watchable<T>>> objects,
+      Function<T, Optional<?>> gist,
+      Consumer<T> changed) {
+    this.cluster = cluster;
+    this.what = what;
+    this.retry = retry;
+    this.objects = objects;
+    this.gist = gist;
+    this.changed = changed;
+  }
+
+  /** Call it about once a second. Returns whether the watch is open. */
+  boolean keep(Listener listener) {
+    boolean ended = events != null && events.ended;
+    if (ended || System.nanoTime() - due >= 0) {
+      try {
+        open();
+        due = System.nanoTime() + LIFE.toNanos();
+        if (ended || failing) {
+          listener.reconnected();
+        }
+        failing = false;
+      } catch (RuntimeException e) {
+        if (!failing) {
+          LOG.warn(e instanceof EnforceException ? e.getMessage() : e.toString());
+        }
+        failing = true;
+        close();
+        due = System.nanoTime() + retry.toNanos();
+      }
+    }
+    return watch != null;
+  }
+
+  /** The new watch begins with every object as it is, and before the old one ends. */
+  private void open() {
+    Events next = new Events();
+    Optional<Watch> opened =
+        cluster.ask(
+            "watch " + what, api -> objects.apply(once(api)).map(it -> it.watch("0", next)));
+    close();
+    watch = opened.orElse(null);
+    events = next;
+  }
+
+  private static KubernetesClient once(KubernetesClient api) {
+    return api.newClient(
+            new RequestConfigBuilder(api.getConfiguration().getRequestConfig())
+                .withWatchReconnectLimit(0)
+                .build())
+        .adapt(KubernetesClient.class);
+  }
+
+  void close() {
+    if (watch != null) {
+      watch.close();
+    }
+    watch = null;
+    events = null;
+  }
+
+  private final class Events implements Watcher<T> {
+    private final Map<String, Object> gists = new HashMap<>();
+    private volatile boolean ended;
+
+    @Override
+    public void eventReceived(Action action, T object) {
+      if (action == Action.BOOKMARK || action == Action.ERROR) {
+        return;
+      }
+      String uid = object.getMetadata().getUid();
+      Optional<?> now = action == Action.DELETED ? Optional.empty() : gist.apply(object);
+      Object before = now.isPresent() ? gists.put(uid, now.get()) : gists.remove(uid);
+      if (!now.equals(Optional.ofNullable(before))) {
+        changed.accept(object);
+      }
+    }
+
+    @Override
+    public void onClose(WatcherException cause) {
+      ended = true;
+    }
+  }
+}
