@@ -157,3 +157,31 @@ dashboards:
   labels:
     grafana_dashboard: "1"
   annotations: {}
+
+# A second DaemonSet, which keeps pods off bad GPUs. It alone has an API token. Turning it off, or
+# uninstalling, lifts every fence.
+enforce:
+  enabled: false
+  # Evict the pods that hold a failed GPU, as far as their disruption budgets allow.
+  evict: false
+  # Let `gpukeeper test` and `reset` work in its pod, which is then privileged, sees the node's
+  # processes, and has no memory limit. config.test.gate implies this.
+  driverAccess: false
+  # Limit its account to its own node and its own marks, on Kubernetes 1.30 and later. Turn it off
+  # only if a webhook of yours changes the placeholder pods so that the policy refuses them.
+  admissionPolicy: true
+  serviceAccount:
+    create: true
+    # Empty is the DaemonSet's name.
+    name: ""
+    annotations: {}
+  resources:
+    requests: {cpu: 10m, memory: 160Mi}
+    limits: {memory: 512Mi}
+  # The Job that lifts the fences. It must not tolerate a node that is down.
+  cleanUp:
+    tolerations:
+      - {key: gpukeeper/gpu-fault, operator: Exists}
+      - {key: nvidia.com/gpu, operator: Exists}
+      - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+      - {key: node.kubernetes.io/unschedulable, operator: Exists}

@@ -165,7 +165,7 @@ public final class CleanUp implements Runnable {
             "list the brake's leases",
             api -> api.leases().inNamespace(cluster.namespace).withLabel(Names.CLAIM_LABEL).resources().toList())
         .stream()
-        .filter(lease -> isInScope(lease.item().getSpec().getHolderIdentity()))
+        .filter(lease -> isInScope(lease.item().getMetadata().getName().replaceFirst("^gpukeeper-[a-z]+-", "")))
         .forEach(lease -> delete("lease", lease));
   }
 

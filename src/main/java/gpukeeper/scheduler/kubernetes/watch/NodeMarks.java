@@ -6,7 +6,12 @@ import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import java.util.HashMap;
+import com.google.gson.JsonNull;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import gpukeeper.util.Json;
+import io.fabric8.kubernetes.api.model.Taint;
+import io.fabric8.kubernetes.client.dsl.Resource;
 import java.util.List;
 import java.util.Map;
 
@@ -28,37 +33,45 @@ record NodeMarks(Node node) {
 
   /** It fails if the node has changed since it was read, for the taints are written as a whole. */
   Node remove(KubernetesClient api) {
+    Resource<Node> resource = api.nodes().resource(node);
+    Node now = node;
     if (hasOthers()) {
-      Map<String, Object> spec = new HashMap<>();
-      spec.put("taints", node.getSpec().getTaints().stream().filter(it -> !it.getKey().equals(Names.TAINT)).toList());
-      if (node.getMetadata().getAnnotations().containsKey(Names.CORDONED)) {
-        spec.put("unschedulable", false);
-      }
-      Map<String, Object> metadata =
-          Map.of(
-              "resourceVersion", node.getMetadata().getResourceVersion(),
-              "labels", removal(node.getMetadata().getLabels()),
-              "annotations", removal(node.getMetadata().getAnnotations()));
-      api.resource(node)
-          .patch(
-              PatchContext.of(PatchType.JSON_MERGE),
-              PATCHES.toJson(Map.of("metadata", metadata, "spec", spec)));
+      now = resource.patch(PatchContext.of(PatchType.JSON_MERGE), withoutOthers(api).toString());
     }
     if (hasCondition()) {
       Map<String, String> gone = Map.of("type", Names.CONDITION, "$patch", "delete");
-      api.resource(node)
+      now = resource
           .subresource("status")
           .patch(
               PatchContext.of(PatchType.STRATEGIC_MERGE),
-              PATCHES.toJson(Map.of("status", Map.of("conditions", List.of(gone)))));
+              Json.compact(Map.of("status", Map.of("conditions", List.of(gone)))));
     }
-    return node;
+    return now;
+  }
+
+  private JsonObject withoutOthers(KubernetesClient api) {
+    JsonObject metadata = new JsonObject();
+    metadata.addProperty("resourceVersion", node.getMetadata().getResourceVersion());
+    metadata.add("labels", removal(node.getMetadata().getLabels()));
+    metadata.add("annotations", removal(node.getMetadata().getAnnotations()));
+    List<Taint> taints = node.getSpec().getTaints().stream().filter(it -> !it.getKey().equals(Names.TAINT)).toList();
+    JsonObject spec = new JsonObject();
+    spec.add("taints", JsonParser.parseString(api.getKubernetesSerialization().asJson(taints)));
+    if (node.getMetadata().getAnnotations().containsKey(Names.CORDONED)) {
+      spec.addProperty("unschedulable", false);
+    }
+    JsonObject patch = new JsonObject();
+    patch.add("metadata", metadata);
+    patch.add("spec", spec);
+    return patch;
   }
 
   /** In a merge patch, null removes a key. */
-  private static Map<String, JsonNull> removal(Map<String, String> marks) {
-    return marks.keySet().stream()
+  private static JsonObject removal(Map<String, String> marks) {
+    JsonObject patch = new JsonObject();
+    marks.keySet().stream()
         .filter(key -> key.startsWith(Names.PREFIX))
-        .collect(Collectors.toMap(key -> key, key -> JsonNull.INSTANCE));
+        .forEach(key -> patch.add(key, JsonNull.INSTANCE));
+    return patch;
   }
 }
