@@ -27,6 +27,10 @@ spec:
     - {name: old, expression: dyn(oldObject)}
     - {name: it, expression: "request.operation == 'DELETE' ? variables.old : variables.new"}
     - {name: both, expression: "[variables.old, variables.new]"}
+    - name: cordons
+      expression: >-
+        variables.both.map(one, one.spec.?unschedulable.orValue(false) == false ? 'none'
+          : one.metadata.?annotations[?'gpukeeper/cordoned'].hasValue() ? 'ours' : 'theirs')
     - {name: newPod, expression: "variables.kind == 'Pod' && request.operation == 'CREATE'"}
   validations:
     - message: enforce needs the token of a pod, which names its node.
@@ -52,12 +56,8 @@ spec:
             || t.effect == 'NoSchedule' || t in variables.old.spec.?taints.orValue([])))
     - message: enforce may make and end only its own cordon.
       expression: >-
-        variables.kind != 'Node' || [{
-          'was': variables.old.spec.?unschedulable.orValue(false),
-          'is': variables.new.spec.?unschedulable.orValue(false),
-          'wasOurs': variables.old.metadata.?annotations[?'gpukeeper/cordoned'].hasValue(),
-          'isOurs': variables.new.metadata.?annotations[?'gpukeeper/cordoned'].hasValue()
-        }].all(c, c.was && !c.wasOurs ? c['is'] && !c.isOurs : c.was || !c['is'] || c.isOurs)
+        variables.kind != 'Node' || variables.cordons[0] == variables.cordons[1]
+        || !('theirs' in variables.cordons)
     - message: enforce may change only the condition GpuHealthy.
       expression: >-
         variables.kind != 'Node' || (
