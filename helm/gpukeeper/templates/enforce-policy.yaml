@@ -106,11 +106,13 @@ spec:
 
     - message: enforce may taint only its own node's GPUs, as NoSchedule.
       expression: >-
-        variables.kind != 'DeviceTaintRule' || (
-          variables.it.spec.?deviceSelector.driver.orValue('') == 'gpu.nvidia.com'
-          && variables.it.spec.?deviceSelector.pool.orValue('') == variables.node
-          && variables.it.spec.taint.key == 'gpukeeper/gpu-fault'
-          && variables.it.spec.taint.effect == 'NoSchedule')
+        variables.kind != 'DeviceTaintRule' || (request.operation == 'DELETE'
+          ? variables.old.spec.?deviceSelector.pool.orValue('') == variables.node
+            || variables.old.metadata.?labels[?'gpukeeper/fence'].orValue('') == variables.node
+          : variables.new.spec.?deviceSelector.driver.orValue('') == 'gpu.nvidia.com'
+            && variables.new.spec.?deviceSelector.pool.orValue('') == variables.node
+            && variables.new.spec.taint.key == 'gpukeeper/gpu-fault'
+            && variables.new.spec.taint.effect == 'NoSchedule')
     - message: enforce may write only its own node's leases.
       expression: >-
         variables.kind != 'Lease'

@@ -106,7 +106,9 @@ final class EnforceCommand extends Subcommand {
     if (watch) {
       return watch(name, installation);
     }
-    return cleanUp ? cleanUp(name, installation, actions, out) : once(name, installation, actions, out);
+    return cleanUp
+        ? cleanUp(name, installation, actions, out)
+        : once(name, installation, actions, out);
   }
 
   private int watch(String name, Installation installation) {
@@ -117,7 +119,10 @@ final class EnforceCommand extends Subcommand {
     SchedulerWatch scheduler =
         Schedulers.named(name)
             .flatMap(it -> it.watch(installation))
-            .orElseThrow(() -> onlyKubernetes("--watch", "Elsewhere gpukeeper-enforce.service runs the passes."));
+            .orElseThrow(
+                () ->
+                    onlyKubernetes(
+                        "--watch", "Elsewhere gpukeeper-enforce.service runs the passes."));
     new Watcher(
             installation.settings,
             scheduler,
@@ -132,7 +137,8 @@ final class EnforceCommand extends Subcommand {
     try {
       Schedulers.named(name)
           .flatMap(it -> it.cleanUp(installation, actions, allNodes))
-          .orElseThrow(() -> onlyKubernetes("--clean-up", "Elsewhere, removing the package does that."))
+          .orElseThrow(
+              () -> onlyKubernetes("--clean-up", "Elsewhere, removing the package does that."))
           .run();
       return end(name, null, out);
     } catch (EnforceException e) {

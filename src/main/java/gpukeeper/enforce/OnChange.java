@@ -30,7 +30,8 @@ public final class OnChange {
   private final List<String> command;
   private final Supplier<Report> reports;
 
-  private OnChange(Installation installation, Actions actions, List<String> command, Supplier<Report> reports) {
+  private OnChange(
+      Installation installation, Actions actions, List<String> command, Supplier<Report> reports) {
     this.reports = reports;
     this.installation = installation;
     this.actions = actions;

@@ -19,10 +19,9 @@ public interface SchedulerWatch {
   /** Follows the scheduler through its outages, until the thread is interrupted. */
   void follow(Listener listener) throws InterruptedException;
 
-  /** Shuts the node if a fence that stood no longer holds. It may run during a pass. */
-  void shutIfOpen(Actions actions);
-
-  /** A pass without verdicts, which mends fences and lifts none. */
+  /**
+   * Shuts the node if a fence that stood no longer holds. It lifts none, and may run during a pass.
+   */
   void keepStanding(Actions actions);
 
   /** Tells the cluster that there are no verdicts. */

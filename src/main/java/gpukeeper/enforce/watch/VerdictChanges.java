@@ -76,7 +76,8 @@ final class VerdictChanges {
   private Map<String, Object> stamp() {
     try {
       return installation.daemonRuns()
-          ? Files.readAttributes(folder.status(), "fileKey,lastModifiedTime", LinkOption.NOFOLLOW_LINKS)
+          ? Files.readAttributes(
+              folder.status(), "fileKey,lastModifiedTime", LinkOption.NOFOLLOW_LINKS)
           : Map.of();
     } catch (IOException none) {
       return Map.of();

@@ -81,11 +81,11 @@ public final class Watcher implements SchedulerWatch.Listener {
 
   /** Until the process ends, or the thread is interrupted. */
   public void run() {
-    start("verdicts", () -> new VerdictChanges(installation()).follow(this::verdictsChanged));
-    start("scheduler", () -> scheduler.follow(this));
-    serve("guard", guardDue, scheduler::shutIfOpen);
+    serve("guard", guardDue, scheduler::keepStanding);
     serve("tests", testsDue, this::test);
     serve("on-change", tellingDue, this::tell);
+    start("verdicts", () -> new VerdictChanges(installation()).follow(this::verdictsChanged));
+    start("scheduler", () -> scheduler.follow(this));
     try {
       passes();
     } catch (InterruptedException stopped) {
@@ -168,7 +168,10 @@ public final class Watcher implements SchedulerWatch.Listener {
     if (System.nanoTime() - absentSince >= pace.absence.toNanos()) {
       NodeVerdicts none = new NodeVerdicts("unknown", List.of(), List.of());
       LedgerJournal journal = new LedgerJournal(installation, none, actions.dryRun());
-      passes.add(() -> scheduler.sayUnknown("gpukeeper's daemon does not report on this node.", actions, journal));
+      passes.add(
+          () ->
+              scheduler.sayUnknown(
+                  "gpukeeper's daemon does not report on this node.", actions, journal));
     }
     enforcer(installation, actions).run(passes);
   }
@@ -218,7 +221,13 @@ public final class Watcher implements SchedulerWatch.Listener {
   private Healer healer(Installation installation, Actions actions) {
     Healer it = healers.apply(installation, actions);
     return new Healer(
-        it.scheduler(), it.fence(), it.brake(), new UnaskedCare(it.care()), it.file(), it.clock(), actions);
+        it.scheduler(),
+        it.fence(),
+        it.brake(),
+        new UnaskedCare(it.care()),
+        it.file(),
+        it.clock(),
+        actions);
   }
 
   private void serve(String name, Wakeup due, Consumer<Actions> work) {

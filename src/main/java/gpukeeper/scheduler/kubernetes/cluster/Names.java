@@ -20,6 +20,9 @@ public final class Names {
 
   public static final String TAINT = PREFIX + "gpu-fault";
 
+  /** On a node whose cordon is ours, and stands in for the taint. */
+  public static final String CORDONED = PREFIX + "cordoned";
+
   /** The label of every placeholder pod and DeviceTaintRule. Its value stands for the node. */
   public static final String FENCE_LABEL = PREFIX + "fence";
 

@@ -71,7 +71,9 @@ public final class CleanUp implements Runnable {
         return;
       }
       if (found == 0) {
-        actions.note("Nothing of gpukeeper's is left on " + (allNodes ? "the nodes." : cluster.nodeName + "."));
+        actions.note(
+            "Nothing of gpukeeper's is left on "
+                + (allNodes ? "the nodes." : cluster.nodeName + "."));
         return;
       }
     }
@@ -83,7 +85,9 @@ public final class CleanUp implements Runnable {
   private void awaitEnforcers() {
     if (!Threads.await(() -> enforcers().isEmpty(), Duration.ofMillis(500), PODS_END)) {
       throw new EnforceException(
-          "Pods of enforce still run in the namespace " + cluster.namespace + ", and would fence again.",
+          "Pods of enforce still run in the namespace "
+              + cluster.namespace
+              + ", and would fence again.",
           "Delete their DaemonSet first.");
     }
   }
@@ -97,7 +101,8 @@ public final class CleanUp implements Runnable {
       if (node == null || (end != null && Instant.parse(end).isBefore(Instant.now()))) {
         continue;
       }
-      if (owner.isPresent() && !owner.get().equals(pod.getMetadata().getAnnotations().get(OWNER_ANNOTATION))) {
+      if (owner.isPresent()
+          && !owner.get().equals(pod.getMetadata().getAnnotations().get(OWNER_ANNOTATION))) {
         theirs.add(node);
       } else if (allNodes || node.equals(cluster.nodeName)) {
         ours.add(pod);
@@ -125,13 +130,14 @@ public final class CleanUp implements Runnable {
 
   private void clean(Node node) {
     String name = node.getMetadata().getName();
-    String namespace = node.getMetadata().getLabels().getOrDefault(Names.NODE_LABEL, cluster.namespace);
+    String namespace =
+        node.getMetadata().getLabels().getOrDefault(Names.NODE_LABEL, cluster.namespace);
     if (!namespace.equals(cluster.namespace)) {
       if (theirs.add(name)) {
         actions.note(name + " is left alone, since its kubernetes.namespace is " + namespace + ".");
       }
     } else if (!theirs.contains(name)) {
-      NodeMarks marks = new NodeMarks(node);
+      MarkedNode marks = new MarkedNode(node);
       if (marks.any()) {
         change("remove gpukeeper's marks from the node " + name, marks::remove);
       }
@@ -155,7 +161,12 @@ public final class CleanUp implements Runnable {
             "list the DeviceTaintRules",
             api ->
                 DraKinds.served(api, "DeviceTaintRule")
-                    .map(kind -> api.genericKubernetesResources(kind).withLabel(Names.FENCE_LABEL).resources().toList())
+                    .map(
+                        kind ->
+                            api.genericKubernetesResources(kind)
+                                .withLabel(Names.FENCE_LABEL)
+                                .resources()
+                                .toList())
                     .orElse(List.of()))
         .stream()
         .filter(rule -> isInScope(rule.item()))
@@ -163,16 +174,29 @@ public final class CleanUp implements Runnable {
     cluster
         .ask(
             "list the brake's leases",
-            api -> api.leases().inNamespace(cluster.namespace).withLabel(Names.CLAIM_LABEL).resources().toList())
+            api ->
+                api.leases()
+                    .inNamespace(cluster.namespace)
+                    .withLabel(Names.CLAIM_LABEL)
+                    .resources()
+                    .toList())
         .stream()
-        .filter(lease -> isInScope(lease.item().getMetadata().getName().replaceFirst("^gpukeeper-[a-z]+-", "")))
+        .filter(
+            lease ->
+                isInScope(
+                    lease.item().getMetadata().getName().replaceFirst("^gpukeeper-[a-z]+-", "")))
         .forEach(lease -> delete("lease", lease));
   }
 
   private List<Pod> pods(String selector) {
     return cluster.ask(
         "list the pods in " + cluster.namespace,
-        api -> api.pods().inNamespace(cluster.namespace).withLabelSelector(selector).list().getItems());
+        api ->
+            api.pods()
+                .inNamespace(cluster.namespace)
+                .withLabelSelector(selector)
+                .list()
+                .getItems());
   }
 
   private boolean isInScope(String node) {
@@ -183,13 +207,14 @@ public final class CleanUp implements Runnable {
     String label = fence.getMetadata().getLabels().get(Names.FENCE_LABEL);
     return isInScope(
         Stream.concat(Stream.of(cluster.nodeName), theirs.stream())
-            .filter(node -> Names.fenceLabel(node).equals(label))
+            .filter(node -> Names.fenceLabelValue(node).equals(label))
             .findAny()
             .orElse(""));
   }
 
   private void delete(String kind, Resource<? extends HasMetadata> object) {
-    change("delete the " + kind + " " + object.item().getMetadata().getName(), api -> object.delete());
+    change(
+        "delete the " + kind + " " + object.item().getMetadata().getName(), api -> object.delete());
   }
 
   /** One that fails holds up no other, and the next round tries it again. */

@@ -21,7 +21,9 @@ final class DraKinds {
             list ->
                 list.getResources().stream()
                     .filter(it -> it.getKind().equals(kind) && !it.getName().contains("/"))
-                    .map(it -> ResourceDefinitionContext.fromApiResource(list.getGroupVersion(), it)))
+                    .map(
+                        it ->
+                            ResourceDefinitionContext.fromApiResource(list.getGroupVersion(), it)))
         .findFirst();
   }
 }

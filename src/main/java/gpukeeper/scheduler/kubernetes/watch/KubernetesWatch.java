@@ -17,16 +17,16 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.dsl.FilterWatchListDeletable;
+import io.fabric8.kubernetes.client.dsl.Watchable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.Objects;
-import java.util.function.Function;
-import io.fabric8.kubernetes.client.dsl.Watchable;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Follows this node, its GPU pods, its devices and its kubelet. */
@@ -70,13 +70,22 @@ public final class KubernetesWatch implements SchedulerWatch {
                 cluster,
                 "this node's pods",
                 RETRY,
-                api -> Optional.of(api.pods().inAnyNamespace().withField("spec.nodeName", cluster.nodeName)),
+                api ->
+                    Optional.of(
+                        api.pods().inAnyNamespace().withField("spec.nodeName", cluster.nodeName)),
                 KubernetesWatch::gist,
                 ifItMatters::accept),
-            dra("DeviceTaintRule", all -> all.withLabel(Names.FENCE_LABEL, Names.fenceLabel(cluster.nodeName)), ifItMatters),
-            dra("ResourceSlice", all -> all.withField("spec.nodeName", cluster.nodeName), ifItMatters));
+            dra(
+                "DeviceTaintRule",
+                all -> all.withLabel(Names.FENCE_LABEL, Names.fenceLabelValue(cluster.nodeName)),
+                ifItMatters),
+            dra(
+                "ResourceSlice",
+                all -> all.withField("spec.nodeName", cluster.nodeName),
+                ifItMatters));
 
-    PodResources kubelet = PodResources.at(KubernetesSettings.podResourcesSocket(installation.settings));
+    PodResources kubelet =
+        PodResources.at(KubernetesSettings.podResourcesSocket(installation.settings));
     Optional<Set<Device>> offered = Optional.empty();
     try {
       while (true) {
@@ -100,7 +109,10 @@ public final class KubernetesWatch implements SchedulerWatch {
 
   private KeptWatch<GenericKubernetesResource> dra(
       String kind,
-      Function<FilterWatchListDeletable<GenericKubernetesResource, ?, ?>, Watchable<GenericKubernetesResource>> ours,
+      Function<
+              FilterWatchListDeletable<GenericKubernetesResource, ?, ?>,
+              Watchable<GenericKubernetesResource>>
+          ours,
       Consumer<HasMetadata> changed) {
     return new KeptWatch<>(
         cluster,
@@ -121,7 +133,8 @@ public final class KubernetesWatch implements SchedulerWatch {
 
   private static Optional<?> gist(Node node) {
     return Optional.of(
-        Arrays.asList(node.getSpec(), node.getStatus() == null ? null : node.getStatus().getAllocatable()));
+        Arrays.asList(
+            node.getSpec(), node.getStatus() == null ? null : node.getStatus().getAllocatable()));
   }
 
   /** The kubelet has given a pod its devices by the time that it has a start time. */
@@ -141,16 +154,12 @@ public final class KubernetesWatch implements SchedulerWatch {
 
   private static boolean asksForGpu(Pod pod) {
     return !pod.getSpec().getResourceClaims().isEmpty()
-        || Stream.concat(pod.getSpec().getInitContainers().stream(), pod.getSpec().getContainers().stream())
+        || Stream.concat(
+                pod.getSpec().getInitContainers().stream(), pod.getSpec().getContainers().stream())
             .map(Container::getResources)
             .filter(Objects::nonNull)
             .flatMap(resources -> resources.getLimits().keySet().stream())
             .anyMatch(resource -> resource.startsWith("nvidia.com/"));
-  }
-
-  @Override
-  public void shutIfOpen(Actions actions) {
-    fence.taintIfBroken(actions);
   }
 
   @Override

@@ -1,28 +1,28 @@
 package gpukeeper.scheduler.kubernetes.watch;
 
-import gpukeeper.scheduler.kubernetes.cluster.Names;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.NodeBuilder;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.dsl.base.PatchContext;
-import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.util.Json;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Taint;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.Resource;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.List;
 import java.util.Map;
 
 /** What {@code enforce} has written on a node: taint, cordon, label, annotations and condition. */
-record NodeMarks(Node node) {
+record MarkedNode(Node node) {
   boolean any() {
     return hasCondition() || hasOthers();
   }
 
   private boolean hasCondition() {
-    return node.getStatus().getConditions().stream().anyMatch(it -> it.getType().equals(Names.CONDITION));
+    return node.getStatus().getConditions().stream()
+        .anyMatch(it -> it.getType().equals(Names.CONDITION));
   }
 
   private boolean hasOthers() {
@@ -40,11 +40,12 @@ record NodeMarks(Node node) {
     }
     if (hasCondition()) {
       Map<String, String> gone = Map.of("type", Names.CONDITION, "$patch", "delete");
-      now = resource
-          .subresource("status")
-          .patch(
-              PatchContext.of(PatchType.STRATEGIC_MERGE),
-              Json.compact(Map.of("status", Map.of("conditions", List.of(gone)))));
+      now =
+          resource
+              .subresource("status")
+              .patch(
+                  PatchContext.of(PatchType.STRATEGIC_MERGE),
+                  Json.compact(Map.of("status", Map.of("conditions", List.of(gone)))));
     }
     return now;
   }
@@ -54,7 +55,8 @@ record NodeMarks(Node node) {
     metadata.addProperty("resourceVersion", node.getMetadata().getResourceVersion());
     metadata.add("labels", removal(node.getMetadata().getLabels()));
     metadata.add("annotations", removal(node.getMetadata().getAnnotations()));
-    List<Taint> taints = node.getSpec().getTaints().stream().filter(it -> !it.getKey().equals(Names.TAINT)).toList();
+    List<Taint> taints =
+        node.getSpec().getTaints().stream().filter(it -> !it.getKey().equals(Names.TAINT)).toList();
     JsonObject spec = new JsonObject();
     spec.add("taints", JsonParser.parseString(api.getKubernetesSerialization().asJson(taints)));
     if (node.getMetadata().getAnnotations().containsKey(Names.CORDONED)) {
