@@ -69,6 +69,23 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /var/lib/gpukeeper}
             - {name: run, mountPath: /run/gpukeeper}
+        {{- if eq $source "nri" }}
+        # A container that starts before the Operator's plugin would run on without a driver.
+        - name: await-toolkit
+          {{- include "gpukeeper.image" . | nindent 10 }}
+          command: [sh, -c, "trap exit TERM; until [ -f /run/validations/toolkit-ready ]; do sleep 1; done"]
+          env:
+            - {name: NVIDIA_VISIBLE_DEVICES, value: void}
+          securityContext:
+            runAsUser: {{ $user }}
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          volumeMounts:
+            - {name: validations, mountPath: /run/validations, readOnly: true}
+        {{- end }}
       containers:
         - name: gpukeeper
           {{- include "gpukeeper.image" . | nindent 10 }}
@@ -178,6 +195,9 @@ spec:
         {{- include "gpukeeper.folderVolumes" . | nindent 8 }}
         {{- if eq $source "host" }}
         {{- include "gpukeeper.hostDriverVolumes" . | nindent 8 }}
+        {{- else if eq $source "nri" }}
+        - name: validations
+          hostPath: {path: /run/nvidia/validations, type: DirectoryOrCreate}
         {{- end }}
         {{- if $relay }}
         # A node whose kubelet lives elsewhere still gets its daemon.

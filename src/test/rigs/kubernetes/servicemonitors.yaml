@@ -31,3 +31,6 @@ spec:
                       relabelings:
                         type: array
                         items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                      metricRelabelings:
+                        type: array
+                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}

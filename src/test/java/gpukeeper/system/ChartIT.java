@@ -139,6 +139,17 @@ class ChartIT {
     assertThat(pods()).singleElement().asString().doesNotContain("\"privileged\"");
   }
 
+  @Test
+  void underNriItStartsOnlyOnceTheToolkitIsReady() {
+    cluster.run("helm", "install", "gk", "" + GpuCluster.CHART, "--set=driver.source=nri").text();
+    String waiting = "jsonpath={.items[*].status.initContainerStatuses[1].state.running}";
+    cluster.await("the wait", () -> !cluster.kubectl("get", "pods", "-o", waiting).isEmpty());
+    assertThat(metrics()).isEmpty();
+    onNode("touch /run/nvidia/validations/toolkit-ready");
+    // There is no NRI plugin here.
+    awaitMetrics(NO_DRIVER);
+  }
+
   private void flip(List<String> clients, String paused) {
     label(clients, paused);
     cluster.await("the pod to go", () -> pods().isEmpty());

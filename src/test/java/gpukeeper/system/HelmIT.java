@@ -18,6 +18,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The chart, against a real kube-apiserver. */
@@ -133,6 +134,7 @@ class HelmIT {
   }
 
   @Test
+  @Tag("long")
   void theManualsValuesGiveWhatEachPlatformAsksFor() {
     assertThat(at(documented("operator"), "nodeSelector").toString()).contains("gpu.deploy.client");
 
