@@ -39,16 +39,16 @@ final class Rights {
         new ArrayList<>(
             List.of(
                 new Right("get patch", "", "nodes", "", cluster.nodeName),
-                new Right("list", "", "nodes", "", ""),
+                new Right("list watch", "", "nodes", "", ""),
                 new Right("patch", "", "nodes/status", "", cluster.nodeName),
-                new Right("list", "", "pods", "", ""),
+                new Right("list watch", "", "pods", "", ""),
                 new Right("create delete", "", "pods", own, ""),
                 new Right("create", "", "events", "", ""),
                 new Right("list", "apps", "daemonsets", "", ""),
                 new Right(
                     "get list create update delete", "coordination.k8s.io", "leases", own, ""),
-                new Right("list", DRA, "resourceslices", "", ""),
-                new Right("list create delete", DRA, "devicetaintrules", "", ""),
+                new Right("list watch", DRA, "resourceslices", "", ""),
+                new Right("list watch create delete", DRA, "devicetaintrules", "", ""),
                 new Right("create", DRA, "resourceclaims", own, "")));
     settings
         .given(KubernetesSettings.OWNER)

@@ -3,6 +3,7 @@ package gpukeeper.scheduler.kubernetes.signal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import gpukeeper.enforce.Actions;
+import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.scheduler.kubernetes.signal.Told.Subject;
@@ -61,15 +62,13 @@ final class Events {
   }
 
   void begin(Subject subject, HasMetadata about, News news) {
-    if (!has(subject)) {
-      send(about, subject.card(), news);
+    if (!has(subject) && send(about, subject.card(), news)) {
       told.add(subject);
     }
   }
 
   void end(Subject subject, HasMetadata about, News news) {
-    if (has(subject)) {
-      send(about, subject.card(), news);
+    if (has(subject) && send(about, subject.card(), news)) {
       forget(subject);
     }
   }
@@ -91,7 +90,8 @@ final class Events {
         : Optional.of(Json.compact(before.next(told())));
   }
 
-  void send(HasMetadata about, String card, News news) {
+  /** Returns whether it was sent. */
+  boolean send(HasMetadata about, String card, News news) {
     ObjectMeta object = about.getMetadata();
     String identity = String.join(" ", object.getUid(), card, news.reason(), "" + before.serial());
     String now = Signals.now();
@@ -122,24 +122,27 @@ final class Events {
     String what =
         "send the Event %s to the %s %s"
             .formatted(news.reason(), about.getKind().toLowerCase(Locale.ROOT), object.getName());
-    actions.call(what, () -> cluster.ask(what, api -> create(api, event)));
+    try {
+      actions.call(what, () -> cluster.ask(what, api -> create(api, event)));
+      return true;
+    } catch (EnforceException e) {
+      if (about instanceof Node) {
+        throw e;
+      }
+      // A tenant's quota, or the end of its namespace, must not fail the pass and so stop tests.
+      actions.note(e.problem);
+      return false;
+    }
   }
 
   private static Event create(KubernetesClient api, Event event) {
     try {
       return api.v1().events().resource(event).create();
     } catch (KubernetesClientException e) {
-      if (e.getCode() == 409 || namespaceIsGoing(e)) {
+      if (e.getCode() == 409) {
         return event;
       }
       throw e;
     }
-  }
-
-  static boolean namespaceIsGoing(KubernetesClientException e) {
-    return e.getStatus() != null
-        && e.getStatus().getDetails() != null
-        && e.getStatus().getDetails().getCauses().stream()
-            .anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason()));
   }
 }

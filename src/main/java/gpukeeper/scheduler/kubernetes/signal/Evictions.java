@@ -137,10 +137,11 @@ record Evictions(Cluster cluster, Actions actions, Journal journal, Events event
           eviction);
       return new Answer(Outcome.EVICTED, "");
     } catch (KubernetesClientException e) {
-      if (e.getCode() == 404 || e.getCode() == 409 || Events.namespaceIsGoing(e)) {
+      if (e.getCode() == 404 || e.getCode() == 409) {
         return new Answer(Outcome.GONE, "");
       }
-      if (e.getCode() == 429) {
+      // 500 is the answer for a pod with two budgets.
+      if (e.getCode() == 429 || e.getCode() == 500) {
         return new Answer(Outcome.BLOCKED, words(e.getStatus()));
       }
       throw e;
