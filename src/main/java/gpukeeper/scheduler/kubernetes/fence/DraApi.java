@@ -1,5 +1,6 @@
 package gpukeeper.scheduler.kubernetes.fence;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.JsonNode;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.host.pods.Device;
@@ -20,6 +21,7 @@ import java.util.Optional;
 /** The group {@code resource.k8s.io}, in whichever versions the cluster serves. */
 public final class DraApi {
   static final String DRIVER = "gpu.nvidia.com";
+  private static final ObjectMapper JSON = new ObjectMapper();
   private static final String GROUP = "resource.k8s.io";
   private static final List<String> NEWEST_FIRST = List.of("v1", "v1beta2", "v1beta1", "v1alpha3");
 
@@ -81,7 +83,7 @@ public final class DraApi {
   static List<Published> devices(List<GenericKubernetesResource> slices) {
     List<JsonNode> specs =
         slices.stream()
-            .map(slice -> slice.getAdditionalPropertiesNode().path("spec"))
+            .map(DraApi::spec)
             .filter(spec -> DRIVER.equals(spec.path("driver").asText()))
             .toList();
     Map<String, Long> latest = new HashMap<>();
@@ -106,6 +108,10 @@ public final class DraApi {
       }
     }
     return devices;
+  }
+
+  private static JsonNode spec(GenericKubernetesResource object) {
+    return JSON.valueToTree(object.getAdditionalProperties()).path("spec");
   }
 
   /** In v1beta1 they are under {@code basic}. */
@@ -133,7 +139,7 @@ public final class DraApi {
   }
 
   private static Snapshot.Rule rule(GenericKubernetesResource rule) {
-    JsonNode spec = rule.getAdditionalPropertiesNode().path("spec");
+    JsonNode spec = spec(rule);
     JsonNode selector = spec.path("deviceSelector");
     Device device =
         new Device(

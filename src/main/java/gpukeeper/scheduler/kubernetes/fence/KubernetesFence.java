@@ -143,9 +143,8 @@ public final class KubernetesFence implements SchedulerFence {
     if (look.kubelet() == null) {
       throw new EnforceException(node.kubeletProblem());
     }
-    boolean theirs = look.leaving() || (look.unschedulable() && !look.marks().cordoned());
-    return new Standing(
-        Occupancy.busy(look, gpus), Set.of(), false, false, theirs ? "cordoned" : null, NO_REBOOT);
+    String theirs = look.draining() ? "it is cordoned" : null;
+    return new Standing(Occupancy.busy(look, gpus), Set.of(), false, false, theirs, NO_REBOOT);
   }
 
   @Override

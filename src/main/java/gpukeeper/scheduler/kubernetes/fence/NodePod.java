@@ -88,7 +88,9 @@ record NodePod(
     if (Set.of("Succeeded", "Failed").contains(String.valueOf(status.getPhase()))) {
       return Stage.ENDED;
     }
-    if ("Running".equals(status.getPhase())) {
+    if ("Running".equals(status.getPhase())
+        || status.getContainerStatuses().stream()
+            .anyMatch(it -> it.getState() != null && it.getState().getRunning() != null)) {
       return Stage.RUNNING;
     }
     if (pod.getSpec().getNodeName() != null) {

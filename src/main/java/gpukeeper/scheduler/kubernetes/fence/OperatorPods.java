@@ -28,6 +28,8 @@ final class OperatorPods {
     return set.getMetadata().getDeletionTimestamp() == null
         && spec.getNodeSelector().keySet().stream().anyMatch(it -> it.startsWith(SWITCH))
         && node.getMetadata().getLabels().entrySet().containsAll(spec.getNodeSelector().entrySet())
+        // The Operator sets none, and one that bars this node would make the wait endless.
+        && (spec.getAffinity() == null || spec.getAffinity().getNodeAffinity() == null)
         && !tolerates(spec, NodeMarks.taint())
         && node.getSpec().getTaints().stream()
             .filter(taint -> !Names.TAINT.equals(taint.getKey()))

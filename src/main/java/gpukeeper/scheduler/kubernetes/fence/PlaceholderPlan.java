@@ -20,6 +20,9 @@ final class PlaceholderPlan {
   private static final String SEEKING = "placeholders do not hold the fenced GPUs yet";
   private static final long LONGEST_BACKOFF_SECONDS = 300;
 
+  /** Only one that runs has a grace period. One that never does holds its device all the same. */
+  private static final Duration START = Duration.ofMinutes(1);
+
   private final Target target;
   private final Snapshot look;
   private final Snapshot.Kubelet kubelet;
@@ -56,6 +59,9 @@ final class PlaceholderPlan {
     for (NodePod pod : look.pods(Role.PLACEHOLDER)) {
       if (pod.devices().containsKey(resource) && keeps(pod)) {
         look.devicesOf(pod).forEach(exposed::remove);
+        if (pod.stage() != Stage.RUNNING && Clock.areWithin(START, pod.created(), look.now())) {
+          plan.await("the placeholders are starting");
+        }
       } else if (pod.devices().containsKey(resource)) {
         spares.add(pod);
       }
@@ -110,9 +116,7 @@ final class PlaceholderPlan {
 
   /** A pod that is bound and not admitted would be refused if placeholders took what is free. */
   private boolean isChanging(String resource) {
-    return look.pods().stream()
-            .filter(pod -> pod.stage() == Stage.BOUND && pod.devices().containsKey(resource))
-            .anyMatch(pod -> look.devicesOf(pod).isEmpty())
+    return look.isAdmitting(resource)
         || kubelet.allocations().stream()
             .filter(it -> it.device().resource().equals(resource))
             .anyMatch(it -> look.pods().stream().noneMatch(pod -> pod.has(it) && pod.isActive()));
@@ -147,6 +151,10 @@ final class PlaceholderPlan {
   }
 
   private void delete(NodePod pod) {
-    plan.steps.add(new Step.DeletePod(pod.name()));
+    if (look.mayEnd(pod)) {
+      plan.steps.add(new Step.DeletePod(pod.name()));
+    } else {
+      plan.await(SEEKING);
+    }
   }
 }

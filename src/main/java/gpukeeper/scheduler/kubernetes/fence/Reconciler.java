@@ -127,7 +127,7 @@ final class Reconciler {
 
   /** A drain waits for them, and the Operator's comes while the daemon is away. */
   private void endDeleted(Plan plan, Snapshot look) {
-    List<NodePod> deleted = look.pods().stream().filter(it -> it.isOurs() && it.deleted()).toList();
+    List<NodePod> deleted = look.pods().stream().filter(it -> it.isOurs() && it.deleted() && look.mayEnd(it)).toList();
     if (plan.gap() != null && !deleted.isEmpty()) {
       node.pause(dryRun ? Duration.ZERO : SETTLE);
       deleted.forEach(pod -> node.apply(new Step.DeletePod(pod.name())));

@@ -50,9 +50,9 @@ record Snapshot(
   /** It is not {@code intact} once someone has changed its effect. */
   record Rule(String name, Device device, boolean intact) {}
 
-  /** Whether it is being emptied. A new pod of ours would fight with that. */
+  /** Whether someone may be emptying it. A new pod of ours would fight with that. */
   boolean draining() {
-    return unschedulable || leaving;
+    return leaving || (unschedulable && !marks.cordoned());
   }
 
   List<NodePod> pods(NodePod.Role role) {
@@ -71,6 +71,17 @@ record Snapshot(
   long unlisted(NodePod pod, String resource) {
     long listed = devicesOf(pod).stream().filter(it -> it.resource().equals(resource)).count();
     return pod.isActive() ? Math.max(0, pod.devices().getOrDefault(resource, 0) - listed) : 0;
+  }
+
+  boolean isAdmitting(String resource) {
+    return pods.stream()
+        .filter(pod -> pod.stage() == NodePod.Stage.BOUND && pod.devices().containsKey(resource))
+        .anyMatch(pod -> devicesOf(pod).isEmpty());
+  }
+
+  /** A pod that was bound before the taint could get the device of a deleted placeholder. */
+  boolean mayEnd(NodePod ours) {
+    return !ours.deleted() || devicesOf(ours).stream().noneMatch(it -> isAdmitting(it.resource()));
   }
 
   /** Without those of our own pods, and those of pods that have ended. */
