@@ -126,7 +126,7 @@ class LeaseBrakeIT {
 
   @Test
   void eachKindOfBadCredentialsIsNamedInOneLine() {
-    assertThat(cluster.runAs("alice", "gpukeeper", "fleet").err()).contains("no credentials");
+    assertThat(cluster.runAs("alice", "gpukeeper", "fleet", "--scheduler=kubernetes").err()).contains("no credentials");
     assertThat(complaint("token: test", "token: old")).contains("401", "Renew");
     assertThat(complaint("token: test", "token: kubelet")).contains("403", "system:node:node1");
     assertThat(complaint("127.0.0.1", "127.0.0.1:1")).contains("127.0.0.1:1 (no connection)");
@@ -168,7 +168,15 @@ class LeaseBrakeIT {
   private static List<String> race(String what, List<String> nodes) {
     String path = CLASSES + ":/opt/gpukeeper/lib/*:/opt/gpukeeper/lib/kubernetes/*";
     Stream<String> java =
-        Stream.of("env", asEnforce, "java", "-XX:TieredStopAtLevel=1", "-cp", path, LeaseRacers.class.getName(), what);
+        Stream.of(
+            "env",
+            asEnforce,
+            "java",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            path,
+            LeaseRacers.class.getName(),
+            what);
     return cluster.run(Stream.concat(java, nodes.stream()).toArray(String[]::new)).lines();
   }
 
@@ -188,7 +196,9 @@ class LeaseBrakeIT {
   }
 
   private static JsonObject fleet(String... more) {
-    Stream<String> words = Stream.concat(Stream.of("gpukeeper", "fleet", "--json"), Stream.of(more));
-    return JsonParser.parseString(cluster.run(words.toArray(String[]::new)).text()).getAsJsonObject();
+    Stream<String> words =
+        Stream.concat(Stream.of("gpukeeper", "fleet", "--json"), Stream.of(more));
+    return JsonParser.parseString(cluster.run(words.toArray(String[]::new)).text())
+        .getAsJsonObject();
   }
 }
