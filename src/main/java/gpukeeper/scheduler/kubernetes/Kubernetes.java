@@ -5,12 +5,15 @@ import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.brake.Fleet;
+import gpukeeper.enforce.watch.SchedulerWatch;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
 import gpukeeper.scheduler.kubernetes.doctor.KubernetesDoctor;
 import gpukeeper.scheduler.kubernetes.fence.KubernetesFence;
 import gpukeeper.scheduler.kubernetes.fleet.KubernetesFleet;
+import gpukeeper.scheduler.kubernetes.watch.CleanUp;
+import gpukeeper.scheduler.kubernetes.watch.KubernetesWatch;
 import gpukeeper.util.Timetable;
 import java.time.Duration;
 import java.util.List;
@@ -29,6 +32,16 @@ public final class Kubernetes implements Scheduler {
   @Override
   public String name() {
     return PodJobs.SCHEDULER;
+  }
+
+  @Override
+  public Optional<SchedulerWatch> watch(Installation installation) {
+    return Optional.of(new KubernetesWatch(installation));
+  }
+
+  @Override
+  public Optional<Runnable> cleanUp(Installation installation, Actions actions, boolean allNodes) {
+    return Optional.of(new CleanUp(installation.settings, actions, allNodes));
   }
 
   @Override
