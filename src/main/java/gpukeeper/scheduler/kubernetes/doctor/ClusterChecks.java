@@ -12,6 +12,8 @@ import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.scheduler.kubernetes.fence.KubernetesFence;
 import gpukeeper.scheduler.kubernetes.signal.Condition;
+import gpukeeper.scheduler.kubernetes.KubernetesSettings;
+import gpukeeper.scheduler.kubernetes.fence.DraApi;
 import gpukeeper.util.Text;
 import io.fabric8.kubernetes.api.model.Node;
 import java.util.ArrayList;
@@ -45,6 +47,7 @@ final class ClusterChecks {
       return;
     }
     check("rights", this::examineRights);
+    check("route", this::examineRoute);
     check("operator", () -> OperatorChecks.examine(node, cluster.pods(), links.report()));
     verdicts.ifPresent(
         known -> {
@@ -79,6 +82,29 @@ final class ClusterChecks {
     }
   }
 
+  private void examineRoute() {
+    DraApi dra = new DraApi(cluster);
+    boolean byDra = dra.publishesGpus();
+    String whole = ", so one bad GPU keeps all new pods off the node.";
+    if (byDra && dra.rules().isEmpty()) {
+      links
+          .report()
+          .note(
+              "route",
+              "The GPUs come by DRA, and the cluster has no DeviceTaintRule" + whole,
+              "Turn on the feature gate DRADeviceTaints, and its version of resource.k8s.io.");
+    } else if (installation.settings.given(KubernetesSettings.PLACEHOLDER_IMAGE).isEmpty()) {
+      links
+          .report()
+          .note(
+              "route",
+              "There is no image for enforce's own pods" + whole,
+              "Set kubernetes.placeholder-image.");
+    } else {
+      links.report().ok("route", "One GPU is fenced by " + (byDra ? "a DeviceTaintRule." : "a placeholder pod."));
+    }
+  }
+
   private void examineCondition(Node node, NodeVerdicts verdicts) {
     Condition wanted = Condition.of(verdicts, GpuVerdict::title);
     String shown = Condition.on(node).map(ClusterChecks::words).orElse("absent");
@@ -98,13 +124,13 @@ final class ClusterChecks {
 
   private void examineFence(NodeVerdicts verdicts) {
     List<String> changes = new ArrayList<>();
+    List<String> notes = new ArrayList<>();
     Actions dryRun =
         new Actions(
             true,
             step -> {
-              if (step.kind() != Actions.Kind.NOTE) {
-                changes.add(Text.oneLine(step.text(), 200));
-              }
+              boolean note = step.kind() == Actions.Kind.NOTE;
+              (note ? notes : changes).add(Text.oneLine(step.text(), 400));
             });
     new KubernetesFence(installation)
         .enforce(
@@ -113,7 +139,8 @@ final class ClusterChecks {
             dryRun,
             new LedgerJournal(installation, verdicts, true));
     if (changes.isEmpty()) {
-      links.report().ok("fence", "The cluster agrees with the verdicts.");
+      String state = notes.stream().findFirst().orElse("");
+      links.report().ok("fence", ("The cluster agrees with the verdicts. " + state).strip());
       return;
     }
     int more = changes.size() - MOST_NAMED;
