@@ -81,7 +81,7 @@ public final class Watcher implements SchedulerWatch.Listener {
 
   /** Until the process ends, or the thread is interrupted. */
   public void run() {
-    serve("guard", guardDue, scheduler::keepStanding);
+    serve("guard", guardDue, this::guard);
     serve("tests", testsDue, this::test);
     serve("on-change", tellingDue, this::tell);
     start("verdicts", () -> new VerdictChanges(installation()).follow(this::verdictsChanged));
@@ -100,15 +100,12 @@ public final class Watcher implements SchedulerWatch.Listener {
 
   @Override
   public void changed() {
-    if (mayHaveFence) {
-      guardDue.call();
-    }
-    passDue.call();
+    (mayHaveFence ? guardDue : passDue).call();
   }
 
   @Override
   public void reconnected() {
-    changed();
+    passDue.call();
     retryDue.call();
   }
 
@@ -116,6 +113,15 @@ public final class Watcher implements SchedulerWatch.Listener {
     mayHaveFence = now.filter(Verdicts::fenceNothing).isEmpty();
     passDue.call();
     retryDue.call();
+  }
+
+  /** The pass comes after it, since both would race to make the same change. */
+  private void guard(Actions actions) {
+    try {
+      scheduler.keepStanding(actions);
+    } finally {
+      passDue.call();
+    }
   }
 
   private void passes() throws InterruptedException {

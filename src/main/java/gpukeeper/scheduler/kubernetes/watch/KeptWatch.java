@@ -1,7 +1,6 @@
 package gpukeeper.scheduler.kubernetes.watch;
 
 import gpukeeper.enforce.EnforceException;
-import gpukeeper.enforce.watch.SchedulerWatch.Listener;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -36,15 +35,17 @@ final class KeptWatch<T extends HasMetadata> {
   private final Function<KubernetesClient, Optional<Watchable<T>>> objects;
   private final Function<T, Optional<?>> gist;
   private final Consumer<T> changed;
+  private final Runnable answered;
 
   private @Nullable Watch watch;
   private @Nullable Events events;
-  private long due = System.nanoTime();
+  private @Nullable Long triedAt;
   private boolean failing;
 
   /**
    * @param objects is empty if the cluster has no such kind
    * @param gist what matters of an object, or nothing
+   * @param answered is told of the first event after each opening
    */
   KeptWatch(
       Cluster cluster,
@@ -52,36 +53,40 @@ final class KeptWatch<T extends HasMetadata> {
       Duration retry,
       Function<KubernetesClient, Optional<Watchable<T>>> objects,
       Function<T, Optional<?>> gist,
-      Consumer<T> changed) {
+      Consumer<T> changed,
+      Runnable answered) {
     this.cluster = cluster;
     this.what = what;
     this.retry = retry;
     this.objects = objects;
     this.gist = gist;
     this.changed = changed;
+    this.answered = answered;
   }
 
-  /** Call it about once a second. Returns whether the watch is open. */
-  boolean keep(Listener listener) {
-    boolean ended = events != null && events.ended;
-    if (ended || System.nanoTime() - due >= 0) {
-      try {
-        open();
-        due = System.nanoTime() + LIFE.toNanos();
-        if (ended || failing) {
-          listener.reconnected();
-        }
-        failing = false;
-      } catch (RuntimeException e) {
-        if (!failing) {
-          LOG.warn(e instanceof EnforceException ? e.getMessage() : e.toString());
-        }
-        failing = true;
-        close();
-        due = System.nanoTime() + retry.toNanos();
+  /** Call it about once a second. Returns whether it was opened, and so may have missed a change. */
+  boolean keep() {
+    Duration wait = events == null || events.ended ? retry : LIFE;
+    if (triedAt != null && System.nanoTime() - triedAt < wait.toNanos()) {
+      return false;
+    }
+    triedAt = System.nanoTime();
+    try {
+      open();
+      failing = false;
+    } catch (RuntimeException e) {
+      if (!failing) {
+        LOG.warn(e instanceof EnforceException ? e.getMessage() : e.toString());
       }
+      failing = true;
+      close();
     }
     return watch != null;
+  }
+
+  /** The library also returns a watch that found no server, so only an event shows that. */
+  boolean hears() {
+    return events != null && events.heard && !events.ended;
   }
 
   /** The new watch begins with every object as it is, and before the old one ends. */
@@ -113,12 +118,17 @@ final class KeptWatch<T extends HasMetadata> {
 
   private final class Events implements Watcher<T> {
     private final Map<String, Object> gists = new HashMap<>();
+    private volatile boolean heard;
     private volatile boolean ended;
 
     @Override
     public void eventReceived(Action action, T object) {
       if (action == Action.BOOKMARK || action == Action.ERROR) {
         return;
+      }
+      if (!heard) {
+        heard = true;
+        answered.run();
       }
       String uid = object.getMetadata().getUid();
       Optional<?> now = action == Action.DELETED ? Optional.empty() : gist.apply(object);

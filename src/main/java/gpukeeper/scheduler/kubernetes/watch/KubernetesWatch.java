@@ -16,6 +16,7 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.client.dsl.FilterWatchListDeletable;
 import io.fabric8.kubernetes.client.dsl.Watchable;
 import java.io.IOException;
@@ -57,7 +58,8 @@ public final class KubernetesWatch implements SchedulerWatch {
             NODE_RETRY,
             api -> Optional.of(api.nodes().withField("metadata.name", cluster.nodeName)),
             KubernetesWatch::gist,
-            it -> listener.changed());
+            it -> listener.changed(),
+            listener::reconnected);
     Consumer<HasMetadata> ifItMatters =
         object -> {
           if (listener.mayHaveFence() || isOurs(object)) {
@@ -74,7 +76,7 @@ public final class KubernetesWatch implements SchedulerWatch {
                     Optional.of(
                         api.pods().inAnyNamespace().withField("spec.nodeName", cluster.nodeName)),
                 KubernetesWatch::gist,
-                ifItMatters::accept),
+                ifItMatters::accept, () -> {}),
             dra(
                 "DeviceTaintRule",
                 all -> all.withLabel(Names.FENCE_LABEL, Names.fenceLabelValue(cluster.nodeName)),
@@ -89,8 +91,11 @@ public final class KubernetesWatch implements SchedulerWatch {
     Optional<Set<Device>> offered = Optional.empty();
     try {
       while (true) {
-        if (node.keep(listener)) {
-          others.forEach(watch -> watch.keep(listener));
+        node.keep();
+        for (KeptWatch<?> watch : others) {
+          if (node.hears() && watch.keep()) {
+            listener.changed();
+          }
         }
         if (listener.mayHaveFence()) {
           Optional<Set<Device>> now = allocatable(kubelet);
@@ -120,7 +125,7 @@ public final class KubernetesWatch implements SchedulerWatch {
         RETRY,
         api -> DraKinds.served(api, kind).map(api::genericKubernetesResources).map(ours::apply),
         object -> Optional.ofNullable(object.getAdditionalProperties().get("spec")),
-        changed::accept);
+        changed::accept, () -> {});
   }
 
   private static Optional<Set<Device>> allocatable(PodResources kubelet) {
@@ -131,21 +136,30 @@ public final class KubernetesWatch implements SchedulerWatch {
     }
   }
 
+  /** The GPU Operator works by labels. */
   private static Optional<?> gist(Node node) {
     return Optional.of(
-        Arrays.asList(
-            node.getSpec(), node.getStatus() == null ? null : node.getStatus().getAllocatable()));
+        List.of(node.getMetadata().getLabels(), node.getSpec(), node.getStatus().getAllocatable()));
   }
 
-  /** The kubelet has given a pod its devices by the time that it has a start time. */
-  static Optional<?> gist(Pod pod) {
-    return isOurs(pod) || asksForGpu(pod)
-        ? Optional.of(
-            Arrays.asList(
-                pod.getMetadata().getDeletionTimestamp(),
-                pod.getStatus().getPhase(),
-                pod.getStatus().getStartTime()))
-        : Optional.empty();
+  /**
+   * A pod has its devices by the time that it has a start time. A DaemonSet's may be the driver or
+   * the device plugin.
+   */
+  private static Optional<?> gist(Pod pod) {
+    boolean ofDaemonSet =
+        pod.getMetadata().getOwnerReferences().stream().anyMatch(it -> it.getKind().equals("DaemonSet"));
+    if (!isOurs(pod) && !asksForGpu(pod) && !ofDaemonSet) {
+      return Optional.empty();
+    }
+    PodStatus status = pod.getStatus();
+    return Optional.of(
+        Arrays.asList(
+            pod.getMetadata().getDeletionTimestamp(),
+            status.getPhase(),
+            status.getStartTime(),
+            status.getContainerStatuses().stream()
+                .anyMatch(it -> it.getState() != null && it.getState().getRunning() != null)));
   }
 
   private static boolean isOurs(HasMetadata object) {
