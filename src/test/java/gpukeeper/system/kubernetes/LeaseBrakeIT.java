@@ -126,7 +126,8 @@ class LeaseBrakeIT {
 
   @Test
   void eachKindOfBadCredentialsIsNamedInOneLine() {
-    assertThat(cluster.runAs("alice", "gpukeeper", "fleet", "--scheduler=kubernetes").err()).contains("no credentials");
+    assertThat(cluster.runAs("alice", "gpukeeper", "fleet", "--scheduler=kubernetes").err())
+        .contains("no credentials");
     assertThat(complaint("token: test", "token: old")).contains("401", "Renew");
     assertThat(complaint("token: test", "token: kubelet")).contains("403", "system:node:node1");
     assertThat(complaint("127.0.0.1", "127.0.0.1:1")).contains("127.0.0.1:1 (no connection)");

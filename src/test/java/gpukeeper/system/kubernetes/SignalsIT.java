@@ -115,7 +115,12 @@ class SignalsIT {
     cluster.kubectl("delete", "--raw", EVENTS);
     cluster.restartKubelet();
 
-    site.helm("upgrade", "gpukeeper", GpuCluster.CHART.toString(), "--reuse-values", "--set=enforce.evict=true");
+    site.helm(
+        "upgrade",
+        "gpukeeper",
+        GpuCluster.CHART.toString(),
+        "--reuse-values",
+        "--set=enforce.evict=true");
     cluster.kubectl("rollout", "status", "-n", Site.NAMESPACE, "ds/gpukeeper-enforce");
 
     cluster.await("the wait", () -> pass().contains("waits, as the fleet is paused"));
@@ -139,11 +144,17 @@ class SignalsIT {
   @Test
   @Order(5)
   void withoutTheBudgetOnlyAPodThatWillRunAgainIsEvicted() {
-    cluster.kubectl("patch", "pod", "victim", "--type=merge", "--patch={\"metadata\":{\"ownerReferences\":[]}}");
+    cluster.kubectl(
+        "patch",
+        "pod",
+        "victim",
+        "--type=merge",
+        "--patch={\"metadata\":{\"ownerReferences\":[]}}");
     cluster.kubectl("delete", "pdb", "budget");
     assertThat(pass()).contains("default/victim holds a failed GPU. It stays, since no controller");
 
-    cluster.kubectl("patch", "pod", "victim", "--patch", "metadata: {ownerReferences: [" + owner() + "]}");
+    cluster.kubectl(
+        "patch", "pod", "victim", "--patch", "metadata: {ownerReferences: [" + owner() + "]}");
     site.pass();
 
     cluster.await("the eviction", () -> !isThere("victim"));
@@ -167,8 +178,14 @@ class SignalsIT {
   @Order(7)
   void doctorNamesAMissingRightAndWhatItLeftUndone() {
     String role = "gpukeeper-enforce.gpukeeper";
-    cluster.kubectl("patch", "clusterrole", role, "--type=json", "--patch=[{\"op\":\"remove\",\"path\":\"/rules/1\"}]");
-    cluster.await("the right to go", () -> "broken".equals(doctor("gpukeeper-enforce").get("rights")));
+    cluster.kubectl(
+        "patch",
+        "clusterrole",
+        role,
+        "--type=json",
+        "--patch=[{\"op\":\"remove\",\"path\":\"/rules/1\"}]");
+    cluster.await(
+        "the right to go", () -> "broken".equals(doctor("gpukeeper-enforce").get("rights")));
     site.exec("gpukeeper", "quarantine", site.all().get(6), "--reason", "test");
     site.awaitNarrowFence();
 
@@ -187,7 +204,8 @@ class SignalsIT {
 
   /** A controller that makes no next pod. */
   private static String owner() {
-    String uid = text(cluster.object("/api/v1/namespaces/default/configmaps/owner"), "metadata.uid");
+    String uid =
+        text(cluster.object("/api/v1/namespaces/default/configmaps/owner"), "metadata.uid");
     return "{apiVersion: v1, kind: ConfigMap, name: owner, controller: true, uid: " + uid + "}";
   }
 
@@ -220,7 +238,16 @@ class SignalsIT {
 
   private static String runDoctor(String daemonSet) {
     return cluster
-        .run("kubectl", "exec", "-n", Site.NAMESPACE, "ds/" + daemonSet, "--", "gpukeeper", "doctor", "--json")
+        .run(
+            "kubectl",
+            "exec",
+            "-n",
+            Site.NAMESPACE,
+            "ds/" + daemonSet,
+            "--",
+            "gpukeeper",
+            "doctor",
+            "--json")
         .out();
   }
 }

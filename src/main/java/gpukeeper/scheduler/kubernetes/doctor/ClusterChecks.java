@@ -8,12 +8,12 @@ import gpukeeper.enforce.LedgerJournal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.enforce.Orders;
 import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.scheduler.kubernetes.fence.DraApi;
 import gpukeeper.scheduler.kubernetes.fence.KubernetesFence;
 import gpukeeper.scheduler.kubernetes.signal.Condition;
-import gpukeeper.scheduler.kubernetes.KubernetesSettings;
-import gpukeeper.scheduler.kubernetes.fence.DraApi;
 import gpukeeper.util.Text;
 import io.fabric8.kubernetes.api.model.Node;
 import java.util.ArrayList;
@@ -101,7 +101,11 @@ final class ClusterChecks {
               "There is no image for enforce's own pods" + whole,
               "Set kubernetes.placeholder-image.");
     } else {
-      links.report().ok("route", "One GPU is fenced by " + (byDra ? "a DeviceTaintRule." : "a placeholder pod."));
+      links
+          .report()
+          .ok(
+              "route",
+              "One GPU is fenced by " + (byDra ? "a DeviceTaintRule." : "a placeholder pod."));
     }
   }
 

@@ -35,7 +35,8 @@ final class OperatorChecks {
     if (!keptOff.isEmpty()) {
       report.note(
           LINK,
-          "These DaemonSets do not tolerate our taint, which must give way for their pods to start: "
+          "These DaemonSets do not tolerate our taint, which must give way for their pods to start:"
+              + " "
               + String.join(", ", keptOff)
               + ".",
           "Add {key: %s, operator: Exists} to their tolerations. The Operator's value is daemonsets.tolerations."
