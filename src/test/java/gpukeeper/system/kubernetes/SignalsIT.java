@@ -176,6 +176,40 @@ class SignalsIT {
 
   @Test
   @Order(7)
+  void aPodThatEndedBeforeEnforceCouldLookIsToldToo() {
+    cluster.kubectl("delete", "--raw", EVENTS);
+    PodQueue job = PodQueue.submit(site, 1);
+    job.assertItShowsAsWaste();
+    assertThat(job.given()).containsExactly(site.pair().get(0));
+    String enforce = cluster.run("pgrep", "--full", "Main enforce .*--watch").text();
+    cluster.run("kill", "-STOP", enforce).text();
+    site.loseTheCard();
+    cluster.await("the fault", () -> site.exec("gpukeeper", "history").contains(job.name));
+    job.letGo();
+    cluster.await("its end", () -> job.pods("status.phase=Succeeded").size() == 1);
+    cluster.run("kill", "-CONT", enforce).text();
+
+    cluster.await(
+        "its Event",
+        () -> {
+          site.pass();
+          return site.events().contains(job.name + "-0 GpuFailed");
+        });
+    site.release();
+    site.pass();
+    cluster.kubectl("delete", "--raw", EVENTS);
+  }
+
+  @Test
+  @Order(8)
+  void theChartTakesWhatSetupPrints() {
+    cluster.write("/tmp/values.yaml", cluster.run("gpukeeper", "setup", "kubernetes").text());
+    assertThat(cluster.run("helm", "template", GpuCluster.CHART.toString(), "-f", "/tmp/values.yaml").text())
+        .contains("--watch");
+  }
+
+  @Test
+  @Order(9)
   void doctorNamesAMissingRightAndWhatItLeftUndone() {
     String role = "gpukeeper-enforce.gpukeeper";
     cluster.kubectl(

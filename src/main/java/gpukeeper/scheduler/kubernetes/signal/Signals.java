@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -43,15 +44,15 @@ public record Signals(Cluster cluster, Settings settings, Actions actions, Journ
     signals.add(() -> join(node));
     signals.add(() -> set(node, Condition.of(verdicts, text::describe)));
     signals.add(() -> new NodeEvents(events, node, text).tell(verdicts, state.taintedFor()));
+    Consumer<Victim> tell =
+        it -> events.begin(it.subject(Kind.POD_HIT, events), it.pod(), hit(it, verdicts, text));
     for (Victim victim : Victim.all(verdicts, state)) {
-      signals.add(
-          () ->
-              events.begin(
-                  victim.subject(Kind.POD_HIT, events), victim.pod(), hit(victim, verdicts, text)));
+      signals.add(() -> tell.accept(victim));
       if (EnforceSettings.evicts(settings)) {
         signals.add(() -> evictions.evict(victim));
       }
     }
+    signals.add(() -> new EndedPods(cluster, settings, journal).hit(verdicts).forEach(tell));
     signals.add(() -> events.changed().ifPresent(told -> annotate(node, told)));
     each(signals);
   }

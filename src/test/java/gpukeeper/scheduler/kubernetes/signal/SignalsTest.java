@@ -20,6 +20,10 @@ import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.scheduler.kubernetes.signal.Told.Kind;
 import gpukeeper.scheduler.kubernetes.signal.Told.Subject;
 import gpukeeper.util.Json;
+import gpukeeper.health.LedgerRecord;
+import gpukeeper.node.GpuState;
+import gpukeeper.testing.Nodes;
+import java.time.Instant;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -70,6 +74,16 @@ class SignalsTest {
     assertThat(gist(verdicts(SOUND, OTHER))).isEqualTo("True GpusHealthy");
     assertThat(gist(verdicts(SOUND, PEER))).isEqualTo("True GpuFenced");
     assertThat(gist(FakeCluster.failedByRule().withholding(true))).isEqualTo("False FenceWithheld");
+  }
+
+  @Test
+  void aLostCardHasThePlaceThatTheLedgerRemembers() {
+    GpuState state = Nodes.gpu(0, "x", Health.HEALTHY, Map.of());
+    FakeCluster.Ledger ledger = new FakeCluster.Ledger();
+    LedgerRecord.Stamp stamp = new LedgerRecord.Stamp(Instant.EPOCH, "boot");
+    ledger.entries().add(LedgerRecord.about(stamp, LedgerRecord.Type.SEEN, LOST.id(), state.card().facts(), null, "", null));
+    assertThat(new CardText(ledger, Map.of(state.card().address(), "riser\n2")).describe(LOST))
+        .isEqualTo("GPU 0 (GPU-0) at 0000:10:00.0, riser 2: It is lost (lost).");
   }
 
   @Test
