@@ -6,6 +6,7 @@ import gpukeeper.system.rig.Kubernetes.Request;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -28,6 +29,11 @@ class OneGpuFenceIT {
   @AfterAll
   static void stop() {
     site.close();
+  }
+
+  @AfterEach
+  void freeTheGpus() {
+    site.cluster.kubectl("delete", "pods", "--all");
   }
 
   @Test

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.awaitility.Awaitility;
 
 /** Pods that want one GPU each and never open it. They hold it until the queue is let go. */
 final class PodQueue {
@@ -68,10 +69,17 @@ final class PodQueue {
   /** Lets every pod run to its end, checks that none failed, and deletes them. */
   void finish() {
     letGo();
-    cluster.await(
-        "the queue to empty",
-        Duration.ofMinutes(10),
-        () -> pods("status.phase!=Succeeded,status.phase!=Failed").isEmpty());
+    // On a busy machine the whole queue can take any time, so the limit is for each step.
+    int left = size;
+    while (left > 0) {
+      int before = left;
+      left =
+          Awaitility.await("another of the " + left + " pods to end")
+              .dontCatchUncaughtExceptions()
+              .pollInterval(Duration.ofSeconds(1))
+              .atMost(Duration.ofMinutes(2))
+              .until(() -> pods("status.phase!=Succeeded,status.phase!=Failed").size(), now -> now < before);
+    }
     assertThat(pods("status.phase=Succeeded")).hasSize(size);
     cluster.kubectl("delete", "--raw", "/api/v1/namespaces/default/pods?labelSelector=queue=" + name);
   }
