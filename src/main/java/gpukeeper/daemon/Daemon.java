@@ -22,6 +22,7 @@ import gpukeeper.node.NodeState;
 import gpukeeper.node.Notice;
 import gpukeeper.scheduler.JobContext;
 import gpukeeper.scheduler.Scheduler;
+import gpukeeper.scheduler.kubernetes.KubeletWatch;
 import gpukeeper.source.demo.DemoJobs;
 import gpukeeper.source.demo.Simulator;
 import gpukeeper.source.nvml.CrashGuard;
@@ -117,6 +118,7 @@ public final class Daemon {
             Clock.SYSTEM,
             installation.settings.get(Setting.JOBS_KEEP));
     this.recorder = recorder;
+    supervisor.start(KubeletWatch.NAME, KubeletWatch.of(jobs));
     for (Scheduler scheduler : Schedulers.ALL) {
       supervisor.start(scheduler.name() + "-jobs", scheduler.jobs(jobs));
     }

@@ -79,6 +79,18 @@ final class Account {
     peakUpTo = start;
   }
 
+  /** A holding keeps its totals when it is learnt which part of the card it is. */
+  void passOnTallies(List<Holding> gpus) {
+    for (Holding old : job.gpus()) {
+      if (!gpus.contains(old) && tallies.containsKey(old)) {
+        gpus.stream()
+            .filter(it -> it.uuid().equals(old.uuid()) && !tallies.containsKey(it))
+            .findFirst()
+            .ifPresent(heir -> tallies.put(heir, tallies.remove(old)));
+      }
+    }
+  }
+
   Account copy() {
     Account copy = new Account(job, host, startTime, listedAt);
     copy.start = start;

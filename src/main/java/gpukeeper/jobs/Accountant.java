@@ -113,6 +113,14 @@ public final class Accountant {
     }
   }
 
+  /** Those that an earlier daemon left running, for a scheduler whose jobs have no lasting key. */
+  public synchronized List<Job> unclaimed(String scheduler) {
+    return accounts.values().stream()
+        .filter(account -> account.unclaimed && account.job.scheduler().equals(scheduler))
+        .map(account -> account.job)
+        .toList();
+  }
+
   /** For a scheduler that also lists the jobs that came and went while no daemon ran. */
   public synchronized void hearsOfEveryJobOf(String scheduler) {
     withFullLists.add(scheduler);
@@ -133,6 +141,7 @@ public final class Accountant {
     }
     // After a restart its scheduler may not know its GPUs yet, and the tallies hang on them.
     List<Job.Holding> gpus = job.gpus().isEmpty() ? account.job.gpus() : job.gpus();
+    account.passOnTallies(gpus);
     account.job = Job.running(job.scheduler(), job.key(), job.names(), gpus, account.start);
     account.ranUntil = job.isRunning() ? now : account.ranUntil;
     account.endBetween(job.end(), job.goneBy());

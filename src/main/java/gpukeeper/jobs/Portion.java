@@ -29,6 +29,10 @@ record Portion(
   static final Portion UNKNOWN =
       new Portion(Double.NaN, Double.NaN, Double.NaN, Double.NaN, Double.NaN, 1, true);
 
+  /** Of an instance that cannot be told from the others, for a job with no process on the card. */
+  static final Portion UNUSED =
+      new Portion(0, Double.NaN, Double.NaN, Double.NaN, Double.NaN, 1, true);
+
   /**
    * A card has one power meter, so a GPU instance pays by its share of the instances' memory. Its
    * compute instances have its memory and its counters in common, and divide them by their slices.

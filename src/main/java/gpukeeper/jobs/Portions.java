@@ -73,7 +73,7 @@ final class Portions {
               it ->
                   Portion.ofInstance(
                       it, split.instances(), holders, ownMemory, memoryByProcess, tick))
-          .orElse(Portion.UNKNOWN);
+          .orElse(split.hasNoProcessOf(key) ? Portion.UNUSED : Portion.UNKNOWN);
     }
     boolean shared = jobs > 1;
     double share = shared ? split.shareOf(key, jobs) : 1;

@@ -66,7 +66,9 @@ final class ProcessAttribution {
     unownedSince = unowned;
     strays = found;
     if (!parts.equals(Parts.NONE)) {
-      splits.addLast(new Split(now, load, total, memory, parts.instances()));
+      boolean listed = parts.processes() != null && !parts.refused().contains(Parts.Kind.PROCESSES);
+      splits.addLast(
+          new Split(now, load, total, memory, parts.instances(), listed && unowned.isEmpty()));
     }
     if (splits.size() > SPLITS_KEPT) {
       splits.removeFirst();

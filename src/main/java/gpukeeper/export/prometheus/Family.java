@@ -13,7 +13,7 @@ enum Family {
   NVLINK_UP("nvlink_up", "1 if the link is active."),
   MIG_INFO("mig_info", "A MIG instance's UUID and profile."),
   PROCESSES("processes", "Processes that hold the GPU."),
-  POD_INFO("pod_info", "A pod's container that has a process on the GPU."),
+  POD_INFO("pod_info", "A pod's container that holds the GPU, or has a process on it."),
   SAMPLES("samples_total", "Completed fast samples."),
   SAMPLE_AGE("sample_age_seconds", "Time since the GPU last answered."),
   BACK_OFF(

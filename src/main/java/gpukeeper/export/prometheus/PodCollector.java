@@ -12,17 +12,21 @@ final class PodCollector {
 
   static void collect(Snapshots series, NodeState node, Pods pods) {
     for (GpuState gpu : node.gpus()) {
-      for (Pod pod : pods.on(gpu.card().id())) {
-        Labels labels =
-            NodeCollector.labels(gpu.card())
-                .merge(
-                    Labels.of(
-                        "pod_uid", pod.uid(),
-                        "namespace", pod.namespace(),
-                        "pod", pod.name(),
-                        "container", pod.container()));
-        series.add(Family.POD_INFO, labels, 1);
-      }
+      // Two replicas of a card are one series.
+      pods.on(gpu.card().id()).stream()
+          .map(pod -> NodeCollector.labels(gpu.card()).merge(labels(pod)))
+          .distinct()
+          .forEach(labels -> series.add(Family.POD_INFO, labels, 1));
     }
+  }
+
+  private static Labels labels(Pod pod) {
+    Labels labels =
+        Labels.of(
+            "pod_uid", pod.uid(),
+            "namespace", pod.namespace(),
+            "pod", pod.name(),
+            "container", pod.container());
+    return pod.migUuid().isEmpty() ? labels : labels.add("mig_uuid", pod.migUuid());
   }
 }

@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import org.eclipse.jetty.http.HttpFields;
 import org.eclipse.jetty.http.HttpURI;
 import org.eclipse.jetty.http.HttpVersion;
@@ -44,13 +45,21 @@ final class Grpc {
 
   private static @Nullable HTTP2Client shared;
 
+  private static final AtomicLong CONNECTIONS = new AtomicLong();
+
   private final Path socket;
   private final Duration patience;
   private @Nullable Session session;
+  private long connection;
 
   Grpc(Path socket, Duration patience) {
     this.socket = socket;
     this.patience = patience;
+  }
+
+  /** Tells the connection of the last call from every other. */
+  synchronized long connection() {
+    return connection;
   }
 
   /** Returns the reply's message. */
@@ -67,6 +76,7 @@ final class Grpc {
         }
       }
     }
+    connection = CONNECTIONS.incrementAndGet();
     CompletableFuture<Session> connecting =
         client()
             .connect(

@@ -12,6 +12,8 @@ import java.util.Set;
 
 /** The numbers of the fields are those of k8s.io/kubelet/pkg/apis/podresources/v1/api.proto. */
 final class KubeletClient implements PodResources {
+  static final Duration PATIENCE = Duration.ofSeconds(5);
+
   private static final String SERVICE = "v1.PodResourcesLister/";
   private static final String PLUGIN_PREFIX = "nvidia.com/";
   private static final String DRA_DRIVER = "gpu.nvidia.com";
@@ -26,6 +28,14 @@ final class KubeletClient implements PodResources {
   KubeletClient(Path socket, Duration patience) {
     this.socket = socket;
     grpc = new Grpc(socket, patience);
+  }
+
+  Path socket() {
+    return socket;
+  }
+
+  long connection() {
+    return grpc.connection();
   }
 
   @Override

@@ -1,8 +1,14 @@
 package gpukeeper.host.pods;
 
 import gpukeeper.host.SmallFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -17,6 +23,9 @@ final class LogNames {
   /** NAMESPACE_POD_UID, with a folder for each container in it. */
   private static final Pattern POD_FOLDER = Pattern.compile(NAME + "_" + NAME + "_([0-9a-f-]+)");
 
+  /** Where a link in the containers' folder leads. */
+  private static final Pattern LOG_FILE = Pattern.compile(POD_FOLDER + "/[^/]+/[^/]+$");
+
   private final Path containers;
   private final Path pods;
 
@@ -29,8 +38,32 @@ final class LogNames {
     return containers.toFile().isDirectory() || pods.toFile().isDirectory();
   }
 
+  List<String> links() {
+    return SmallFiles.names(containers);
+  }
+
+  /** Of the pods that have had this name, the newest first. Only root may list their folders. */
+  List<String> uidsOf(String namespace, String name, List<String> links) {
+    NavigableMap<FileTime, String> found = new TreeMap<>();
+    String prefix = name + "_" + namespace + "_";
+    for (String file : links) {
+      if (file.startsWith(prefix)) {
+        Path link = containers.resolve(file);
+        try {
+          Matcher target = LOG_FILE.matcher(Files.readSymbolicLink(link).toString());
+          if (target.find()) {
+            found.put(Files.getLastModifiedTime(link, LinkOption.NOFOLLOW_LINKS), target.group(3));
+          }
+        } catch (IOException gone) {
+          // The kubelet has just deleted it.
+        }
+      }
+    }
+    return List.copyOf(found.descendingMap().values());
+  }
+
   Pod of(Cgroup cgroup) {
-    for (String file : SmallFiles.names(containers)) {
+    for (String file : links()) {
       Matcher log = CONTAINER_LOG.matcher(file);
       if (log.matches() && cgroup.containerId().startsWith(log.group(4))) {
         return new Pod(cgroup.podUid(), log.group(2), log.group(1), log.group(3));

@@ -11,4 +11,8 @@ public record Pod(
   public Pod(String uid, String namespace, String name, String container) {
     this(uid, namespace, name, container, "", "");
   }
+
+  Pod in(Place place) {
+    return new Pod(uid, namespace, name, container, place.migUuid(), replica);
+  }
 }

@@ -2,7 +2,6 @@ package gpukeeper.host.pods;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 
 /** The kubelet's pod-resources API. Each call has a deadline, and gives only NVIDIA's devices. */
@@ -14,6 +13,6 @@ public interface PodResources {
 
   /** It connects at the first call and keeps the connection, so keep it too. */
   static PodResources at(Path socket) {
-    return new KubeletClient(socket, Duration.ofSeconds(5));
+    return new KubeletClient(socket, KubeletClient.PATIENCE);
   }
 }

@@ -1,4 +1,5 @@
 /**
- * Which pods have a process on each GPU, from their cgroups and the names of the kubelet's logs.
+ * Which pods hold each GPU, from the kubelet's pod-resources API, and which have a process on it,
+ * from their cgroups and the names of the kubelet's logs.
  */
 package gpukeeper.host.pods;

@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.kubernetes;
 
 import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.JobContext;
@@ -16,8 +17,10 @@ import java.util.function.Function;
 /** Kubernetes: names and accounts for the pods on each GPU, and keeps them off a bad one. */
 public final class Kubernetes implements Scheduler {
   public static boolean isExpected(JobContext context) {
+    Settings settings = context.installation().settings;
     return !context.installation().demoWanted()
-        && (context.installation().settings.get(KubernetesSettings.ACCOUNTING)
+        && (settings.get(KubernetesSettings.ACCOUNTING)
+            || settings.given(KubernetesSettings.POD_RESOURCES_SOCKET).isPresent()
             || context.pods().expected(System.getenv()));
   }
 
@@ -43,13 +46,18 @@ public final class Kubernetes implements Scheduler {
       return () -> Timetable.ON_DEMAND;
     }
     boolean accounted = context.installation().settings.get(KubernetesSettings.ACCOUNTING);
-    PodJobs jobs = new PodJobs(context.pods());
+    PodJobs jobs =
+        new PodJobs(
+            context.pods(),
+            accounted ? context.accountant().unclaimed(name()) : List.of(),
+            System.nanoTime());
     return () -> {
       // After a restart, a pod that is not listed yet would count as ended.
       if (context.node().isReady()) {
-        context.pods().look(context.gpuIds(), context.node().meters()::parts);
-        if (accounted) {
-          context.accountant().update(name(), jobs.running(System.nanoTime()), jobs);
+        long now = System.nanoTime();
+        context.pods().look(context.gpus(), context.node().meters()::parts, now);
+        if (accounted && context.pods().isSettled()) {
+          context.accountant().update(name(), jobs.running(now), jobs);
         }
       }
       return Duration.ofSeconds(1);

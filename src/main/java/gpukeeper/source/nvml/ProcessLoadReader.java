@@ -42,7 +42,9 @@ final class ProcessLoadReader {
                 new GpuProcess(
                     process.pid(),
                     process.memoryBytes(),
-                    percentByPid.getOrDefault(process.pid(), 0.0) / 100))
+                    percentByPid.getOrDefault(process.pid(), 0.0) / 100,
+                    process.gpuInstance(),
+                    process.computeInstance()))
         .toList();
   }
 }

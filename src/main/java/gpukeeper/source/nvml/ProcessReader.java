@@ -80,17 +80,20 @@ final class ProcessReader {
     for (int at = ENTRIES_AT; processes.size() < count; at += entrySize) {
       int pid = list.rawInt(at + Layout.ProcessInfo.PID);
       long memory = list.rawLong(at + Layout.ProcessInfo.USED_GPU_MEMORY);
+      int gpuInstance = list.rawInt(at + Layout.ProcessInfo.GPU_INSTANCE_ID);
+      int computeInstance = list.rawInt(at + Layout.ProcessInfo.COMPUTE_INSTANCE_ID);
       boolean sensible =
           pid > 0
               && pid <= HIGHEST_PID
               && memory >= -1
               && memory < 1L << 44
-              && isInstanceId(list.rawInt(at + Layout.ProcessInfo.GPU_INSTANCE_ID))
-              && isInstanceId(list.rawInt(at + Layout.ProcessInfo.COMPUTE_INSTANCE_ID));
+              && isInstanceId(gpuInstance)
+              && isInstanceId(computeInstance);
       if (!sensible) {
         return null;
       }
-      processes.add(new GpuProcess(pid, list.u64(at + Layout.ProcessInfo.USED_GPU_MEMORY)));
+      double bytes = list.u64(at + Layout.ProcessInfo.USED_GPU_MEMORY);
+      processes.add(new GpuProcess(pid, bytes, Double.NaN, gpuInstance, computeInstance));
     }
     return processes;
   }

@@ -3,6 +3,7 @@ package gpukeeper.host.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.gpu.GpuProcess;
+import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.Parts;
 import gpukeeper.jobs.Job;
 import gpukeeper.jobs.Job.Holding;
@@ -22,6 +23,9 @@ class PodsTest {
   private static final String UID = "0f3b6c1e-7a52-4d09-9c84-5e2d1b7a6f30";
   private static final String ID = "ab12".repeat(16);
   private static final Pod NAMED = new Pod(UID, "vision", "train-0", "main-1");
+
+  private static final List<GpuRef> GPUS =
+      List.of(new GpuRef("A", 0, null, 0, List.of()), new GpuRef("B", 1, null, 1, List.of()));
 
   private final Map<String, Parts> parts = new HashMap<>();
   private Path root;
@@ -49,7 +53,7 @@ class PodsTest {
     List<GpuProcess> processes =
         LongStream.of(pids).mapToObj(pid -> new GpuProcess(pid, 0)).toList();
     parts.put(gpu, new Parts(List.of(), List.of(), processes));
-    pods.look(List.of("A", "B"), uuid -> parts.getOrDefault(uuid, Parts.NONE));
+    pods.look(GPUS, uuid -> parts.getOrDefault(uuid, Parts.NONE), 0);
     return pods.on(gpu);
   }
 
@@ -111,10 +115,11 @@ class PodsTest {
   @Test
   void aPodIsOneJobForAsLongAsItHasAProcess() throws IOException {
     logContainer();
-    PodJobs jobs = new PodJobs(pods);
+    PodJobs jobs = new PodJobs(pods, List.of(), 0);
     lookAt("A", 10, 12);
-    String key = jobs.running(0).get(0).key();
-    assertThat(new PodJobs(pods).running(9).get(0).key()).isEqualTo(key);
+    List<Job> first = jobs.running(0);
+    String key = first.get(0).key();
+    assertThat(new PodJobs(pods, first, 9).running(9)).isEqualTo(first);
 
     lookAt("B", 11);
     lookAt("A", 12);
