@@ -1,5 +1,7 @@
 package gpukeeper.export.dcgm;
 
+import static java.util.Comparator.comparing;
+
 import gpukeeper.config.ConfigException;
 import gpukeeper.export.prometheus.Snapshots;
 import gpukeeper.gpu.Extra;
@@ -23,6 +25,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Gives the node's series under dcgm-exporter's names and labels. */
@@ -38,7 +41,7 @@ public final class DcgmExporter {
    *
    * @param name its file in the job mapping: an index, or with a GPU instance such as {@code 2.1}
    */
-  private record Entity(Field.Source source, String name, Labels migLabels) {}
+  private record Entity(Field.Source source, String name, Labels labels) {}
 
   private final Options options;
   private final Meters meters;
@@ -64,10 +67,9 @@ public final class DcgmExporter {
     Map<String, List<String>> jobs = files.refresh(entities.stream().map(Entity::name).toList());
     Counters wanted = files.counters();
     for (Entity entity : entities) {
-      Labels own = cardLabels(entity.source(), wanted.labels()).merge(entity.migLabels());
-      for (Labels user :
-          users(entity.source().gpu(), jobs.getOrDefault(entity.name(), List.of()))) {
-        Labels labels = own.merge(user);
+      Labels own = cardLabels(entity.source(), wanted.labels()).merge(entity.labels());
+      for (Labels job : jobLabels(jobs.getOrDefault(entity.name(), List.of()))) {
+        Labels labels = own.merge(job);
         for (Counters.Line line : wanted.metrics()) {
           if (line.field().value(entity.source()) instanceof Double value) {
             boolean xid = line.field().known() == DerivedField.LAST_XID;
@@ -92,11 +94,15 @@ public final class DcgmExporter {
           new Entity(
               new Field.Source(node, gpu, mig.readings(), watts),
               index + "." + id,
-              Labels.of("GPU_I_PROFILE", profile, "GPU_I_ID", id)));
+              Labels.of("GPU_I_PROFILE", profile, "GPU_I_ID", id)
+                  .merge(podLabels(gpu, pod -> isInGpuInstance(pod, gpu, mig.gpuInstance())))));
     }
     return entities.isEmpty()
         ? List.of(
-            new Entity(new Field.Source(node, gpu, gpu.readings(), watts), index, Labels.EMPTY))
+            new Entity(
+                new Field.Source(node, gpu, gpu.readings(), watts),
+                index,
+                podLabels(gpu, pod -> true)))
         : entities;
   }
 
@@ -132,15 +138,28 @@ public final class DcgmExporter {
     return labels;
   }
 
-  /** Every series is repeated for each job or pod on the GPU. */
-  private List<Labels> users(GpuState gpu, List<String> jobs) {
-    List<Labels> users = new ArrayList<>();
-    for (Pod pod : options.pods().on(gpu.card().id())) {
-      users.add(
-          Labels.of("pod", pod.name(), "namespace", pod.namespace(), "container", pod.container()));
-    }
-    jobs.forEach(job -> users.add(Labels.of("hpc_job", job)));
-    return users.isEmpty() ? List.of(Labels.EMPTY) : users;
+  /** As in dcgm-exporter, a shared device names one of its pods, so that sums count it once. */
+  private Labels podLabels(GpuState gpu, Predicate<Pod> isOnIt) {
+    return options.pods().on(gpu.card().id()).stream()
+        .filter(pod -> !pod.name().isEmpty() && isOnIt.test(pod))
+        .min(comparing(Pod::namespace).thenComparing(Pod::name).thenComparing(Pod::container))
+        .map(
+            pod ->
+                Labels.of(
+                    "pod", pod.name(), "namespace", pod.namespace(), "container", pod.container()))
+        .orElse(Labels.EMPTY);
+  }
+
+  private static boolean isInGpuInstance(Pod pod, GpuState gpu, int gpuInstance) {
+    return gpu.parts().instances().stream()
+        .anyMatch(mig -> mig.gpuInstance() == gpuInstance && mig.uuid().equals(pod.migUuid()));
+  }
+
+  /** Every series is repeated for each job in the mapping. */
+  private static List<Labels> jobLabels(List<String> jobs) {
+    return jobs.isEmpty()
+        ? List.of(Labels.EMPTY)
+        : jobs.stream().map(job -> Labels.of("hpc_job", job)).toList();
   }
 
   private static Labels xidLabels(int xid) {

@@ -3,7 +3,12 @@ package gpukeeper.export.dcgm;
 import static gpukeeper.daemon.faults.Checks.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
+import static org.assertj.core.api.Assertions.tuple;
+import static org.awaitility.Awaitility.await;
 
+import gpukeeper.host.pods.Allocation;
+import gpukeeper.host.pods.Device;
+import gpukeeper.host.pods.FakeKubelet;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.Scrape;
 import gpukeeper.testing.StandIn;
@@ -12,6 +17,7 @@ import gpukeeper.testing.StandInMig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -214,6 +220,54 @@ class DcgmNamesIT {
       assertThat(daemon.launch().awaitExit().status()).isEqualTo(64);
       assertThat(daemon.log()).contains(counters + ":1:");
     }
+  }
+
+  @Test
+  void aSharedCardCountsOnceAndEachInstanceHasItsOwnPod() throws IOException {
+    StandIn nvml = StandIn.withGpus(dir, 3);
+    String shared = nvml.gpu(0).watts(100).uuid();
+    nvml.gpu(1).addMig("1g.10gb", 9984);
+    StandInMig second = nvml.gpu(1).addMig("1g.10gb", 9984);
+    Path socket = dir.resolve("kubelet.sock");
+    Path mapping = Files.createDirectory(dir.resolve("jobs"));
+    try (FakeKubelet kubelet = new FakeKubelet(socket);
+        Daemon daemon =
+            Daemon.on(nvml)
+                .config("kubernetes: {accounting: true, pod-resources-socket: " + socket + "}")
+                .flag("--dcgm-job-mapping-dir", mapping)) {
+      kubelet.lists(
+          holds("train", "nvidia.com/gpu", shared + "::0"),
+          holds("notebook", "nvidia.com/gpu", shared + "::1"),
+          holds("serve", "nvidia.com/mig-1g.10gb", second.uuid()));
+      daemon.start();
+      await("the pods")
+          .atMost(Duration.ofMinutes(1))
+          .until(() -> daemon.metrics().series("gpukeeper_pod_info").size() == 3);
+
+      assertThat(daemon.metrics().series("DCGM_FI_DEV_GPU_TEMP"))
+          .extracting(it -> it.labels().get("gpu"), it -> it.labels().get("pod"))
+          .containsExactlyInAnyOrder(
+              tuple("0", "notebook"), tuple("1", null), tuple("1", "serve"), tuple("2", null));
+      assertThat(daemon.metrics().series("DCGM_FI_DEV_GPU_TEMP", "pod", "serve").get(0).labels())
+          .containsEntry("GPU_I_ID", "" + second.gpuInstanceId());
+
+      Files.writeString(mapping.resolve("0"), "41\n");
+      assertThat(daemon.metrics().series("DCGM_FI_DEV_POWER_USAGE", "gpu", "0"))
+          .singleElement()
+          .satisfies(
+              power -> {
+                assertThat(power.value()).isEqualTo(100);
+                assertThat(power.labels())
+                    .contains(
+                        entry("namespace", "vision"),
+                        entry("container", "main"),
+                        entry("hpc_job", "41"));
+              });
+    }
+  }
+
+  private static Allocation holds(String pod, String resource, String id) {
+    return new Allocation("vision", pod, "main", new Device(resource, id, ""));
   }
 
   /** A pipe without a writer blocks its reader, as a hung mount does. */
