@@ -20,6 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("long")
 class ChartIT {
   private static final String DEPLOY = "nvidia.com/gpu.deploy.";
+  private static final String DAEMON_PID = "$(pgrep -u 19400 -f 'gpukeeper.jar run')";
   private static final String READING = "gpukeeper_power_watts{";
   private static final String NO_DRIVER = "gpukeeper_node_fault{code=\"driver\"";
 
@@ -128,6 +129,11 @@ class ChartIT {
         """);
     awaitDevice("nvidia-caps/nvidia-cap13", "236:13 444 0:0");
 
+    // A new container finds the old one's copy of the library.
+    onNode("kill -KILL " + DAEMON_PID);
+    cluster.await("a restart", () -> pods().toString().contains("\"restartCount\":1"));
+    awaitMetrics(READING);
+
     install("kernelLog.enabled=true");
     awaitMetrics(READING);
     String onlySyslog = "%016x".formatted(1L << 34);
@@ -195,7 +201,7 @@ class ChartIT {
   }
 
   private String daemonStatus() {
-    return onNode("cat /proc/$(pgrep -u 19400 -f 'gpukeeper.jar run')/status");
+    return onNode("cat /proc/" + DAEMON_PID + "/status");
   }
 
   private String inPod(String script) {
