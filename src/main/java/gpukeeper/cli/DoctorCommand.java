@@ -19,6 +19,8 @@ import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.maintenance.MaintenanceSettings;
+import gpukeeper.scheduler.kubernetes.PodJobs;
+import gpukeeper.scheduler.kubernetes.doctor.KubernetesDoctor;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
@@ -43,6 +45,9 @@ final class DoctorCommand extends Subcommand {
   /** The latest ones of a cluster or an array, as many as fit the heap with ease. */
   private static final int MOST_RUNS = 5000;
 
+  /** It has no programs to be found by, so its name is enough. */
+  private static final String KUBERNETES = PodJobs.SCHEDULER;
+
   private record Answer(boolean sound, List<String> brokenLinks, List<DoctorReport.Step> steps) {}
 
   @Parameters(
@@ -63,7 +68,7 @@ final class DoctorCommand extends Subcommand {
   @Option(
       names = "--scheduler",
       paramLabel = "NAME",
-      description = "Check only this scheduler. Default: those whose programs are on PATH.")
+      description = "Check only this scheduler. Default: those that are found on this node.")
   @Nullable String scheduler;
 
   @Option(names = "--json", description = "Print JSON.")
@@ -91,7 +96,7 @@ final class DoctorCommand extends Subcommand {
     DoctorReport report = new DoctorReport();
     DoctorContext context = examineNode(installation, id, doctors.values(), report);
     for (var doctor : doctors.entrySet()) {
-      if (doctor.getValue().installed()) {
+      if (doctor.getValue().installed() || doctor.getKey().equals(KUBERNETES)) {
         doctor.getValue().examine(context, report);
       } else {
         report.broken(
@@ -137,10 +142,14 @@ final class DoctorCommand extends Subcommand {
     if (scheduler != null && !doctors.containsKey(scheduler)) {
       throw new Failure(Failure.USAGE, "--scheduler takes one of " + doctors.keySet() + ".");
     }
+    boolean podsFenced = installation.settings.get(Schedulers.ENFORCED).equals(KUBERNETES);
     doctors
         .entrySet()
         .removeIf(
-            it -> scheduler == null ? !it.getValue().installed() : !it.getKey().equals(scheduler));
+            it ->
+                scheduler == null
+                    ? !it.getValue().installed() && !(podsFenced && it.getKey().equals(KUBERNETES))
+                    : !it.getKey().equals(scheduler));
     return doctors;
   }
 
@@ -151,13 +160,23 @@ final class DoctorCommand extends Subcommand {
       DoctorReport report) {
     Report node = OneShotScan.unlessDaemonRuns(installation, installation.demoWanted(), false);
     boolean running = false;
-    NodeDoctor.examineDriver(node, report);
+    boolean chartsPod =
+        KubernetesDoctor.inPod() && doctors.stream().anyMatch(KubernetesDoctor.class::isInstance);
+    // Only the daemon's pod is sure to have the driver.
+    if (!chartsPod || installation.daemonRuns()) {
+      NodeDoctor.examineDriver(node, report);
+    }
     try {
       new DaemonClient(installation.runFolder).report();
       running = true;
       report.ok("daemon", "It runs, and reports to " + installation.runFolder.path() + ".");
     } catch (Failure none) {
-      if (doctors.isEmpty() || doctors.stream().anyMatch(SchedulerDoctor::needsDaemon)) {
+      if (chartsPod) {
+        report.broken(
+            "daemon",
+            "None reports to " + installation.runFolder.path() + ".",
+            "Find this node's gpukeeper pod with `kubectl get pods -A -o wide`, and describe it.");
+      } else if (doctors.isEmpty() || doctors.stream().anyMatch(SchedulerDoctor::needsDaemon)) {
         report.broken(
             "daemon",
             String.valueOf(none.getMessage()),
