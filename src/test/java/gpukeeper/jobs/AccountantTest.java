@@ -295,6 +295,34 @@ class AccountantTest {
     assertThat(job.memoryPeakBytes()).isEqualTo(5);
   }
 
+  @Test
+  void aJobIsIdleOnAnUnknownInstanceAndKeepsItsTotalsWhenThatIsLearnt() {
+    node.gpu("A").draws(400, Double.NaN, 0);
+    node.gpu("A").instances = List.of(instance("MIG-1", 10), instance("MIG-2", 30));
+    node.gpu("A").processes = List.of();
+    long start = node.nanos();
+    node.start("1.0", start, List.of(new Job.Holding("A", "gpu-0-mig-1g10gb-19-0")));
+    node.pass(300);
+    assertThat(node.usage("1.0").idleSeconds()).isCloseTo(300, within(2.0));
+    assertThat(node.usage("1.0").energyJoules()).isNull();
+
+    node.start("1.0", start, List.of(new Job.Holding("A", "MIG-1")));
+    node.pass(300);
+    JobUsage job = node.usage("1.0");
+    assertThat(job.gpus()).containsExactly("MIG-1");
+    assertThat(job.usage()).isCloseTo(0.45, within(0.01));
+    assertThat(job.complete()).isTrue();
+  }
+
+  @Test
+  void aProcessOfUnknownOwnerMayBeThatOfAJobOnAnUnknownInstance() {
+    node.gpu("A").instances = List.of(instance("MIG-1", 10), instance("MIG-2", 30));
+    node.gpu("A").processes = List.of(new GpuProcess(7, 1));
+    node.start("1.0", node.nanos(), List.of(new Job.Holding("A", "gpu-0-mig-1g10gb-19-0")));
+    node.pass(10);
+    assertThat(node.usage("1.0").usage()).isNull();
+  }
+
   private static MigInstance instance(String uuid, double memory) {
     return new MigInstance(
         uuid,

@@ -6,6 +6,7 @@ import gpukeeper.host.pods.Allocation;
 import gpukeeper.host.pods.Kubelet;
 import gpukeeper.host.pods.Pods;
 import gpukeeper.scheduler.JobContext;
+import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.util.Clock;
 import gpukeeper.util.Text;
 import gpukeeper.util.Timetable;
@@ -28,8 +29,6 @@ public final class KubeletWatch implements Callable<Duration> {
   /** As in gpukeeper-pod-resources.socket. */
   private static final String PROXY = "run/gpukeeper-pod-resources.sock";
 
-  private static final String PLACEHOLDERS = "gpukeeper-fence-";
-
   private final Pods pods;
   private final Kubelet kubelet;
   private final boolean chosen;
@@ -45,7 +44,7 @@ public final class KubeletWatch implements Callable<Duration> {
     kubelet =
         new Kubelet(
             chosen ? List.of(socket) : List.of(root.resolve(PROXY), socket),
-            it -> it.namespace().equals(ours) && it.pod().startsWith(PLACEHOLDERS),
+            it -> it.namespace().equals(ours) && it.pod().startsWith(Names.FENCE_NAME),
             pods,
             clock);
   }

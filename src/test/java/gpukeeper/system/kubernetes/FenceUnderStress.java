@@ -106,7 +106,8 @@ abstract class FenceUnderStress {
     site.cluster.run("ctr", "-n", "k8s.io", "task", "kill", "--signal", "SIGKILL", id).text();
     site.cluster.await(
         "its container to restart",
-        () -> text(site.enforcePods().get(0), "status.containerStatuses.0.restartCount").equals("1"));
+        () ->
+            text(site.enforcePods().get(0), "status.containerStatuses.0.restartCount").equals("1"));
     queue.letGo();
     String pod = text(site.enforcePods().get(0), "metadata.name");
     site.cluster.kubectl("delete", "pod", "-n", Site.NAMESPACE, pod);
@@ -123,7 +124,8 @@ abstract class FenceUnderStress {
     try {
       site.loseTheCard();
       site.cluster.await(
-          "the daemon to see it", () -> site.fetch(daemon + "/health").contains(site.pair().get(0)));
+          "the daemon to see it",
+          () -> site.fetch(daemon + "/health").contains(site.pair().get(0)));
       assertThat(site.fetch(daemon + "/metrics")).contains(site.otherSix());
     } finally {
       site.cluster.startApiServer();

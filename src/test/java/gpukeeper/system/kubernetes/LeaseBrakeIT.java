@@ -168,7 +168,15 @@ class LeaseBrakeIT {
   private static List<String> race(String what, List<String> nodes) {
     String path = CLASSES + ":/opt/gpukeeper/lib/*:/opt/gpukeeper/lib/kubernetes/*";
     Stream<String> java =
-        Stream.of("env", asEnforce, "java", "-XX:TieredStopAtLevel=1", "-cp", path, LeaseRacers.class.getName(), what);
+        Stream.of(
+            "env",
+            asEnforce,
+            "java",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            path,
+            LeaseRacers.class.getName(),
+            what);
     return cluster.run(Stream.concat(java, nodes.stream()).toArray(String[]::new)).lines();
   }
 
@@ -188,7 +196,9 @@ class LeaseBrakeIT {
   }
 
   private static JsonObject fleet(String... more) {
-    Stream<String> words = Stream.concat(Stream.of("gpukeeper", "fleet", "--json"), Stream.of(more));
-    return JsonParser.parseString(cluster.run(words.toArray(String[]::new)).text()).getAsJsonObject();
+    Stream<String> words =
+        Stream.concat(Stream.of("gpukeeper", "fleet", "--json"), Stream.of(more));
+    return JsonParser.parseString(cluster.run(words.toArray(String[]::new)).text())
+        .getAsJsonObject();
   }
 }

@@ -73,7 +73,8 @@ final class PodQueue {
         Duration.ofMinutes(10),
         () -> pods("status.phase!=Succeeded,status.phase!=Failed").isEmpty());
     assertThat(pods("status.phase=Succeeded")).hasSize(size);
-    cluster.kubectl("delete", "--raw", "/api/v1/namespaces/default/pods?labelSelector=queue=" + name);
+    cluster.kubectl(
+        "delete", "--raw", "/api/v1/namespaces/default/pods?labelSelector=queue=" + name);
   }
 
   void assertItRunsOnTheOtherSix() {
@@ -83,7 +84,8 @@ final class PodQueue {
 
   void assertItShowsAsWaste() {
     String url = site.awaitDaemon() + "/metrics";
-    String series = "gpukeeper_job_idle_gpus\\{.*job_id=\"" + name + "-0\",owner=\"default\".*} 1(.0)?";
+    String series =
+        "gpukeeper_job_idle_gpus\\{.*job_id=\"" + name + "-0\",owner=\"default\".*} 1(.0)?";
     cluster.await(series, () -> site.fetch(url).lines().anyMatch(line -> line.matches(series)));
     assertThat(site.exec("gpukeeper", "jobs")).contains(name + "-0");
   }

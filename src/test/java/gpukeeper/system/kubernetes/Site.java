@@ -139,7 +139,9 @@ final class Site implements AutoCloseable {
     return uids(fences());
   }
 
-  /** Deletes a placeholder or rule as an administrator might, and waits for another in its place. */
+  /**
+   * Deletes a placeholder or rule as an administrator might, and waits for another in its place.
+   */
   void deleteAFence(String... options) {
     JsonObject fence = fences().get(0);
     delete(fence, options).text();
@@ -151,7 +153,13 @@ final class Site implements AutoCloseable {
   Outcome delete(JsonObject fence, String... options) {
     String kind = route == Route.PLACEHOLDERS ? "pod/" : "devicetaintrule/";
     Stream<String> delete =
-        Stream.of("kubectl", "delete", "--wait=false", "-n", NAMESPACE, kind + text(fence, "metadata.name"));
+        Stream.of(
+            "kubectl",
+            "delete",
+            "--wait=false",
+            "-n",
+            NAMESPACE,
+            kind + text(fence, "metadata.name"));
     return cluster.run(Stream.concat(delete, Stream.of(options)).toArray(String[]::new));
   }
 
@@ -170,7 +178,9 @@ final class Site implements AutoCloseable {
 
   /** Each Event of gpukeeper's in the default namespace, as its object's name and its reason. */
   List<String> events() {
-    return cluster.items("/api/v1/namespaces/default/events?fieldSelector=source=gpukeeper").stream()
+    return cluster
+        .items("/api/v1/namespaces/default/events?fieldSelector=source=gpukeeper")
+        .stream()
         .map(event -> text(event, "involvedObject.name") + " " + text(event, "reason"))
         .toList();
   }

@@ -2,22 +2,22 @@ package gpukeeper.scheduler.kubernetes.cluster;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import gpukeeper.enforce.EnforceException;
 import gpukeeper.host.SmallFiles;
+import gpukeeper.util.Text;
 import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
-import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.Optional;
-import gpukeeper.enforce.EnforceException;
-import gpukeeper.util.Text;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
 import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 
 /** A kubeconfig where kubectl would find it, or else the pod's token. */
 final class Credentials {
@@ -90,7 +90,9 @@ final class Credentials {
         && config.getClientCertData() == null
         && config.getClientCertFile() == null) {
       throw new IllegalStateException(
-          "its plugin " + user.getExec().getCommand() + " printed no credential, or more than that");
+          "its plugin "
+              + user.getExec().getCommand()
+              + " printed no credential, or more than that");
     }
   }
 
