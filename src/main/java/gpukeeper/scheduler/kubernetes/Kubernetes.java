@@ -1,9 +1,9 @@
 package gpukeeper.scheduler.kubernetes;
 
 import gpukeeper.config.Setting;
+import gpukeeper.config.Settings;
 import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.enforce.Actions;
-import gpukeeper.config.Settings;
 import gpukeeper.enforce.SchedulerFence;
 import gpukeeper.enforce.brake.Fleet;
 import gpukeeper.enforce.watch.SchedulerWatch;
