@@ -12,6 +12,7 @@ import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.maintenance.Busy;
 import gpukeeper.maintenance.JobFence;
+import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.Hooks;
 import java.util.List;
@@ -32,6 +33,11 @@ final class SchedulerPass implements JobFence {
                 && Hooks.readOrNone(GresConf.find(System.getenv())).ourHealthCheck()
             ? "slurm"
             : set;
+    if (inDaemonsPod()) {
+      throw new Busy(
+          "This pod cannot keep other pods off the card. Run this in the node's gpukeeper-enforce"
+              + " pod, which needs the chart's enforce.enabled and enforce.driverAccess.");
+    }
   }
 
   private boolean hasScheduler() {
@@ -42,16 +48,11 @@ final class SchedulerPass implements JobFence {
   private boolean inDaemonsPod() {
     return System.getenv().keySet().containsAll(List.of("KUBERNETES_SERVICE_HOST", "NODE_NAME"))
         && (!hasScheduler()
-            || (name.equals("kubernetes") && !"root".equals(System.getProperty("user.name"))));
+            || (name.equals("kubernetes") && !Cluster.hasCredentials()));
   }
 
   @Override
   public Set<String> busy() {
-    if (inDaemonsPod()) {
-      throw new Busy(
-          "This pod cannot keep other pods off the card. Run this in the node's gpukeeper-enforce"
-              + " pod, which needs the chart's enforce.enabled and enforce.driverAccess.");
-    }
     if (!hasScheduler()) {
       return Set.of();
     }

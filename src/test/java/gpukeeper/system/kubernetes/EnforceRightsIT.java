@@ -1,4 +1,4 @@
-package gpukeeper.system;
+package gpukeeper.system.kubernetes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
