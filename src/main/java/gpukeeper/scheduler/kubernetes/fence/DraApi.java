@@ -1,7 +1,7 @@
 package gpukeeper.scheduler.kubernetes.fence;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.host.pods.Device;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
@@ -50,6 +50,10 @@ public final class DraApi {
     return Optional.ofNullable(kinds.get("devicetaintrules"));
   }
 
+  public Optional<ResourceDefinitionContext> slices() {
+    return Optional.ofNullable(kinds.get("resourceslices"));
+  }
+
   Optional<ResourceDefinitionContext> claims() {
     return Optional.ofNullable(kinds.get("resourceclaims"));
   }
@@ -65,7 +69,7 @@ public final class DraApi {
   }
 
   private List<Published> published() {
-    ResourceDefinitionContext kind = kinds.get("resourceslices");
+    ResourceDefinitionContext kind = slices().orElse(null);
     if (kind == null) {
       return List.of();
     }

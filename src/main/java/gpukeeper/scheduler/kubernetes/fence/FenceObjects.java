@@ -79,14 +79,12 @@ record FenceObjects(
     Pod pod = pod(name, List.of(holder, container("stay")));
     pod.getMetadata().getAnnotations().put(ATTEMPT, Integer.toString(hold.attempt()));
     pod.getSpec().setNodeName(node);
-    pod.getSpec().setTerminationGracePeriodSeconds(GRACE_SECONDS);
     return pod;
   }
 
   /** It goes through the scheduler, and its container does not use the claim. */
   Pod canary(String name) {
     Pod pod = pod(name, List.of(container("stay")));
-    pod.getSpec().setTerminationGracePeriodSeconds(0L);
     pod.getSpec()
         .setResourceClaims(
             List.of(
@@ -140,6 +138,7 @@ record FenceObjects(
     PodSpec spec =
         new PodSpecBuilder()
             .withContainers(containers)
+            .withTerminationGracePeriodSeconds(GRACE_SECONDS)
             .withPriorityClassName(priorityClass)
             .withImagePullSecrets(pullSecrets)
             .withTolerations(new TolerationBuilder().withOperator("Exists").build())

@@ -12,7 +12,7 @@ interface FencedNode {
   /** Whether, at the last look, only the taint kept a pod of the GPU Operator away. */
   boolean operatorWaits();
 
-  /** Returns false, and writes nothing, if the node has changed since it was last read. */
+  /** Returns false, and writes nothing, if the node is no longer as it was last read. */
   boolean mark(NodeMarks marks);
 
   void apply(Step step);

@@ -50,6 +50,8 @@ final class LiveNode implements FencedNode {
   private static final Set<String> AUTOSCALERS_TAINTS =
       Set.of("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption");
 
+  private static final int MOST_WRITES = 5;
+
   /** Each keeps its connection, and {@code --watch} makes many passes. */
   private static final Map<Path, PodResources> KUBELETS = new ConcurrentHashMap<>();
 
@@ -164,23 +166,37 @@ final class LiveNode implements FencedNode {
 
   @Override
   public boolean mark(NodeMarks marks) {
-    AtomicBoolean written = new AtomicBoolean(true);
+    AtomicBoolean written = new AtomicBoolean(actions.dryRun());
     String what = change(NodeMarks.of(node()), marks) + " the node " + cluster.nodeName;
-    change(
-        what,
-        api -> {
-          try {
-            // The library's own mapper leaves out the nulls that remove an annotation.
-            String patch = new ObjectMapper().valueToTree(marks.patch(node())).toString();
-            api.resource(node()).patch(PatchContext.of(PatchType.JSON_MERGE), patch);
-          } catch (KubernetesClientException e) {
-            if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {
-              throw e;
-            }
-            written.set(false);
-          }
-        });
+    change(what, api -> written.set(write(api, marks)));
     return written.get();
+  }
+
+  /** On a busy node the status may change during every look, and must not keep the taint off. */
+  private boolean write(KubernetesClient api, NodeMarks marks) {
+    List<?> read = gist(node(), marks);
+    for (int tries = 0; tries < MOST_WRITES && gist(node(), marks).equals(read); tries++) {
+      // The library's own mapper leaves out the nulls that remove an annotation.
+      String patch = new ObjectMapper().valueToTree(marks.patch(node())).toString();
+      try {
+        api.resource(node()).patch(PatchContext.of(PatchType.JSON_MERGE), patch);
+        return true;
+      } catch (KubernetesClientException e) {
+        if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {
+          throw e;
+        }
+        node = cluster.node();
+      }
+    }
+    return false;
+  }
+
+  /** What the choice of these marks rests on. */
+  private static List<?> gist(Node node, NodeMarks marks) {
+    return List.of(
+        NodeMarks.of(node),
+        Boolean.TRUE.equals(node.getSpec().getUnschedulable()),
+        marks.shut() ? Map.of() : node.getStatus().getAllocatable());
   }
 
   private static String change(NodeMarks from, NodeMarks to) {

@@ -23,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 record NodeMarks(boolean tainted, boolean cordoned, @Nullable Memo memo) {
   static final NodeMarks NONE = new NodeMarks(false, false, null);
   static final String MEMO = Names.PREFIX + "fence";
-  static final String CORDONED = Names.PREFIX + "cordoned";
   static final String NO_SCHEDULE = "NoSchedule";
   private static final int VERSION = 1;
 
@@ -56,7 +55,7 @@ record NodeMarks(boolean tainted, boolean cordoned, @Nullable Memo memo) {
     String memo = annotations.get(MEMO);
     return new NodeMarks(
         node.getSpec().getTaints().stream().anyMatch(NodeMarks::isOurTaint),
-        annotations.containsKey(CORDONED),
+        annotations.containsKey(Names.CORDONED),
         memo == null ? null : Memo.parse(memo));
   }
 
@@ -77,7 +76,7 @@ record NodeMarks(boolean tainted, boolean cordoned, @Nullable Memo memo) {
     NodeMarks now = of(node);
     Map<String, @Nullable Object> annotations = new HashMap<>();
     annotations.put(MEMO, memo == null ? null : Json.compact(memo));
-    annotations.put(CORDONED, cordoned ? "true" : null);
+    annotations.put(Names.CORDONED, cordoned ? "true" : null);
     Map<String, Object> spec = new HashMap<>();
     if (tainted != now.tainted) {
       List<Taint> taints = new ArrayList<>(node.getSpec().getTaints());

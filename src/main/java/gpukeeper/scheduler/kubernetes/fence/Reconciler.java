@@ -3,7 +3,6 @@ package gpukeeper.scheduler.kubernetes.fence;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -126,11 +125,16 @@ final class Reconciler {
   }
 
   /** A drain waits for them, and the Operator's comes while the daemon is away. */
-  private void endDeleted(Plan plan, Snapshot look) {
-    List<NodePod> deleted = look.pods().stream().filter(it -> it.isOurs() && it.deleted() && look.mayEnd(it)).toList();
-    if (plan.gap() != null && !deleted.isEmpty()) {
-      node.pause(dryRun ? Duration.ZERO : SETTLE);
-      deleted.forEach(pod -> node.apply(new Step.DeletePod(pod.name())));
+  private void endDeleted(Plan plan, Snapshot first) {
+    if (plan.gap() == null || first.pods().stream().noneMatch(it -> it.isOurs() && it.deleted())) {
+      return;
+    }
+    node.pause(dryRun ? Duration.ZERO : SETTLE);
+    Snapshot look = look();
+    for (NodePod pod : look.pods()) {
+      if (pod.isOurs() && pod.deleted() && look.mayEnd(pod) && look.marks().equals(plan.marks())) {
+        node.apply(new Step.DeletePod(pod.name()));
+      }
     }
   }
 

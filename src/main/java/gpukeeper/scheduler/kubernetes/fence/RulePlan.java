@@ -99,7 +99,10 @@ final class RulePlan {
   private boolean prove() {
     List<NodePod> canaries = look.pods(Role.CANARY);
     Optional<Published> asked = covered.stream().filter(it -> !it.uuid().isEmpty()).findFirst();
-    if (canaries.stream().anyMatch(NodePod::isActive)) {
+    if (canaries.stream().anyMatch(NodePod::deleted)) {
+      canaries.forEach(this::delete);
+      plan.await(UNPROVEN);
+    } else if (canaries.stream().anyMatch(NodePod::isActive)) {
       // It stays, or each pass would try again.
       plan.stuck("the scheduler ignores DeviceTaintRules");
     } else if (!hasImage) {
