@@ -204,7 +204,10 @@ class SignalsIT {
   @Order(8)
   void theChartTakesWhatSetupPrints() {
     cluster.write("/tmp/values.yaml", cluster.run("gpukeeper", "setup", "kubernetes").text());
-    assertThat(cluster.run("helm", "template", GpuCluster.CHART.toString(), "-f", "/tmp/values.yaml").text())
+    assertThat(
+            cluster
+                .run("helm", "template", GpuCluster.CHART.toString(), "-f", "/tmp/values.yaml")
+                .text())
         .contains("--watch");
   }
 

@@ -41,7 +41,7 @@ record EndedPods(Cluster cluster, Settings settings, Journal journal) {
     journal.entries().stream()
         .filter(entry -> entry.type() == LedgerRecord.Type.FAULT)
         .forEach(it -> latestFaults.put(List.of(it.card(), String.valueOf(it.code())), it.time()));
-    List<Pod> pods = 
+    List<Pod> pods =
         cluster.ask(
             "list this node's ended pods",
             api ->
@@ -73,7 +73,8 @@ record EndedPods(Cluster cluster, Settings settings, Journal journal) {
             installation.recordsFolder(installation.inDemo()), installation.runFolder.path())
         .read(LATEST_JOBS, toldByOtherCommands -> {}).jobs().stream()
             .filter(job -> job.scheduler().equals(PodJobs.SCHEDULER))
-            .filter(job -> job.end() != null && Clock.areWithin(LOOKED_FOR, job.end(), Instant.now()))
+            .filter(
+                job -> job.end() != null && Clock.areWithin(LOOKED_FOR, job.end(), Instant.now()))
             .filter(job -> job.faults().stream().anyMatch(JobFault::isFailure))
             .toList();
   }

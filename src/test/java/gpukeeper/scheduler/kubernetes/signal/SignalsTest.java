@@ -13,23 +13,23 @@ import gpukeeper.enforce.brake.FakeCluster;
 import gpukeeper.gpu.GpuRef;
 import gpukeeper.gpu.PciAddress;
 import gpukeeper.health.Health;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.Remedy;
 import gpukeeper.health.verdict.Fence;
+import gpukeeper.node.GpuState;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.scheduler.kubernetes.signal.Told.Kind;
 import gpukeeper.scheduler.kubernetes.signal.Told.Subject;
-import gpukeeper.util.Json;
-import gpukeeper.health.LedgerRecord;
-import gpukeeper.node.GpuState;
 import gpukeeper.testing.Nodes;
-import java.time.Instant;
+import gpukeeper.util.Json;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -81,7 +81,11 @@ class SignalsTest {
     GpuState state = Nodes.gpu(0, "x", Health.HEALTHY, Map.of());
     FakeCluster.Ledger ledger = new FakeCluster.Ledger();
     LedgerRecord.Stamp stamp = new LedgerRecord.Stamp(Instant.EPOCH, "boot");
-    ledger.entries().add(LedgerRecord.about(stamp, LedgerRecord.Type.SEEN, LOST.id(), state.card().facts(), null, "", null));
+    ledger
+        .entries()
+        .add(
+            LedgerRecord.about(
+                stamp, LedgerRecord.Type.SEEN, LOST.id(), state.card().facts(), null, "", null));
     assertThat(new CardText(ledger, Map.of(state.card().address(), "riser\n2")).describe(LOST))
         .isEqualTo("GPU 0 (GPU-0) at 0000:10:00.0, riser 2: It is lost (lost).");
   }
