@@ -17,24 +17,37 @@ final class ClassArchive {
    * therefore maps it only when started in {@code /}.
    */
   static void add(Layout layout, Instant time) throws IOException, InterruptedException {
-    for (Path path : FileTrees.below(layout.home())) {
-      Files.setLastModifiedTime(path, FileTime.from(time));
-    }
     String home = Layout.HOME.substring(1);
-    Tools.run(
-        layout.root(),
-        List.of(
-            layout.home() + "/runtime/bin/java",
-            "-Xshare:dump",
-            "-XX:+UseSerialGC",
-            "-Xmx64m",
-            "-XX:SharedClassListFile=" + home + "/lib/classes.list",
-            "-XX:SharedArchiveFile=" + home + "/lib/classes.jsa",
-            "-cp",
-            home + "/lib/gpukeeper.jar"));
+    // Java 17 leaves out, without a word, the classes of a jar whose whole path has a space.
+    Path plain = Files.createTempDirectory("gpukeeper-image");
+    try {
+      FileTrees.copy(layout.home().resolve("lib"), plain.resolve(home + "/lib"));
+      date(plain, time);
+      Tools.run(
+          plain,
+          List.of(
+              layout.home() + "/runtime/bin/java",
+              "-Xshare:dump",
+              "-XX:+UseSerialGC",
+              "-Xmx64m",
+              "-XX:SharedClassListFile=" + home + "/lib/classes.list",
+              "-XX:SharedArchiveFile=" + layout.home() + "/lib/classes.jsa",
+              "-cp",
+              home + "/lib/gpukeeper.jar"));
+    } finally {
+      FileTrees.makeEmpty(plain);
+      Files.delete(plain);
+    }
+    date(layout.home(), time);
     String stamp = "LC_ALL=C home=$0 && . $home/libexec/gpukeeper-java.sh && printf / && stamp";
     FileTrees.write(
         layout.home().resolve("lib/classes.jsa.stamp"),
         Tools.run(layout.root(), List.of("sh", "-c", stamp, home)) + "\n");
+  }
+
+  private static void date(Path folder, Instant time) throws IOException {
+    for (Path path : FileTrees.below(folder)) {
+      Files.setLastModifiedTime(path, FileTime.from(time));
+    }
   }
 }
