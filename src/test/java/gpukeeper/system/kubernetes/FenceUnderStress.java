@@ -125,7 +125,7 @@ abstract class FenceUnderStress {
       site.loseTheCard();
       site.cluster.await(
           "the daemon to see it",
-          () -> site.fetch(daemon + "/health").contains(site.pair().get(0)));
+          () -> site.reportsTheFault(daemon));
       assertThat(site.fetch(daemon + "/metrics")).contains(site.otherSix());
     } finally {
       site.cluster.startApiServer();

@@ -81,7 +81,8 @@ class OneGpuFenceIT {
     site.pass();
 
     flipLabels("true");
-    assertThat(site.fetch(site.awaitDaemon() + "/health")).contains(site.pair().get(0));
+    String daemon = site.awaitDaemon();
+    site.cluster.await("the fault from the ledger", () -> site.reportsTheFault(daemon));
     site.pass();
     assertThat(site.awaitNarrowFence()).isEqualTo(fences);
   }

@@ -199,6 +199,10 @@ final class Site implements AutoCloseable {
     return "http://" + text(daemonPods().get(0), "status.podIP") + ":19400";
   }
 
+  boolean reportsTheFault(String daemon) {
+    return fetch(daemon + "/health").contains("GPU 2 (" + pair().get(0).substring(0, 12) + "): Xid 79");
+  }
+
   String fetch(String url) {
     return cluster.run("curl", "-sS", url).text();
   }
