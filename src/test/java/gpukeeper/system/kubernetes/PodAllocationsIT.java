@@ -23,22 +23,20 @@ import org.junit.jupiter.api.io.TempDir;
 class PodAllocationsIT {
   private static final String PODS = "/api/v1/namespaces/default/pods";
 
-  private static final String WORK =
+  private static final String CLAIM =
       """
       apiVersion: resource.k8s.io/v1
       kind: ResourceClaim
       metadata: {name: ours}
-      spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu.nvidia.com}}]}}
-      ---
-      apiVersion: apps/v1
-      kind: StatefulSet
-      metadata: {name: web}
-      spec:
-        replicas: 2
-        selector: {matchLabels: {app: web}}
-        template:
-          metadata: {labels: {app: web}}
-          spec: {containers: [{name: main, image: "IMAGE", resources: {limits: {nvidia.com/gpu: 1}}}]}
+      spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: mig.nvidia.com}}]}}
+      """;
+
+  private static final String SHARER =
+      """
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: %s}
+      spec: {containers: [{name: main, image: "%s", resources: {limits: {nvidia.com/gpu: 1}}}]}
       """;
 
   private static final String CLAIMANT =
@@ -82,7 +80,9 @@ class PodAllocationsIT {
       cluster.startDraDriver(
           List.of(new DraDevice("gpu-1-mig-3g40gb-9-4", Map.of("type", "mig", "uuid", large))));
       cluster.run("helm", "install", "gpukeeper", GpuCluster.CHART.toString()).text();
-      cluster.apply(WORK.replace("IMAGE", GpuCluster.PAUSE));
+      cluster.apply(CLAIM);
+      cluster.apply(SHARER.formatted("web-0", GpuCluster.PAUSE));
+      cluster.apply(SHARER.formatted("web-1", GpuCluster.PAUSE));
       cluster.apply(BATCH.formatted(GpuCluster.PAUSE));
       cluster.apply(CLAIMANT.formatted("one", GpuCluster.PAUSE));
       cluster.apply(CLAIMANT.formatted("two", GpuCluster.PAUSE));
@@ -109,10 +109,11 @@ class PodAllocationsIT {
       awaitRunning("batch", "one", "two", "web-0", "web-1");
       cluster.await("the batch to be told", () -> exec("batch", "touch", "/dev/shm/done"));
       awaitRunning("one", "two", "web-0", "web-1");
-      assertThat(text(cluster.object(PODS + "/batch"), "status.phase")).isEqualTo("Succeeded");
+      cluster.kubectl("wait", "--for=jsonpath={.status.phase}=Succeeded", "pod/batch");
       cluster.await("its record", () -> keys().equals(keys));
 
-      cluster.kubectl("delete", "pod", "web-0", "one");
+      cluster.kubectl("delete", "pod", "one", "web-0");
+      cluster.apply(SHARER.formatted("web-0", GpuCluster.PAUSE));
       awaitRunning("two", "web-0", "web-1");
       cluster.await("one more job", () -> keys().size() >= 6);
       assertThat(keys()).hasSize(6).containsAll(keys).doesNotHaveDuplicates();
