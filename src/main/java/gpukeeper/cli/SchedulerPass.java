@@ -47,8 +47,7 @@ final class SchedulerPass implements JobFence {
   /** The chart sets NODE_NAME in both of its pods, and gives only enforce's a token. */
   private boolean inDaemonsPod() {
     return System.getenv().keySet().containsAll(List.of("KUBERNETES_SERVICE_HOST", "NODE_NAME"))
-        && (!hasScheduler()
-            || (name.equals("kubernetes") && !Cluster.hasCredentials()));
+        && (!hasScheduler() || (name.equals("kubernetes") && !Cluster.hasCredentials()));
   }
 
   @Override

@@ -10,7 +10,9 @@ import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
+import gpukeeper.enforce.Orders;
 import gpukeeper.enforce.SchedulerFence;
+import gpukeeper.enforce.Standing;
 import gpukeeper.enforce.brake.Brake;
 import gpukeeper.enforce.heal.HealPolicy;
 import gpukeeper.enforce.heal.Healer;
@@ -28,8 +30,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import gpukeeper.enforce.Orders;
-import gpukeeper.enforce.Standing;
 
 /** No timer is due in these tests, so each pass comes from what the test did. */
 class WatcherIT {
@@ -109,7 +109,8 @@ class WatcherIT {
 
   private Thread watch(Daemon daemon, Duration absence) throws IOException {
     String config =
-        "enforce: {lock-file: %1$s/lock, on-change-deadline: 2m, on-change: [sh, -c, 'touch %1$s/told; exec sleep 120']}";
+        "enforce: {lock-file: %1$s/lock, on-change-deadline: 2m, on-change: [sh, -c, 'touch"
+            + " %1$s/told; exec sleep 120']}";
     Settings settings =
         new Settings(
             Schedulers.SETTINGS,
@@ -122,7 +123,8 @@ class WatcherIT {
         new Watcher(
             settings,
             new Cluster(),
-            (installation, actions) -> Healer.of("fake", new Fence(), Brake.NONE, installation, actions),
+            (installation, actions) ->
+                Healer.of("fake", new Fence(), Brake.NONE, installation, actions),
             new Watcher.Flags(false, false, false),
             new Watcher.Pace(NEVER, NEVER, absence));
     return Threads.start("watcher", watcher::run);

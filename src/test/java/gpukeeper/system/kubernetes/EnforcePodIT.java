@@ -93,9 +93,24 @@ class EnforcePodIT {
     label("true");
     assertThat(awaitPlaceholder()).isNotEqualTo(placeholder);
     assertThat(log()).doesNotContain("WARN", "ERROR", "SLF4J");
-    assertThat(cluster.run("find", "/var/lib/gpukeeper", "/run/gpukeeper", "!", "-uid", "19400").text()).isEmpty();
+    assertThat(
+            cluster
+                .run("find", "/var/lib/gpukeeper", "/run/gpukeeper", "!", "-uid", "19400")
+                .text())
+        .isEmpty();
 
-    assertThat(cluster.run("gpukeeper", "enforce", "--scheduler", "kubernetes", "--clean-up", "--all-nodes", "--config", namespaceFile()).err())
+    assertThat(
+            cluster
+                .run(
+                    "gpukeeper",
+                    "enforce",
+                    "--scheduler",
+                    "kubernetes",
+                    "--clean-up",
+                    "--all-nodes",
+                    "--config",
+                    namespaceFile())
+                .err())
         .contains("Pods of enforce still run");
     assertThat(placeholders()).hasSize(1);
 
@@ -125,20 +140,24 @@ class EnforcePodIT {
           test:
             gate: true
             command: [sh, -c, 'cd /run/gpukeeper; touch began-{index}; until [ -e end ]; do sleep 0.2; done']
-        """);
+        extraEnv: [{name: NVML_STAND_IN_STATE, value: %s}]
+        """
+            .formatted(nvml.environment().get("NVML_STAND_IN_STATE")));
     install("enforce.enabled=true", "-f", "/tmp/gate.yaml");
     assertThat(exec("gpukeeper", "test", "0").out()).contains("gpukeeper-enforce pod");
 
     nvml.gpu(1).raisesXid(95);
     awaitPlaceholder();
     exec(ENFORCE, "reset", "1").text();
-    cluster.await("the test", () -> cluster.run("test", "-e", "/run/gpukeeper/began-1").status() == 0);
+    cluster.await(
+        "the test", () -> cluster.run("test", "-e", "/run/gpukeeper/began-1").status() == 0);
 
     exec(ENFORCE, "quarantine", "2", "--reason", "a drill").text();
     cluster.await("a second fence", () -> placeholders().size() == 2 && cluster.taints().isEmpty());
     exec(ENFORCE, "release", "2").text();
     cluster.write("/run/gpukeeper/end", "");
-    cluster.await("the card to return", () -> placeholders().isEmpty() && cluster.taints().isEmpty());
+    cluster.await(
+        "the card to return", () -> placeholders().isEmpty() && cluster.taints().isEmpty());
     assertThat(log()).contains("passed its test");
 
     assertThat(exec(ENFORCE, "test", "0").text()).contains("passed its test");
@@ -146,7 +165,15 @@ class EnforcePodIT {
 
   private void install(String values, String... more) {
     Stream<String> helm =
-        Stream.of("helm", "upgrade", "--install", "gpukeeper", GpuCluster.CHART.toString(), "--wait", "--set", values);
+        Stream.of(
+            "helm",
+            "upgrade",
+            "--install",
+            "gpukeeper",
+            GpuCluster.CHART.toString(),
+            "--wait",
+            "--set",
+            values);
     cluster.run(Stream.concat(helm, Stream.of(more)).toArray(String[]::new)).text();
     // With maxUnavailable at a whole node, Helm does not wait for the pods.
     cluster.kubectl("rollout", "status", "daemonset");
@@ -159,7 +186,13 @@ class EnforcePodIT {
 
   private void addNodes() {
     cluster.apply(DOWN_NODE + "---\n" + ANOTHERS_NODE);
-    cluster.kubectl("patch", "node", "down", "--subresource=status", "--patch", "status: {conditions: [{type: GpuHealthy, status: 'False'}]}");
+    cluster.kubectl(
+        "patch",
+        "node",
+        "down",
+        "--subresource=status",
+        "--patch",
+        "status: {conditions: [{type: GpuHealthy, status: 'False'}]}");
   }
 
   private void assertNothingIsLeft() {
@@ -171,12 +204,14 @@ class EnforcePodIT {
     assertThat(cluster.object("/api/v1/nodes/down").toString()).contains("\"site\"", "\"rack\"");
     assertThat(cluster.object("/api/v1/nodes/theirs").toString()).contains(TAINT);
     assertThat(placeholders()).isEmpty();
-    String kinds = "devicetaintrules,leases,clusterroles,clusterrolebindings,roles,rolebindings,priorityclasses,validatingadmissionpolicies,jobs";
+    String kinds =
+        "devicetaintrules,leases,clusterroles,clusterrolebindings,roles,rolebindings,priorityclasses,validatingadmissionpolicies,jobs";
     assertThat(cluster.kubectl("get", kinds, "-o", "name")).doesNotContain("gpukeeper");
   }
 
   private void label(String value) {
-    cluster.kubectl("label", "node", "node1", "--overwrite", "nvidia.com/gpu.deploy.dcgm-exporter=" + value);
+    cluster.kubectl(
+        "label", "node", "node1", "--overwrite", "nvidia.com/gpu.deploy.dcgm-exporter=" + value);
   }
 
   private Outcome exec(String daemonSet, String... arguments) {
@@ -198,7 +233,8 @@ class EnforcePodIT {
 
   /** The name of the only one, once the node takes pods again. */
   private String awaitPlaceholder() {
-    cluster.await("the fence to narrow", () -> !placeholders().isEmpty() && cluster.taints().isEmpty());
+    cluster.await(
+        "the fence to narrow", () -> !placeholders().isEmpty() && cluster.taints().isEmpty());
     List<JsonObject> placeholders = placeholders();
     assertThat(placeholders).hasSize(1);
     return text(placeholders.get(0), "metadata.name");

@@ -6,14 +6,17 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.scheduler.kubernetes.fence.DraApi;
 import gpukeeper.util.Threads;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeList;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.dsl.Resource;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -145,47 +148,50 @@ public final class CleanUp implements Runnable {
   }
 
   private void deleteObjects() {
-    for (Pod pod : pods(Names.FENCE_LABEL)) {
-      if (isInScope(pod)) {
-        change(
-            "delete the pod " + pod.getMetadata().getName(),
-            api -> {
-              // The chart's admission policy lets only a pod that is ending be forced.
-              api.resource(pod).delete();
-              return api.resource(pod).withGracePeriod(0).delete();
-            });
-      }
-    }
-    cluster
-        .ask(
-            "list the DeviceTaintRules",
-            api ->
-                DraKinds.served(api, "DeviceTaintRule")
-                    .map(
-                        kind ->
-                            api.genericKubernetesResources(kind)
-                                .withLabel(Names.FENCE_LABEL)
-                                .resources()
-                                .toList())
-                    .orElse(List.of()))
-        .stream()
-        .filter(rule -> isInScope(rule.item()))
-        .forEach(rule -> delete("DeviceTaintRule", rule));
-    cluster
-        .ask(
+    pods(Names.FENCE_LABEL).stream().filter(this::isInScope).forEach(this::deletePlaceholder);
+    new DraApi(cluster).rules().ifPresent(this::deleteRules);
+    for (Lease lease :
+        cluster.ask(
             "list the brake's leases",
             api ->
                 api.leases()
                     .inNamespace(cluster.namespace)
                     .withLabel(Names.CLAIM_LABEL)
-                    .resources()
-                    .toList())
-        .stream()
-        .filter(
-            lease ->
-                isInScope(
-                    lease.item().getMetadata().getName().replaceFirst("^gpukeeper-[a-z]+-", "")))
-        .forEach(lease -> delete("lease", lease));
+                    .list()
+                    .getItems())) {
+      String name = lease.getMetadata().getName();
+      if (isInScope(name.replaceFirst("^gpukeeper-[a-z]+-", ""))) {
+        change("delete the lease " + name, api -> api.resource(lease).delete());
+      }
+    }
+  }
+
+  private void deletePlaceholder(Pod pod) {
+    change(
+        "delete the pod " + pod.getMetadata().getName(),
+        api -> {
+          // The chart's admission policy lets only a pod that is ending be forced.
+          api.resource(pod).delete();
+          return api.resource(pod).withGracePeriod(0).delete();
+        });
+  }
+
+  private void deleteRules(ResourceDefinitionContext kind) {
+    for (GenericKubernetesResource rule :
+        cluster.ask(
+            "list the DeviceTaintRules",
+            api ->
+                api.genericKubernetesResources(kind)
+                    .withLabel(Names.FENCE_LABEL)
+                    .list()
+                    .getItems())) {
+      String name = rule.getMetadata().getName();
+      if (isInScope(rule)) {
+        change(
+            "delete the DeviceTaintRule " + name,
+            api -> api.genericKubernetesResources(kind).withName(name).delete());
+      }
+    }
   }
 
   private List<Pod> pods(String selector) {
@@ -210,11 +216,6 @@ public final class CleanUp implements Runnable {
             .filter(node -> Names.fenceLabelValue(node).equals(label))
             .findAny()
             .orElse(""));
-  }
-
-  private void delete(String kind, Resource<? extends HasMetadata> object) {
-    change(
-        "delete the " + kind + " " + object.item().getMetadata().getName(), api -> object.delete());
   }
 
   /** One that fails holds up no other, and the next round tries it again. */

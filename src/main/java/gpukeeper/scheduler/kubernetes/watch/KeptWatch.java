@@ -64,7 +64,9 @@ final class KeptWatch<T extends HasMetadata> {
     this.answered = answered;
   }
 
-  /** Call it about once a second. Returns whether it was opened, and so may have missed a change. */
+  /**
+   * Call it about once a second. Returns whether it was opened, and so may have missed a change.
+   */
   boolean keep() {
     Duration wait = events == null || events.ended ? retry : LIFE;
     if (triedAt != null && System.nanoTime() - triedAt < wait.toNanos()) {

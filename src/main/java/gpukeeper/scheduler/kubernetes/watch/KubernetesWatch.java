@@ -9,6 +9,7 @@ import gpukeeper.installation.Installation;
 import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.scheduler.kubernetes.fence.DraApi;
 import gpukeeper.scheduler.kubernetes.fence.KubernetesFence;
 import gpukeeper.scheduler.kubernetes.signal.Signals;
 import io.fabric8.kubernetes.api.model.Container;
@@ -19,6 +20,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.client.dsl.FilterWatchListDeletable;
 import io.fabric8.kubernetes.client.dsl.Watchable;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -76,13 +78,16 @@ public final class KubernetesWatch implements SchedulerWatch {
                     Optional.of(
                         api.pods().inAnyNamespace().withField("spec.nodeName", cluster.nodeName)),
                 KubernetesWatch::gist,
-                ifItMatters::accept, () -> {}),
+                ifItMatters::accept,
+                () -> {}),
             dra(
-                "DeviceTaintRule",
+                "DeviceTaintRules",
+                DraApi::rules,
                 all -> all.withLabel(Names.FENCE_LABEL, Names.fenceLabelValue(cluster.nodeName)),
                 ifItMatters),
             dra(
-                "ResourceSlice",
+                "ResourceSlices",
+                DraApi::slices,
                 all -> all.withField("spec.nodeName", cluster.nodeName),
                 ifItMatters));
 
@@ -113,7 +118,8 @@ public final class KubernetesWatch implements SchedulerWatch {
   }
 
   private KeptWatch<GenericKubernetesResource> dra(
-      String kind,
+      String what,
+      Function<DraApi, Optional<ResourceDefinitionContext>> kind,
       Function<
               FilterWatchListDeletable<GenericKubernetesResource, ?, ?>,
               Watchable<GenericKubernetesResource>>
@@ -121,11 +127,13 @@ public final class KubernetesWatch implements SchedulerWatch {
       Consumer<HasMetadata> changed) {
     return new KeptWatch<>(
         cluster,
-        "this node's " + kind + "s",
+        "this node's " + what,
         RETRY,
-        api -> DraKinds.served(api, kind).map(api::genericKubernetesResources).map(ours::apply),
+        api ->
+            kind.apply(new DraApi(cluster)).map(api::genericKubernetesResources).map(ours::apply),
         object -> Optional.ofNullable(object.getAdditionalProperties().get("spec")),
-        changed::accept, () -> {});
+        changed::accept,
+        () -> {});
   }
 
   private static Optional<Set<Device>> allocatable(PodResources kubelet) {
@@ -148,7 +156,8 @@ public final class KubernetesWatch implements SchedulerWatch {
    */
   private static Optional<?> gist(Pod pod) {
     boolean ofDaemonSet =
-        pod.getMetadata().getOwnerReferences().stream().anyMatch(it -> it.getKind().equals("DaemonSet"));
+        pod.getMetadata().getOwnerReferences().stream()
+            .anyMatch(it -> it.getKind().equals("DaemonSet"));
     if (!isOurs(pod) && !asksForGpu(pod) && !ofDaemonSet) {
       return Optional.empty();
     }
