@@ -43,10 +43,22 @@
       <outputDirectory>lib/kubernetes</outputDirectory>
       <useProjectArtifact>false</useProjectArtifact>
       <scope>provided</scope>
-      <!-- These are in lib already. -->
       <excludes>
+        <!-- These are in lib already. -->
         <exclude>org.slf4j:slf4j-api</exclude>
         <exclude>org.snakeyaml:snakeyaml-engine</exclude>
+        <!-- Half of the library's size, and never loaded. -->
+        <exclude>io.fabric8:kubernetes-model-admissionregistration</exclude>
+        <exclude>io.fabric8:kubernetes-model-apiextensions</exclude>
+        <exclude>io.fabric8:kubernetes-model-discovery</exclude>
+        <exclude>io.fabric8:kubernetes-model-flowcontrol</exclude>
+        <exclude>io.fabric8:kubernetes-model-gatewayapi</exclude>
+        <exclude>io.fabric8:kubernetes-model-metrics</exclude>
+        <exclude>io.fabric8:kubernetes-model-networking</exclude>
+        <exclude>io.fabric8:kubernetes-model-node</exclude>
+        <exclude>io.fabric8:kubernetes-model-resource</exclude>
+        <exclude>io.fabric8:kubernetes-model-scheduling</exclude>
+        <exclude>io.fabric8:kubernetes-model-storageclass</exclude>
       </excludes>
     </dependencySet>
     <!-- Unpacked here, JNA needs no temporary folder, which may be full or noexec. -->
