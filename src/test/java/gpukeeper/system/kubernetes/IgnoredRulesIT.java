@@ -15,11 +15,24 @@ class IgnoredRulesIT {
   private static final String OURS =
       "/api/v1/namespaces/gpukeeper/pods?labelSelector=gpukeeper/fence";
 
+  /** From an earlier node of this name. */
+  private static final String LEFTOVER =
+      """
+      apiVersion: resource.k8s.io/v1alpha3
+      kind: DeviceTaintRule
+      metadata: {name: gpukeeper-fence-old, labels: {gpukeeper/fence: node1}}
+      spec:
+        deviceSelector: {driver: gpu.nvidia.com, pool: node1, device: gpu-0}
+        taint: {key: gpukeeper/gpu-fault, effect: NoSchedule}
+      """;
+
   @Test
   void theTaintStaysUntilTheSchedulerObeysTheRules(@TempDir Path dir) {
     try (Site site = new Site(dir, Site.Route.DEVICE_TAINT_RULES)) {
       GpuCluster cluster = site.cluster;
+      cluster.apply(LEFTOVER);
       site.install();
+      assertThat(site.fences()).isEmpty();
       cluster.run("rm", GATE).text();
       restartScheduler(cluster);
 

@@ -21,12 +21,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 
 /** One pass under Kubernetes. */
 public final class KubernetesFence implements SchedulerFence {
   private static final String NO_REBOOT = "gpukeeper reboots no Kubernetes node";
   private static final String UNCONFIRMED = "the fence cannot be confirmed";
+
+  /** Rules outlast a node of the same name, so each process looks for leftovers once. */
+  private static final AtomicBoolean SWEPT = new AtomicBoolean();
 
   private final Settings settings;
   private final Cluster cluster;
@@ -44,7 +48,7 @@ public final class KubernetesFence implements SchedulerFence {
     NodeMarks before = node.marks();
     Target target = Target.of(verdicts, before.target());
     // The annotation is the first of a fence to come and the last to go.
-    if (target.isEmpty() && before.equals(NodeMarks.NONE) && history.isClear()) {
+    if (SWEPT.get() && target.isEmpty() && before.equals(NodeMarks.NONE) && history.isClear()) {
       actions.note("No GPU of " + cluster.nodeName + " is fenced.");
       signals.give(verdicts, new FenceState(null, Map.of()), orders);
       return;
@@ -56,6 +60,7 @@ public final class KubernetesFence implements SchedulerFence {
     try {
       Plan plan = reconciler.run(target, before);
       gap = plan.gap();
+      SWEPT.set(!actions.dryRun());
       describe(target, plan, actions);
     } catch (EnforceException e) {
       if (!reconciler.isShut()) {
@@ -63,7 +68,7 @@ public final class KubernetesFence implements SchedulerFence {
       }
       failures.add(e);
     }
-    if (!node.kubeletProblem().isEmpty()) {
+    if (!target.isEmpty() && !node.kubeletProblem().isEmpty()) {
       actions.note(node.kubeletProblem());
     }
     String taintedFor = reconciler.isShut() ? gap : null;

@@ -10,15 +10,16 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.snakeyaml.engine.v2.api.Load;
+import org.snakeyaml.engine.v2.api.LoadSettings;
 
 /** What is read from the cluster's objects, and written to the node. */
 class ObjectsTest {
-  private static final KubernetesSerialization YAML = new KubernetesSerialization();
+  private static final ObjectMapper JSON = new ObjectMapper();
   private static final String NODE =
       """
       metadata: {name: n, resourceVersion: "7", labels: {nvidia.com/gpu.deploy.driver: "true"}}
@@ -28,20 +29,24 @@ class ObjectsTest {
           - {key: gpukeeper/gpu-fault, effect: NoSchedule}
       """;
 
+  private static <T> T parse(String yaml, Class<T> type) {
+    return JSON.convertValue(new Load(LoadSettings.builder().build()).loadFromString(yaml), type);
+  }
+
   private static Node node(String yaml) {
-    return YAML.unmarshal(yaml, Node.class);
+    return parse(yaml, Node.class);
   }
 
   private static NodePod pod(String name, String spec) {
     String yaml =
         "{metadata: {name: %s, namespace: a, creationTimestamp: '2027-01-02T03:04:05Z'}, status:"
             + " {}, spec: %s}";
-    return NodePod.of(YAML.unmarshal("---\n" + yaml.formatted(name, spec), Pod.class), false);
+    return NodePod.of(parse(yaml.formatted(name, spec), Pod.class), false);
   }
 
   @Test
   void aPatchKeepsOtherTaintsAndCordonsAndHoldsForOneVersion() {
-    JsonNode patch = new ObjectMapper().valueToTree(NodeMarks.NONE.patch(node(NODE)));
+    JsonNode patch = JSON.valueToTree(NodeMarks.NONE.patch(node(NODE)));
     assertThat(patch.at("/metadata/resourceVersion").asText()).isEqualTo("7");
     assertThat(patch.at("/spec/taints").findValuesAsText("key")).containsExactly("nvidia.com/gpu");
     assertThat(patch.at("/spec").has("unschedulable")).isFalse();
@@ -87,7 +92,7 @@ class ObjectsTest {
               nodeSelector: {nvidia.com/gpu.deploy.driver: "true"}
               tolerations: [{key: nvidia.com/gpu, operator: Exists}]
         """;
-    Pod its = YAML.unmarshal("metadata: {ownerReferences: [{uid: u}]}", Pod.class);
+    Pod its = parse("metadata: {ownerReferences: [{uid: u}]}", Pod.class);
     assertThat(waits(set, NODE, List.of())).isTrue();
     assertThat(waits(set, NODE, List.of(its))).isFalse();
     assertThat(waits(set, NODE.replace("\"true\"", "paused"), List.of())).isFalse();
@@ -96,7 +101,7 @@ class ObjectsTest {
   }
 
   private static boolean waits(String set, String node, List<Pod> pods) {
-    return OperatorPods.waits(YAML.unmarshal(set, DaemonSet.class), node(node), pods);
+    return OperatorPods.waits(parse(set, DaemonSet.class), node(node), pods);
   }
 
   @Test
@@ -118,7 +123,7 @@ class ObjectsTest {
                             + " GPU-b}}}"),
                     slice.formatted(
                         DraApi.DRIVER, 2, "{name: c, attributes: {uuid: {string: \"a'b\"}}}"))
-                .map(yaml -> YAML.unmarshal(yaml, GenericKubernetesResource.class))
+                .map(yaml -> parse(yaml, GenericKubernetesResource.class))
                 .toList());
     assertThat(devices)
         .map(it -> it.device().id() + " " + it.uuid() + " " + it.mig())

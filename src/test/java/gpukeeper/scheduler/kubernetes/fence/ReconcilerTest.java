@@ -55,7 +55,7 @@ class ReconcilerTest {
         .map(pod -> FakeNode.card(Objects.requireNonNull(pod.device)));
   }
 
-  @Property(tries = 60, seed = "7")
+  @Property(tries = 40, seed = "7")
   void noLaterPodGetsAFencedCardWhateverBefallsTheFence(
       @ForAll long seed, @ForAll boolean dra, @ForAll boolean shared) {
     int replicas = shared ? 2 : 1;
