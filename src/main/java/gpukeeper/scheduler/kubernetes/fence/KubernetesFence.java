@@ -54,6 +54,10 @@ public final class KubernetesFence implements SchedulerFence {
       return;
     }
     List<String> shutFor = new ArrayList<>();
+    if (before.shut()) {
+      // The ledger may not know of it: keepStanding has none.
+      shutFor.add("the fence no longer held");
+    }
     Reconciler reconciler = new Reconciler(node, hasImage(), actions.dryRun(), shutFor::add);
     List<EnforceException> failures = new ArrayList<>();
     String gap = UNCONFIRMED;
