@@ -3,6 +3,7 @@ package gpukeeper.host.pods;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import gpukeeper.util.Text;
+import gpukeeper.util.Threads;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -14,6 +15,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import org.eclipse.jetty.http.HttpFields;
@@ -31,7 +33,7 @@ import org.eclipse.jetty.http2.frames.ResetFrame;
 import org.eclipse.jetty.io.Transport;
 import org.eclipse.jetty.util.BufferUtil;
 import org.eclipse.jetty.util.Callback;
-import org.eclipse.jetty.util.thread.QueuedThreadPool;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.eclipse.jetty.util.thread.ScheduledExecutorScheduler;
 import org.jspecify.annotations.Nullable;
 
@@ -134,12 +136,10 @@ final class Grpc {
 
   private static synchronized HTTP2Client client() throws IOException {
     if (shared == null) {
-      QueuedThreadPool threads = new QueuedThreadPool(4, 2);
-      threads.setName("kubelet");
-      threads.setDaemon(true);
-      threads.setReservedThreads(0);
       HTTP2Client client = new HTTP2Client();
-      client.setExecutor(threads);
+      // Jetty's own pool would load JMX, and its own TLS every root certificate.
+      client.setExecutor(Executors.newCachedThreadPool(work -> Threads.unstarted("kubelet", work)));
+      client.getClientConnector().setSslContextFactory(new NoTls());
       client.setScheduler(new ScheduledExecutorScheduler("kubelet-timer", true));
       try {
         client.start();
@@ -149,6 +149,11 @@ final class Grpc {
       shared = client;
     }
     return shared;
+  }
+
+  private static final class NoTls extends SslContextFactory.Client {
+    @Override
+    protected void doStart() {}
   }
 
   private static final class Reply implements Stream.Listener {
