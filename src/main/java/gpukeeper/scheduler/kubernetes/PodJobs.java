@@ -40,13 +40,16 @@ public final class PodJobs implements Processes {
     this.pods = pods;
     for (Job job : saved) {
       Names names = job.names();
-      byUid.put(names.globalId(), job);
       if (job.key().startsWith(ALLOCATED)) {
         List<Place> places =
             job.gpus().stream()
                 .map(held -> new Place(held.uuid(), Objects.toString(held.migUuid(), "")))
                 .toList();
         bySerial.put(pods.resume(names.globalId(), names.owner(), names.id(), places, now), job);
+        byUid.put(names.globalId(), job);
+      } else {
+        // Older formats have the UID only in the key.
+        byUid.put(job.key().replaceFirst("^[^/]*/([^/]*).*", "$1"), job);
       }
     }
     byUid.remove("");

@@ -220,7 +220,8 @@ class HoldersTest {
     runs("web-0", 1);
     Job.Names names = new Job.Names("web-0", "vision", "", "vision", "", uid(1));
     String key = "kubernetes/" + uid(1) + "/4242";
-    running = List.of(Job.running("kubernetes", key, names, List.of(new Holding(A)), -5));
+    Job.Names asSaved = new Job.Names("web-0", "vision", "", "", "", "");
+    running = List.of(Job.running("kubernetes", key, asSaved, List.of(new Holding(A)), -5));
     restartDaemon();
     has(A, INSTANCES);
     assertThat(answers(given("web-0", "MIG-2")))
