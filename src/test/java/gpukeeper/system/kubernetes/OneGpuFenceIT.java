@@ -6,6 +6,7 @@ import gpukeeper.system.rig.Kubernetes.Request;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -28,6 +29,11 @@ class OneGpuFenceIT {
   @AfterAll
   static void stop() {
     site.close();
+  }
+
+  @AfterEach
+  void freeTheGpus() {
+    site.cluster.kubectl("delete", "pods", "--all");
   }
 
   @Test
@@ -75,7 +81,8 @@ class OneGpuFenceIT {
     site.pass();
 
     flipLabels("true");
-    assertThat(site.fetch(site.awaitDaemon() + "/health")).contains(site.pair().get(0));
+    String daemon = site.awaitDaemon();
+    site.cluster.await("the fault from the ledger", () -> site.reportsTheFault(daemon));
     site.pass();
     assertThat(site.awaitNarrowFence()).isEqualTo(fences);
   }

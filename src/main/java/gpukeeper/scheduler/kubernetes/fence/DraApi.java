@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.kubernetes.fence;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.host.pods.Device;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
@@ -20,6 +21,7 @@ import java.util.Optional;
 /** The group {@code resource.k8s.io}, in whichever versions the cluster serves. */
 public final class DraApi {
   static final String DRIVER = "gpu.nvidia.com";
+  private static final ObjectMapper JSON = new ObjectMapper();
   private static final String GROUP = "resource.k8s.io";
   private static final List<String> NEWEST_FIRST = List.of("v1", "v1beta2", "v1beta1", "v1alpha3");
 
@@ -48,6 +50,10 @@ public final class DraApi {
     return Optional.ofNullable(kinds.get("devicetaintrules"));
   }
 
+  public Optional<ResourceDefinitionContext> slices() {
+    return Optional.ofNullable(kinds.get("resourceslices"));
+  }
+
   Optional<ResourceDefinitionContext> claims() {
     return Optional.ofNullable(kinds.get("resourceclaims"));
   }
@@ -63,7 +69,7 @@ public final class DraApi {
   }
 
   private List<Published> published() {
-    ResourceDefinitionContext kind = kinds.get("resourceslices");
+    ResourceDefinitionContext kind = slices().orElse(null);
     if (kind == null) {
       return List.of();
     }
@@ -81,7 +87,7 @@ public final class DraApi {
   static List<Published> devices(List<GenericKubernetesResource> slices) {
     List<JsonNode> specs =
         slices.stream()
-            .map(slice -> slice.getAdditionalPropertiesNode().path("spec"))
+            .map(DraApi::spec)
             .filter(spec -> DRIVER.equals(spec.path("driver").asText()))
             .toList();
     Map<String, Long> latest = new HashMap<>();
@@ -106,6 +112,10 @@ public final class DraApi {
       }
     }
     return devices;
+  }
+
+  private static JsonNode spec(GenericKubernetesResource object) {
+    return JSON.valueToTree(object.getAdditionalProperties()).path("spec");
   }
 
   /** In v1beta1 they are under {@code basic}. */
@@ -133,7 +143,7 @@ public final class DraApi {
   }
 
   private static Snapshot.Rule rule(GenericKubernetesResource rule) {
-    JsonNode spec = rule.getAdditionalPropertiesNode().path("spec");
+    JsonNode spec = spec(rule);
     JsonNode selector = spec.path("deviceSelector");
     Device device =
         new Device(
