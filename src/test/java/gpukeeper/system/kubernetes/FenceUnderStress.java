@@ -123,9 +123,7 @@ abstract class FenceUnderStress {
     site.cluster.stopApiServer();
     try {
       site.loseTheCard();
-      site.cluster.await(
-          "the daemon to see it",
-          () -> site.reportsTheFault(daemon));
+      site.cluster.await("the daemon to see it", () -> site.reportsTheFault(daemon));
       assertThat(site.fetch(daemon + "/metrics")).contains(site.otherSix());
     } finally {
       site.cluster.startApiServer();
