@@ -29,8 +29,13 @@ class PodResourcesProxyIT {
           "[Service]\nType=exec\nWatchdogSec=0\nExecStart=\nExecStart=sleep infinity\n");
       node.write(
           "/etc/systemd/system/kubelet.socket",
-          "[Socket]\nListenStream=/var/lib/kubelet/pod-resources/kubelet.sock\n"
-              + "DirectoryMode=0750\nSocketMode=0755\nAccept=yes\n");
+          """
+          [Socket]
+          ListenStream=/var/lib/kubelet/pod-resources/kubelet.sock
+          DirectoryMode=0750
+          SocketMode=0755
+          Accept=yes
+          """);
       node.write(
           "/etc/systemd/system/kubelet@.service",
           "[Service]\nStandardInput=socket\nExecStart=sh -c 'read -r request; echo pods'\n");
