@@ -233,6 +233,29 @@ class SignalsIT {
         () -> site.events().stream().filter("node1 GpuFenced"::equals).count() == 2);
   }
 
+  @Test
+  @Order(10)
+  void doctorNamesUnseenInstancesAndNvidiasPodsThatTheTaintWouldStop() {
+    cluster.apply(
+        """
+        apiVersion: apps/v1
+        kind: DaemonSet
+        metadata: {name: nvidia-driver}
+        spec:
+          selector: {matchLabels: {app: driver}}
+          template:
+            metadata: {labels: {app: driver}}
+            spec: {containers: [{name: main, image: "%s"}]}
+        """
+            .formatted(GpuCluster.PAUSE));
+    cluster.kubectl("rollout", "status", "ds/nvidia-driver");
+    cluster.stopDevicePlugin();
+    cluster.startDevicePlugin(Map.of("nvidia.com/mig-1g.10gb", List.of("MIG-unseen")));
+
+    assertThat(runDoctor("gpukeeper-enforce"))
+        .contains("default/nvidia-driver.", "MIG-unseen", "driver.migMonitor=true");
+  }
+
   /** The plugin gives the first free cards. */
   private static void run(String name, int gpus) {
     cluster.apply(POD.formatted(name, owner(), GpuCluster.PAUSE, gpus));
