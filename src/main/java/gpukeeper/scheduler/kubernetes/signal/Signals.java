@@ -44,15 +44,17 @@ public record Signals(Cluster cluster, Settings settings, Actions actions, Journ
     signals.add(() -> join(node));
     signals.add(() -> set(node, Condition.of(verdicts, text::describe)));
     signals.add(() -> new NodeEvents(events, node, text).tell(verdicts, state.taintedFor()));
-    Consumer<Victim> tell =
-        it -> events.begin(it.subject(Kind.POD_HIT, events), it.pod(), hit(it, verdicts, text));
-    for (Victim victim : Victim.all(verdicts, state)) {
-      signals.add(() -> tell.accept(victim));
-      if (EnforceSettings.evicts(settings)) {
-        signals.add(() -> evictions.evict(victim));
-      }
-    }
-    signals.add(() -> new EndedPods(cluster, settings, journal).hit(verdicts).forEach(tell));
+    Consumer<Victim> attend =
+        it -> {
+          events.begin(it.subject(Kind.POD_HIT, events), it.pod(), hit(it, verdicts, text));
+          if (EnforceSettings.evicts(settings)) {
+            evictions.evict(it);
+          }
+        };
+    List<Victim> holders = Victim.all(verdicts, state);
+    holders.forEach(it -> signals.add(() -> attend.accept(it)));
+    RecordedPods records = new RecordedPods(cluster, settings, journal);
+    signals.add(() -> records.besides(holders, verdicts).forEach(attend));
     signals.add(() -> events.changed().ifPresent(told -> annotate(node, told)));
     each(signals);
   }
