@@ -42,9 +42,11 @@ class LostMigCardIT {
       cluster.run("helm", "install", "gpukeeper", GpuCluster.CHART.toString(), values).text();
       cluster.apply(JOB.formatted("sound", GpuCluster.PAUSE));
       cluster.apply(JOB.formatted("lost", GpuCluster.PAUSE));
-      cluster.await("both accounts", () -> jobs(cluster).contains("lost-") && jobs(cluster).contains("sound-"));
+      cluster.await(
+          "both accounts",
+          () -> jobs(cluster).contains("lost-") && jobs(cluster).contains("sound-"));
 
-      nvml.gpu(1).raisesXid(79).fallsOffTheBus();
+      nvml.gpu(1).fallsOffTheBus();
 
       cluster.await(
           "the eviction",
@@ -52,11 +54,13 @@ class LostMigCardIT {
             cluster.run("kubectl", "exec", "ds/gpukeeper-enforce", "--", "gpukeeper", "enforce");
             return cluster.items(EVENTS).size() >= 2;
           });
+      cluster.kubectl("wait", "--for=condition=Failed", "--timeout=120s", "job/lost");
+      cluster.await("a placeholder", () -> cluster.taints().isEmpty());
+      cluster.kubectl("exec", "ds/gpukeeper-enforce", "--", "gpukeeper", "enforce");
       assertThat(cluster.items(EVENTS))
           .allMatch(event -> text(event, "involvedObject.name").startsWith("lost-"))
           .extracting(event -> text(event, "reason"))
           .containsExactlyInAnyOrder("GpuFailed", "GpuEvicted");
-      cluster.kubectl("wait", "--for=condition=Failed", "--timeout=120s", "job/lost");
     }
   }
 

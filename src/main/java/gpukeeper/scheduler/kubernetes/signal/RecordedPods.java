@@ -6,11 +6,11 @@ import gpukeeper.enforce.Journal;
 import gpukeeper.enforce.NodeVerdicts;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.installation.Installation;
-import gpukeeper.jobs.JobFault;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.scheduler.kubernetes.PodJobs;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
+import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.util.Clock;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -52,6 +52,7 @@ record RecordedPods(Cluster cluster, Settings settings, Journal journal) {
       if (!cards.isEmpty() && known.stream().noneMatch(it -> ran(it.pod(), job))) {
         namesakes(job).stream()
             .filter(pod -> ran(pod, job) && asksForGpu(pod))
+            .filter(pod -> !pod.getMetadata().getLabels().containsKey(Names.FENCE_LABEL))
             .forEach(pod -> victims.add(new Victim(pod, cards)));
       }
     }
@@ -61,7 +62,8 @@ record RecordedPods(Cluster cluster, Settings settings, Journal journal) {
   private List<JobUsage> recentJobs() {
     Installation installation = new Installation(settings);
     JobFiles files =
-        new JobFiles(installation.recordsFolder(installation.inDemo()), installation.runFolder.path());
+        new JobFiles(
+            installation.recordsFolder(installation.inDemo()), installation.runFolder.path());
     return files.read(LATEST_JOBS, toldByOtherCommands -> {}).jobs().stream()
         .filter(job -> job.scheduler().equals(PodJobs.SCHEDULER))
         .filter(job -> NAME.matcher(job.owner()).matches() && NAME.matcher(job.id()).matches())
