@@ -1,21 +1,33 @@
 package gpukeeper.scheduler.kubernetes.doctor;
 
 import gpukeeper.config.Settings;
+import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
-import io.fabric8.kubernetes.api.model.authorization.v1.SelfSubjectAccessReview;
-import io.fabric8.kubernetes.api.model.authorization.v1.SelfSubjectAccessReviewBuilder;
+import gpukeeper.util.Json;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 
 /** What a pass of enforce may need, as the API server's authorizer judges it. */
 final class Rights {
   private static final String DRA = "resource.k8s.io";
+  private static final String REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
   /** An empty namespace is all of them, and an empty name any. */
   private record Right(
       String verbs, String group, String resource, String namespace, String name) {}
+
+  private record Review(Status status) {
+    Review {
+      Objects.requireNonNull(status);
+    }
+  }
+
+  private record Status(boolean allowed) {}
 
   private Rights() {}
 
@@ -62,26 +74,30 @@ final class Rights {
     return rights;
   }
 
+  /** The library's classes for it are in a large jar that is not shipped. */
   private static boolean isAllowed(Cluster cluster, String verb, Right right) {
     String[] parts = right.resource().split("/", 2);
-    SelfSubjectAccessReview review =
-        new SelfSubjectAccessReviewBuilder()
-            .withNewSpec()
-            .withNewResourceAttributes()
-            .withVerb(verb)
-            .withGroup(right.group())
-            .withResource(parts[0])
-            .withSubresource(parts.length > 1 ? parts[1] : "")
-            .withNamespace(right.namespace())
-            .withName(right.name())
-            .endResourceAttributes()
-            .endSpec()
-            .build();
-    return cluster
-        .ask(
-            "ask for our rights",
-            api -> api.authorization().v1().selfSubjectAccessReview().create(review))
-        .getStatus()
-        .getAllowed();
+    Map<String, String> attributes =
+        Map.of(
+            "verb",
+            verb,
+            "group",
+            right.group(),
+            "resource",
+            parts[0],
+            "subresource",
+            parts.length > 1 ? parts[1] : "",
+            "namespace",
+            right.namespace(),
+            "name",
+            right.name());
+    String review = Json.compact(Map.of("spec", Map.of("resourceAttributes", attributes)));
+    String answer = cluster.ask("ask for our rights", api -> api.raw(REVIEWS, "POST", review));
+    try {
+      return Json.parse(answer, Review.class).status().allowed();
+    } catch (IOException e) {
+      throw new EnforceException(
+          "The answer on our rights is no review.", "Check the server's address.");
+    }
   }
 }
