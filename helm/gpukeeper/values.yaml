@@ -37,7 +37,7 @@ gpuOperator:
   clientLabel: false
 
 # The daemon's configuration file. The chart itself sets listen, state-dir, run-dir,
-# web-config-file and kubernetes.pod-resources-socket.
+# web-config-file, kubernetes.namespace and kubernetes.pod-resources-socket.
 config:
   kubernetes:
     accounting: true

@@ -27,6 +27,7 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- if include "gpukeeper.relay" . -}}
 {{- $_ := set $own "kubernetes" (dict "pod-resources-socket" "/run/gpukeeper-relay/kubelet.sock") -}}
 {{- end -}}
+{{- $_ := mergeOverwrite $own (dict "kubernetes" (dict "namespace" .Release.Namespace)) -}}
 {{- merge $own (.Values.config | default dict) | toYaml -}}
 {{- end -}}
 

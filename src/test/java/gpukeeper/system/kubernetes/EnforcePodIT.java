@@ -102,14 +102,14 @@ class EnforcePodIT {
     assertThat(
             cluster
                 .run(
+                    "env",
+                    "GPUKEEPER_KUBERNETES_NAMESPACE=default",
                     "gpukeeper",
                     "enforce",
                     "--scheduler",
                     "kubernetes",
                     "--clean-up",
-                    "--all-nodes",
-                    "--config",
-                    namespaceFile())
+                    "--all-nodes")
                 .err())
         .contains("Pods of enforce still run");
     assertThat(placeholders()).hasSize(1);
@@ -177,11 +177,6 @@ class EnforcePodIT {
     cluster.run(Stream.concat(helm, Stream.of(more)).toArray(String[]::new)).text();
     // With maxUnavailable at a whole node, Helm does not wait for the pods.
     cluster.kubectl("rollout", "status", "daemonset");
-  }
-
-  private String namespaceFile() {
-    cluster.write("/tmp/namespace.yaml", "kubernetes: {namespace: default}");
-    return "/tmp/namespace.yaml";
   }
 
   private void addNodes() {
