@@ -171,11 +171,11 @@ spec:
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
 {{- end }}
 ---
-# A placeholder that is gone at once frees its GPU before the node can be tainted.
+# A rule or a placeholder that is gone at once frees its GPU before the node can be tainted.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: placeholders.{{ $owner }}
+  name: fences.{{ $owner }}
   labels: {{ $labels }}
 spec:
   failurePolicy: Ignore
@@ -186,6 +186,7 @@ spec:
       matchExpressions: [{key: gpukeeper/fence, operator: Exists}]
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+      - {apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [DELETE], resources: [devicetaintrules]}
   matchConditions:
     - name: not-enforce-or-kubernetes
       expression: >-
@@ -194,13 +195,16 @@ spec:
   validations:
     - message: This pod holds a fenced GPU. Delete it without --force or --now, or run `gpukeeper release`.
       expression: >-
-        has(oldObject.metadata.deletionTimestamp) || oldObject.status.phase in ['Succeeded', 'Failed']
+        request.kind.kind != 'Pod' || has(oldObject.metadata.deletionTimestamp)
+        || dyn(oldObject).status.phase in ['Succeeded', 'Failed']
         || request.options.?gracePeriodSeconds.orValue(5) >= 5
+    - message: This rule fences a GPU. Run `gpukeeper release`, or add --force if its node is gone.
+      expression: request.kind.kind == 'Pod' || request.options.?gracePeriodSeconds.orValue(5) == 0
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: placeholders.{{ $owner }}
+  name: fences.{{ $owner }}
   labels: {{ $labels }}
-spec: {policyName: placeholders.{{ $owner }}, validationActions: [Deny]}
+spec: {policyName: fences.{{ $owner }}, validationActions: [Deny]}
 {{- end }}

@@ -17,6 +17,7 @@ import gpukeeper.installation.Installation;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Text;
+import gpukeeper.util.Threads;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -123,13 +124,15 @@ final class EnforceCommand extends Subcommand {
                 () ->
                     onlyKubernetes(
                         "--watch", "Elsewhere gpukeeper-enforce.service runs the passes."));
-    new Watcher(
+    Watcher watcher =
+        new Watcher(
             installation.settings,
             scheduler,
             (now, actions) -> Schedulers.healer(name, now, actions),
             new Watcher.Flags(dryRun, fenceOnly, driverFence),
-            Watcher.Pace.USUAL)
-        .run();
+            Watcher.Pace.USUAL);
+    Runtime.getRuntime().addShutdownHook(Threads.unstarted("signal", watcher::leave));
+    watcher.run();
     return 0;
   }
 

@@ -24,6 +24,9 @@ public interface SchedulerWatch {
    */
   void keepStanding(Actions actions);
 
+  /** Shuts the node if any fence stands, since nobody is going to watch it. */
+  void shutIfFenced(Actions actions);
+
   /** Tells the cluster that there are no verdicts. */
   void sayUnknown(String why, Actions actions, Journal journal);
 }

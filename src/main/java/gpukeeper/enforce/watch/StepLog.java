@@ -8,6 +8,7 @@ import gpukeeper.util.Failure;
 import gpukeeper.util.Text;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -18,10 +19,13 @@ final class StepLog {
   private static final Logger LOG = LoggerFactory.getLogger(StepLog.class);
 
   private final boolean dryRun;
+  private final BooleanSupplier stopped;
   private Set<Step> before = Set.of();
   private @Nullable String problem;
 
-  StepLog(boolean dryRun) {
+  /** Once {@code stopped}, a run fails at its next change. */
+  StepLog(boolean dryRun, BooleanSupplier stopped) {
+    this.stopped = stopped;
     this.dryRun = dryRun;
   }
 
@@ -38,7 +42,7 @@ final class StepLog {
       boolean foreseen =
           e instanceof EnforceException || e instanceof Failure || e instanceof ConfigException;
       String now = foreseen ? String.valueOf(e.getMessage()) : e.toString();
-      if (!now.equals(problem)) {
+      if (!now.equals(problem) && !stopped.getAsBoolean()) {
         LOG.warn(now, foreseen ? null : e);
       }
       problem = now;
@@ -49,6 +53,9 @@ final class StepLog {
 
   private void tell(Step step, Set<Step> steps) {
     boolean note = step.kind() == Actions.Kind.NOTE;
+    if (!note && stopped.getAsBoolean()) {
+      throw new EnforceException("enforce is stopping.");
+    }
     boolean repeated = !steps.add(step) || before.contains(step);
     if (!repeated || !(note || dryRun || problem != null)) {
       String verb = (dryRun ? "would " : "") + Text.word(step.kind()) + ": ";

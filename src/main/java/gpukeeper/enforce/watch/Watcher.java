@@ -35,6 +35,8 @@ public final class Watcher implements SchedulerWatch.Listener {
   public record Flags(boolean dryRun, boolean fenceOnly, boolean driverFence) {}
 
   /**
+   * The times that it keeps.
+   *
    * @param period between passes while nothing changes
    * @param retry after a failed pass; it doubles up to the period
    * @param absence for how long the daemon may be away before the cluster is told
@@ -43,6 +45,12 @@ public final class Watcher implements SchedulerWatch.Listener {
     public static final Pace USUAL =
         new Pace(Duration.ofMinutes(1), Duration.ofSeconds(1), Duration.ofSeconds(90));
   }
+
+  /** For a change that another thread had already sent. */
+  private static final Duration IN_FLIGHT = Duration.ofMillis(500);
+
+  /** Well within a pod's grace period, also when the scheduler does not answer. */
+  private static final Duration LEAVING = Duration.ofSeconds(5);
 
   private interface Loop {
     void run() throws InterruptedException;
@@ -62,6 +70,7 @@ public final class Watcher implements SchedulerWatch.Listener {
   private final List<Thread> threads = new ArrayList<>();
 
   private volatile boolean mayHaveFence = true;
+  private volatile boolean leaving;
   private @Nullable Long absentSince;
   private List<Task> offered = List.of();
   private long offeredAt;
@@ -91,6 +100,24 @@ public final class Watcher implements SchedulerWatch.Listener {
     } catch (InterruptedException stopped) {
       threads.forEach(Thread::interrupt);
     }
+  }
+
+  /** For the end of the process, which may be a reboot's. No pass changes anything after it. */
+  public void leave() {
+    leaving = true;
+    if (!mayHaveFence) {
+      return;
+    }
+    StepLog log = new StepLog(flags.dryRun, () -> false);
+    Thread last =
+        Threads.start(
+            "leave",
+            () -> {
+              log.run(scheduler::shutIfFenced);
+              Threads.pause(IN_FLIGHT);
+              log.run(scheduler::shutIfFenced);
+            });
+    Threads.await(() -> !last.isAlive(), Duration.ofMillis(20), LEAVING);
   }
 
   @Override
@@ -125,7 +152,7 @@ public final class Watcher implements SchedulerWatch.Listener {
   }
 
   private void passes() throws InterruptedException {
-    StepLog log = new StepLog(flags.dryRun);
+    StepLog log = new StepLog(flags.dryRun, () -> leaving);
     Duration backoff = pace.retry;
     while (true) {
       retryDue.forget();
@@ -237,7 +264,7 @@ public final class Watcher implements SchedulerWatch.Listener {
   }
 
   private void serve(String name, Wakeup due, Consumer<Actions> work) {
-    StepLog log = new StepLog(flags.dryRun);
+    StepLog log = new StepLog(flags.dryRun, () -> leaving);
     start(
         name,
         () -> {

@@ -142,6 +142,11 @@ class WatcherIT {
     }
 
     @Override
+    public void shutIfFenced(Actions actions) {
+      throw new AssertionError("The process goes on.");
+    }
+
+    @Override
     public void sayUnknown(String why, Actions actions, Journal journal) {
       unknown.incrementAndGet();
     }

@@ -84,6 +84,13 @@ class EnforcePodIT {
     exec(ENFORCE, "enforce").text();
     assertThat(awaitPlaceholder()).as("after an upgrade").isEqualTo(placeholder);
 
+    cluster.kubectl(
+        "patch", "ds", ENFORCE, "--patch", "spec: {template: {spec: {nodeSelector: {run: here}}}}");
+    cluster.await("enforce to go", () -> pods("app.kubernetes.io/name=" + ENFORCE).isEmpty());
+    assertThat(cluster.taints()).as("with nobody to watch the fence").contains(TAINT);
+    cluster.kubectl("label", "node", "node1", "run=here");
+    assertThat(awaitPlaceholder()).isEqualTo(placeholder);
+
     label("paused-for-driver-upgrade");
     cluster.await("the daemon to go", () -> pods("app.kubernetes.io/name=gpukeeper").isEmpty());
     cluster.await("enforce to miss it", () -> log().contains("The daemon gives no verdicts"));

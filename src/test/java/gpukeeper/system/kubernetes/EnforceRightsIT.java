@@ -86,7 +86,7 @@ class EnforceRightsIT {
             pod("default", "there", "node2", "default"),
             PLACEHOLDER.replace("-new", "-1"),
             PLACEHOLDER.replace("-new", "-2").replace("node1", "node2"),
-            RULE.replace("-new", "-1"),
+            RULE.replace("-new", "-1, labels: {gpukeeper/fence: node1}"),
             RULE.replace("-new", "-2").replace("node1", "node2")));
     patch("{spec: {taints: [" + SITES_TAINT + "]}}");
     token =
@@ -279,6 +279,13 @@ class EnforceRightsIT {
                 .run(Stream.concat(Stream.of(delete), Stream.of("--force")).toArray(String[]::new))
                 .err())
         .contains("without --force");
+  }
+
+  @Test
+  void anAdministratorDeletesARuleOnlyByForce() {
+    String delete = "kubectl delete devicetaintrule gpukeeper-fence-1 --dry-run=server";
+    assertThat(cluster.run("sh", "-c", delete).err()).contains("gpukeeper release");
+    cluster.run("sh", "-c", delete + " --force").text();
   }
 
   @Test

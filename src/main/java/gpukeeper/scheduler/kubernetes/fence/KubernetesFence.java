@@ -132,6 +132,12 @@ public final class KubernetesFence implements SchedulerFence {
     new Reconciler(node, hasImage(), actions.dryRun(), why -> {}).keepStanding();
   }
 
+  /** For when nobody will watch a narrow fence. The next pass narrows it again. */
+  public void shutIfFenced(Actions actions) {
+    LiveNode node = new LiveNode(cluster, settings, actions);
+    new Reconciler(node, hasImage(), actions.dryRun(), why -> {}).shutIfFenced();
+  }
+
   private boolean hasImage() {
     return settings
         .given(KubernetesSettings.PLACEHOLDER_IMAGE)

@@ -124,6 +124,13 @@ final class Reconciler {
     }
   }
 
+  void shutIfFenced() {
+    NodeMarks marks = node.marks();
+    if (!marks.shut()) {
+      shut(marks, NodeMarks::target, "enforce has stopped");
+    }
+  }
+
   /** A drain waits for them, and the Operator's comes while the daemon is away. */
   private void endDeleted(Plan plan, Snapshot first) {
     if (plan.gap() == null || first.pods().stream().noneMatch(it -> it.isOurs() && it.deleted())) {

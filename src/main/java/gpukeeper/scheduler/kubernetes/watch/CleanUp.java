@@ -189,7 +189,7 @@ public final class CleanUp implements Runnable {
       if (isInScope(rule)) {
         change(
             "delete the DeviceTaintRule " + name,
-            api -> api.genericKubernetesResources(kind).withName(name).delete());
+            api -> api.genericKubernetesResources(kind).withName(name).withGracePeriod(0).delete());
       }
     }
   }

@@ -3,6 +3,8 @@ package gpukeeper.scheduler.kubernetes.watch;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ListOptions;
+import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import io.fabric8.kubernetes.client.Watch;
@@ -94,9 +96,10 @@ final class KeptWatch<T extends HasMetadata> {
   /** The new watch begins with every object as it is, and before the old one ends. */
   private void open() {
     Events next = new Events();
+    ListOptions cached = new ListOptionsBuilder().withResourceVersion("0").build();
     Optional<Watch> opened =
         cluster.ask(
-            "watch " + what, api -> objects.apply(once(api)).map(it -> it.watch("0", next)));
+            "watch " + what, api -> objects.apply(once(api)).map(it -> it.watch(cached, next)));
     close();
     watch = opened.orElse(null);
     events = next;

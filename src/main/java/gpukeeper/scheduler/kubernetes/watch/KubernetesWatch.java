@@ -129,8 +129,7 @@ public final class KubernetesWatch implements SchedulerWatch {
         cluster,
         "this node's " + what,
         RETRY,
-        api ->
-            kind.apply(new DraApi(cluster)).map(api::genericKubernetesResources).map(ours::apply),
+        api -> kind.apply(new DraApi(cluster)).map(api::genericKubernetesResources).map(ours),
         object -> Optional.ofNullable(object.getAdditionalProperties().get("spec")),
         changed::accept,
         () -> {});
@@ -188,6 +187,11 @@ public final class KubernetesWatch implements SchedulerWatch {
   @Override
   public void keepStanding(Actions actions) {
     fence.keepStanding(actions);
+  }
+
+  @Override
+  public void shutIfFenced(Actions actions) {
+    fence.shutIfFenced(actions);
   }
 
   @Override
