@@ -84,6 +84,13 @@ class EnforcePodIT {
     exec(ENFORCE, "enforce").text();
     assertThat(awaitPlaceholder()).as("after an upgrade").isEqualTo(placeholder);
 
+    cluster.kubectl(
+        "patch", "ds", ENFORCE, "--patch", "spec: {template: {spec: {nodeSelector: {run: here}}}}");
+    cluster.await("enforce to go", () -> pods("app.kubernetes.io/name=" + ENFORCE).isEmpty());
+    assertThat(cluster.taints()).as("with nobody to watch the fence").contains(TAINT);
+    cluster.kubectl("label", "node", "node1", "run=here");
+    assertThat(awaitPlaceholder()).isEqualTo(placeholder);
+
     label("paused-for-driver-upgrade");
     cluster.await("the daemon to go", () -> pods("app.kubernetes.io/name=gpukeeper").isEmpty());
     cluster.await("enforce to miss it", () -> log().contains("The daemon gives no verdicts"));
@@ -102,14 +109,14 @@ class EnforcePodIT {
     assertThat(
             cluster
                 .run(
+                    "env",
+                    "GPUKEEPER_KUBERNETES_NAMESPACE=default",
                     "gpukeeper",
                     "enforce",
                     "--scheduler",
                     "kubernetes",
                     "--clean-up",
-                    "--all-nodes",
-                    "--config",
-                    namespaceFile())
+                    "--all-nodes")
                 .err())
         .contains("Pods of enforce still run");
     assertThat(placeholders()).hasSize(1);
@@ -177,11 +184,6 @@ class EnforcePodIT {
     cluster.run(Stream.concat(helm, Stream.of(more)).toArray(String[]::new)).text();
     // With maxUnavailable at a whole node, Helm does not wait for the pods.
     cluster.kubectl("rollout", "status", "daemonset");
-  }
-
-  private String namespaceFile() {
-    cluster.write("/tmp/namespace.yaml", "kubernetes: {namespace: default}");
-    return "/tmp/namespace.yaml";
   }
 
   private void addNodes() {
