@@ -137,6 +137,7 @@ abstract class FenceUnderStress {
   }
 
   @Test
+  @Order(1) // an API server that is starting refuses everyone for a moment
   void itWritesNothingForMinutesOnEnd() {
     site.loseTheCard();
     site.awaitNarrowFence();
