@@ -98,6 +98,20 @@ abstract class FenceUnderStress {
   }
 
   @Test
+  void theFaultComesWhileTheKubeletIsDown() {
+    PodQueue queue;
+    site.cluster.stopKubelet();
+    try {
+      site.loseTheCard();
+      site.cluster.await("the fault to show", () -> site.condition().equals("False"));
+      queue = PodQueue.submit(site, 50);
+    } finally {
+      site.cluster.startKubelet();
+    }
+    queue.assertItRunsOnTheOtherSix();
+  }
+
+  @Test
   void enforceIsKilledAndThenReplaced() {
     PodQueue queue = fullQueueAtTheFence();
     List<String> fences = site.awaitNarrowFence();
@@ -123,9 +137,7 @@ abstract class FenceUnderStress {
     site.cluster.stopApiServer();
     try {
       site.loseTheCard();
-      site.cluster.await(
-          "the daemon to see it",
-          () -> site.reportsTheFault(daemon));
+      site.cluster.await("the daemon to see it", () -> site.reportsTheFault(daemon));
       assertThat(site.fetch(daemon + "/metrics")).contains(site.otherSix());
     } finally {
       site.cluster.startApiServer();

@@ -78,7 +78,9 @@ final class PodQueue {
               .dontCatchUncaughtExceptions()
               .pollInterval(Duration.ofSeconds(1))
               .atMost(Duration.ofMinutes(2))
-              .until(() -> pods("status.phase!=Succeeded,status.phase!=Failed").size(), now -> now < before);
+              .until(
+                  () -> pods("status.phase!=Succeeded,status.phase!=Failed").size(),
+                  now -> now < before);
     }
     assertThat(pods("status.phase=Succeeded")).hasSize(size);
     cluster.kubectl(

@@ -200,7 +200,8 @@ final class Site implements AutoCloseable {
   }
 
   boolean reportsTheFault(String daemon) {
-    return fetch(daemon + "/health").contains("GPU 2 (" + pair().get(0).substring(0, 12) + "): Xid 79");
+    return fetch(daemon + "/health")
+        .contains("GPU 2 (" + pair().get(0).substring(0, 12) + "): Xid 79");
   }
 
   String fetch(String url) {
