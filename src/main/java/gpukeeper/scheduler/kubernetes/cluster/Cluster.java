@@ -38,13 +38,13 @@ public final class Cluster {
   /** One for the process, since it has threads and connections. */
   private static @Nullable KubernetesClient client;
 
-  private record Table(List<Row> rows) {
+  record Table(List<Row> rows) {
     Table {
       Objects.requireNonNull(rows);
     }
   }
 
-  private record Row(List<Object> cells) {}
+  record Row(List<Object> cells) {}
 
   public final String nodeName;
   public final String namespace;

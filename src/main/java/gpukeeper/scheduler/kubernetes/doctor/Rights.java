@@ -21,13 +21,13 @@ final class Rights {
   private record Right(
       String verbs, String group, String resource, String namespace, String name) {}
 
-  private record Review(Status status) {
+  record Review(Status status) {
     Review {
       Objects.requireNonNull(status);
     }
   }
 
-  private record Status(boolean allowed) {}
+  record Status(boolean allowed) {}
 
   private Rights() {}
 
