@@ -1,5 +1,8 @@
 package gpukeeper.system.kubernetes;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.system.rig.Outcome;
 import org.junit.jupiter.api.Test;
 
 class DeviceTaintRulesUnderStressIT extends FenceUnderStress {
@@ -10,10 +13,14 @@ class DeviceTaintRulesUnderStressIT extends FenceUnderStress {
 
   /** Kubernetes frees the card the moment the rule goes, so no pod waits for it here. */
   @Test
-  void aDeletedRuleComesBack() {
+  void aRuleCanOnlyBeDeletedByForceAndThenComesBack() {
     site.loseTheCard();
     site.awaitNarrowFence();
-    site.deleteAFence();
+    Outcome plain = site.delete(site.fences().get(0));
+    assertThat(plain.status()).isNotZero();
+    assertThat(plain.err()).contains("gpukeeper release");
+
+    site.deleteAFence("--force");
     PodQueue.submit(site, 50).assertItRunsOnTheOtherSix();
   }
 }
