@@ -102,7 +102,10 @@ class SignalsIT {
     assertThat(cluster.kubectl("describe", "pod", "victim"))
         .contains("A GPU of this pod has failed on node1. " + card);
     assertThat(text(conditions().get("GpuHealthy"), "reason")).isEqualTo("GpuFailed");
-    assertThat(text(conditions().get("GpuHealthy"), "message")).startsWith(card);
+    assertThat(text(conditions().get("GpuHealthy"), "message"))
+        .startsWith(card)
+        .endsWith("a pod holds a fenced GPU (default/peer, default/victim).");
+    assertThat(doctor("gpukeeper-enforce")).containsEntry("fence", "note");
     assertThat(conditions()).containsKeys("Theirs", "Ready");
     assertThat(isThere("victim")).isTrue();
   }

@@ -53,7 +53,7 @@ final class ClusterChecks {
         known -> {
           examineCondition(node, known);
           if (!links.report().isBroken("rights")) {
-            check("fence", () -> examineFence(known));
+            check("fence", () -> examineFence(node, known));
           }
         });
     if (!EnforceSettings.evicts(installation.settings)) {
@@ -105,7 +105,8 @@ final class ClusterChecks {
           .report()
           .ok(
               "route",
-              "One GPU is fenced by " + (byDra ? "a DeviceTaintRule." : "a placeholder pod."));
+              "A single GPU would be fenced by "
+                  + (byDra ? "a DeviceTaintRule." : "a placeholder pod."));
     }
   }
 
@@ -126,7 +127,7 @@ final class ClusterChecks {
     return Text.oneLine(condition.status() + " (" + condition.reason() + ")", 100);
   }
 
-  private void examineFence(NodeVerdicts verdicts) {
+  private void examineFence(Node node, NodeVerdicts verdicts) {
     List<String> changes = new ArrayList<>();
     List<String> notes = new ArrayList<>();
     Actions dryRun =
@@ -144,7 +145,18 @@ final class ClusterChecks {
             new LedgerJournal(installation, verdicts, true));
     if (changes.isEmpty()) {
       String state = notes.stream().findFirst().orElse("");
-      links.report().ok("fence", ("The cluster agrees with the verdicts. " + state).strip());
+      String finding = ("The cluster agrees with the verdicts. " + state).strip();
+      if (verdicts.failure().isEmpty()
+          && node.getSpec().getTaints().stream().anyMatch(it -> Names.TAINT.equals(it.getKey()))) {
+        links
+            .report()
+            .note(
+                "fence",
+                finding + " Its sound GPUs get no new pod either.",
+                "See \"Why is the node still tainted?\" in docs/kubernetes-fencing.md.");
+      } else {
+        links.report().ok("fence", finding);
+      }
       return;
     }
     int more = changes.size() - MOST_NAMED;

@@ -2,9 +2,11 @@ package gpukeeper.scheduler.kubernetes.fence;
 
 import gpukeeper.scheduler.kubernetes.fence.NodeMarks.Memo;
 import gpukeeper.util.Clock;
+import gpukeeper.util.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Decides between the taint and a narrow fence. It does no I/O. */
@@ -67,8 +69,15 @@ final class Planner {
     if (look.kubelet() == null) {
       return "the kubelet does not say which pod has which GPU";
     }
-    if (look.work().stream().anyMatch(it -> look.isCovered(it.device(), target))) {
-      return "a pod holds a fenced GPU";
+    String holders =
+        look.work().stream()
+            .filter(it -> look.isCovered(it.device(), target))
+            .map(it -> it.namespace() + "/" + it.pod())
+            .distinct()
+            .sorted()
+            .collect(Collectors.joining(", "));
+    if (!holders.isEmpty()) {
+      return "a pod holds a fenced GPU (" + Text.oneLine(holders, 200) + ")";
     }
     return hasGpus(look) ? narrowing.gap : "the node offers no GPU, so no fence can be confirmed";
   }

@@ -14,12 +14,14 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The node's {@code GpuHealthy}. The same verdicts give the same words. */
 public record Condition(String status, String reason, String message) {
   static final String FALSE = "False";
   static final String UNKNOWN = "Unknown";
   static final String NO_VERDICTS = "NoVerdicts";
+  private static final String NODE_FAILED = "NodeFailed";
 
   public Condition {
     message = Text.oneLine(message, 2000);
@@ -40,7 +42,7 @@ public record Condition(String status, String reason, String message) {
             .collect(Collectors.joining(" "));
     if (hasFault(limited)) {
       return new Condition(
-          FALSE, limited.failure().isPresent() ? "NodeFailed" : "GpuFailed", faults);
+          FALSE, limited.failure().isPresent() ? NODE_FAILED : "GpuFailed", faults);
     }
     if (hasFault(verdicts)) {
       return new Condition(FALSE, "FenceWithheld", faults + " The brake withholds the fence.");
@@ -59,6 +61,13 @@ public record Condition(String status, String reason, String message) {
     return faults.isEmpty()
         ? new Condition("True", "GpusHealthy", "No GPU has failed, and none is fenced.")
         : new Condition("True", "GpuFenced", faults);
+  }
+
+  /** Events last an hour, and a taint has no place for its reason. */
+  Condition taintedFor(@Nullable String why) {
+    return why == null || reason.equals(NODE_FAILED)
+        ? this
+        : new Condition(status, reason, message + " " + NodeEvents.TAINTED_FOR + why + ".");
   }
 
   private static boolean hasFault(NodeVerdicts verdicts) {

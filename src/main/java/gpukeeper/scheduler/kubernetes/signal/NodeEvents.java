@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What the node is told. Nothing ends because a verdict is missing. */
 record NodeEvents(Events events, Node node, CardText text) {
+  static final String TAINTED_FOR = "The whole node is kept from new pods: ";
+
   void tell(NodeVerdicts limited, @Nullable String taintedFor) {
     NodeVerdicts verdicts = limited.withholding(false);
     ofNode(verdicts, taintedFor);
@@ -60,7 +62,7 @@ record NodeEvents(Events events, Node node, CardText text) {
     }
     Subject tainted = new Subject(Kind.TAINTED, NODE, "");
     if (taintedFor != null) {
-      String message = "The whole node is kept from new pods: " + taintedFor;
+      String message = TAINTED_FOR + taintedFor;
       events.begin(tainted, node, new News(WARNING, "GpuNodeTainted", message));
     } else {
       events.end(tainted, node, new News(NORMAL, "GpuNodeUntainted", "The node takes pods again."));

@@ -42,7 +42,8 @@ public record Signals(Cluster cluster, Settings settings, Actions actions, Journ
     Evictions evictions = new Evictions(cluster, actions, journal, events, orders);
     List<Runnable> signals = new ArrayList<>();
     signals.add(() -> join(node));
-    signals.add(() -> set(node, Condition.of(verdicts, text::describe)));
+    signals.add(
+        () -> set(node, Condition.of(verdicts, text::describe).taintedFor(state.taintedFor())));
     signals.add(() -> new NodeEvents(events, node, text).tell(verdicts, state.taintedFor()));
     Consumer<Victim> attend =
         it -> {

@@ -137,7 +137,8 @@ class ReconcilerTest {
     FakeNode node = new FakeNode(1, Route.PLUGIN, CARDS, 1);
     node.podsEnd = false;
     node.rest();
-    assertThat(pass(node, PAIR).gap()).isEqualTo("a pod holds a fenced GPU");
+    assertThat(pass(node, PAIR).gap())
+        .matches("a pod holds a fenced GPU \\(default/\\S+, default/\\S+\\)");
     assertThat(node.marks.tainted()).isTrue();
   }
 

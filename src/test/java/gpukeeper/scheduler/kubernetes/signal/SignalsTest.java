@@ -77,6 +77,15 @@ class SignalsTest {
   }
 
   @Test
+  void theConditionSaysWhySoundCardsGetNoPod() {
+    Condition fenced = condition(verdicts(SOUND, PEER));
+    assertThat(fenced.taintedFor("a pod holds it").message())
+        .isEqualTo(fenced.message() + " The whole node is kept from new pods: a pod holds it.");
+    assertThat(fenced.taintedFor(null)).isEqualTo(fenced);
+    assertThat(condition(NO_DRIVER).taintedFor("No driver")).isEqualTo(condition(NO_DRIVER));
+  }
+
+  @Test
   void aLostCardHasThePlaceThatTheLedgerRemembers() {
     GpuState state = Nodes.gpu(0, "x", Health.HEALTHY, Map.of());
     FakeCluster.Ledger ledger = new FakeCluster.Ledger();
