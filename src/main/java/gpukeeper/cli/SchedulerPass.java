@@ -15,6 +15,8 @@ import gpukeeper.maintenance.JobFence;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.slurm.GresConf;
 import gpukeeper.scheduler.slurm.Hooks;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 
@@ -38,6 +40,9 @@ final class SchedulerPass implements JobFence {
           "This pod cannot keep other pods off the card. Run this in the node's gpukeeper-enforce"
               + " pod, which needs the chart's enforce.enabled and enforce.driverAccess.");
     }
+    if (inPodWithoutDriver()) {
+      throw new Busy("This pod cannot reach the driver. Set the chart's enforce.driverAccess.");
+    }
   }
 
   private boolean hasScheduler() {
@@ -48,6 +53,13 @@ final class SchedulerPass implements JobFence {
   private boolean inDaemonsPod() {
     return System.getenv().keySet().containsAll(List.of("KUBERNETES_SERVICE_HOST", "NODE_NAME"))
         && (!hasScheduler() || (name.equals("kubernetes") && !Cluster.hasCredentials()));
+  }
+
+  /** The chart keeps NVIDIA's runtime out of enforce's pod, and mounts that folder instead. */
+  private boolean inPodWithoutDriver() {
+    return name.equals("kubernetes")
+        && "void".equals(System.getenv("NVIDIA_VISIBLE_DEVICES"))
+        && !Files.isDirectory(Path.of("/usr/local/nvidia"));
   }
 
   @Override

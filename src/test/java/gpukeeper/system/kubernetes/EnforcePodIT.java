@@ -79,6 +79,8 @@ class EnforcePodIT {
     install("enforce.enabled=true");
     exec(ENFORCE, "quarantine", "1", "--reason", "a drill").text();
     String placeholder = awaitPlaceholder();
+    assertThat(exec(ENFORCE, "reset", "1").out()).contains("Set the chart's enforce.driverAccess");
+    assertThat(cleanUp("typo").text()).contains("another's marks: 1").doesNotContain("gpukeeper's");
 
     install("enforce.enabled=true,podLabels.new=pods");
     exec(ENFORCE, "enforce").text();
@@ -106,19 +108,7 @@ class EnforcePodIT {
                 .text())
         .isEmpty();
 
-    assertThat(
-            cluster
-                .run(
-                    "env",
-                    "GPUKEEPER_KUBERNETES_NAMESPACE=default",
-                    "gpukeeper",
-                    "enforce",
-                    "--scheduler",
-                    "kubernetes",
-                    "--clean-up",
-                    "--all-nodes")
-                .err())
-        .contains("Pods of enforce still run");
+    assertThat(cleanUp("default").err()).contains("Pods of enforce still run");
     assertThat(placeholders()).hasSize(1);
 
     addNodes();
@@ -168,6 +158,11 @@ class EnforcePodIT {
     assertThat(log()).contains("passed its test");
 
     assertThat(exec(ENFORCE, "test", "0").text()).contains("passed its test");
+  }
+
+  private Outcome cleanUp(String namespace) {
+    String command = " gpukeeper enforce --scheduler kubernetes --clean-up --all-nodes";
+    return cluster.run("sh", "-c", "GPUKEEPER_KUBERNETES_NAMESPACE=" + namespace + command);
   }
 
   private void install(String values, String... more) {

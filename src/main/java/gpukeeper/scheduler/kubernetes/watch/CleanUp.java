@@ -74,9 +74,12 @@ public final class CleanUp implements Runnable {
         return;
       }
       if (found == 0) {
+        String where = allNodes ? "the nodes" : cluster.nodeName;
         actions.note(
-            "Nothing of gpukeeper's is left on "
-                + (allNodes ? "the nodes." : cluster.nodeName + "."));
+            theirs.isEmpty()
+                ? "Nothing of gpukeeper's is left on " + where + "."
+                : "Nothing of this installation in %s is left. Nodes that keep another's marks: %d."
+                    .formatted(cluster.namespace, theirs.size()));
         return;
       }
     }
