@@ -3,6 +3,9 @@ package gpukeeper.host.pods;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.CodedOutputStream;
+import static org.awaitility.Awaitility.await;
+
+import java.time.Duration;
 import gpukeeper.util.Threads;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -30,6 +33,7 @@ public final class FakeKubelet implements AutoCloseable {
 
   private final ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
   private final List<SocketChannel> clients = new CopyOnWriteArrayList<>();
+  private final Thread acceptor;
   private volatile byte @Nullable [] body = framed(new byte[0]);
   private volatile String status = "0";
 
@@ -37,7 +41,7 @@ public final class FakeKubelet implements AutoCloseable {
     Files.createDirectories(socket.resolveSibling(""));
     Files.deleteIfExists(socket);
     server.bind(UnixDomainSocketAddress.of(socket));
-    Threads.start("fake-kubelet", this::accept);
+    acceptor = Threads.start("fake-kubelet", this::accept);
   }
 
   public FakeKubelet lists(Allocation... allocations) {
@@ -157,6 +161,8 @@ public final class FakeKubelet implements AutoCloseable {
   @Override
   public void close() throws IOException {
     server.close();
+    // The socket listens until its blocked accept has returned.
+    await().pollInterval(Duration.ofMillis(1)).until(() -> !acceptor.isAlive());
     for (SocketChannel client : clients) {
       client.close();
     }
