@@ -11,13 +11,18 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.internal.CertUtils;
 import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
 import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** A kubeconfig where kubectl would find it, or else the pod's token. */
 final class Credentials {
@@ -60,8 +65,9 @@ final class Credentials {
         throw new IllegalStateException("it has no current context with a cluster");
       }
       user(config).ifPresent(user -> complete(config, user));
+      separateKeyAndCertificates(config);
       return new KubernetesClientBuilder().withConfig(config).build();
-    } catch (RuntimeException e) {
+    } catch (IOException | RuntimeException e) {
       throw new EnforceException(
           "Cannot use %s (%s).".formatted(source, firstLine(e)),
           "Check it with `kubectl version`.");
@@ -94,6 +100,27 @@ final class Credentials {
               + user.getExec().getCommand()
               + " printed no credential, or more than that");
     }
+  }
+
+  /** The library reads a file from its start, but a kubelet keeps both in one. */
+  static void separateKeyAndCertificates(Config config) throws IOException {
+    blocks("CERTIFICATE", config.getClientCertData(), config.getClientCertFile())
+        .ifPresent(config::setClientCertData);
+    blocks("PRIVATE KEY", config.getClientKeyData(), config.getClientKeyFile())
+        .ifPresent(config::setClientKeyData);
+  }
+
+  private static Optional<String> blocks(String kind, @Nullable String data, @Nullable String file)
+      throws IOException {
+    if (data == null && (file == null || file.isEmpty())) {
+      return Optional.empty();
+    }
+    InputStream pem = CertUtils.getInputStreamFromDataOrFile(data, file);
+    return Pattern.compile("(?s)-----BEGIN ([A-Z ]*" + kind + ")-----.*?-----END \\1-----")
+        .matcher(new String(pem.readAllBytes(), US_ASCII))
+        .results()
+        .map(block -> block.group() + "\n")
+        .reduce(String::concat);
   }
 
   private static List<File> kubeconfigs() {
