@@ -235,7 +235,7 @@ class PackageIT {
         cd /opt/gpukeeper/share
         install -D -m 644 systemd/gpukeeper.sysusers /etc/sysusers.d/gpukeeper.conf
         systemd-sysusers
-        install -m 644 systemd/*.service systemd/*.path systemd/*.timer /etc/systemd/system/
+        install -m 644 systemd/*.{service,socket,path,timer} /etc/systemd/system/
         echo '# edited' >>/etc/systemd/system/gpukeeper-enforce.timer
         systemctl enable --now gpukeeper gpukeeper-enforce.{path,timer}
         """,
