@@ -64,6 +64,10 @@ must begin with /opt/gpukeeper/libexec/gpukeeper-host-driver.
 - {name: NVIDIA_VISIBLE_DEVICES, value: void}
 - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}
 - {name: PATH, value: "/opt/gpukeeper/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/nvidia/bin"}
+{{- if not (get (.Values.config | default dict) "nvml-library") }}
+# Named, because then its absence fails no node whose driver holds the cards: hostPaths may be wrong.
+- {name: GPUKEEPER_NVML_LIBRARY, value: /usr/local/nvidia/lib64/libnvidia-ml.so.1}
+{{- end }}
 {{- end -}}
 
 {{- define "gpukeeper.hostDriverPaths" -}}

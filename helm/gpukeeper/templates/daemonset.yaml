@@ -26,14 +26,14 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "gpukeeper.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "gpukeeper.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- $annotations := dict "checksum/config" (include "gpukeeper.config" . | sha256sum) }}
         {{- $_ := set $annotations "kubectl.kubernetes.io/default-container" "gpukeeper" }}
         {{- if eq $source "nri" }}
         {{- $_ := set $annotations "nvidia.cdi.k8s.io/container.gpukeeper" "management.nvidia.com/gpu=all" }}
         {{- end }}
-        {{- merge $annotations .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge $annotations (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "gpukeeper.serviceAccount" . | quote }}
       automountServiceAccountToken: false
@@ -50,7 +50,7 @@ spec:
       {{- include "gpukeeper.clientPlacement" . | nindent 6 }}
       terminationGracePeriodSeconds: 10
       securityContext:
-        {{- mergeOverwrite (dict "seccompProfile" (dict "type" "RuntimeDefault")) .Values.podSecurityContext | toYaml | nindent 8 }}
+        {{- mergeOverwrite (dict "seccompProfile" (dict "type" "RuntimeDefault")) (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       initContainers:
         # The kubelet makes a host folder for root, and fsGroup does not apply to one.
         - name: own-state
@@ -150,7 +150,11 @@ spec:
             {{- if $migMonitor }}{{ $_ := set $capabilities "add" (list "SYS_ADMIN") }}{{ end }}
             {{- $_ := mergeOverwrite $context (dict "runAsUser" $user "runAsNonRoot" true "allowPrivilegeEscalation" false "capabilities" $capabilities) }}
             {{- end }}
-            {{- mergeOverwrite $context .Values.securityContext | toYaml | nindent 12 }}
+            {{- $_ := mergeOverwrite $context (.Values.securityContext | default dict) }}
+            {{- if and $privileged (or (not $context.privileged) $context.runAsUser $context.runAsNonRoot (eq (toString $context.allowPrivilegeEscalation) "false")) }}
+            {{- fail "securityContext: with driver.source=host or kernelLog.enabled, the container must start privileged and as root. The daemon then becomes `user`. For an unprivileged container, set runtimeClassName." }}
+            {{- end }}
+            {{- toYaml $context | nindent 12 }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           volumeMounts:

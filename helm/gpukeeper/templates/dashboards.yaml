@@ -7,7 +7,7 @@ metadata:
   name: {{ include "gpukeeper.name" $ }}-dashboard-{{ base $path | trimSuffix ".json" }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
-    {{- merge (include "gpukeeper.labels" $ | fromYaml) $.Values.dashboards.labels | toYaml | nindent 4 }}
+    {{- merge (include "gpukeeper.labels" $ | fromYaml) ($.Values.dashboards.labels | default dict) | toYaml | nindent 4 }}
   annotations:
     {{- toYaml $.Values.dashboards.annotations | nindent 4 }}
 data:

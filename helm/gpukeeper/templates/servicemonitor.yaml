@@ -5,7 +5,7 @@ metadata:
   name: {{ include "gpukeeper.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "gpukeeper.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+    {{- merge (include "gpukeeper.labels" . | fromYaml) (.Values.serviceMonitor.labels | default dict) | toYaml | nindent 4 }}
 spec:
   selector:
     matchLabels:

@@ -245,8 +245,8 @@ public final class KernelLog implements AutoCloseable {
     String start = "Cannot read the kernel log " + file + ": ";
     if (failure instanceof NoSuchFileException) {
       return start
-          + "it does not exist. Check --kernel-log. In a container, pass the device in; under"
-          + " systemd, turn off PrivateDevices= and ProtectKernelLogs=.";
+          + "it does not exist. Check --kernel-log. In a container, pass the device in (the chart's"
+          + " kernelLog.enabled); under systemd, turn off PrivateDevices= and ProtectKernelLogs=.";
     }
     if (failure instanceof AccessDeniedException) {
       return start

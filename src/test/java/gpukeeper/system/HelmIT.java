@@ -109,6 +109,8 @@ class HelmIT {
         .filteredOn(mount -> !mount.has("readOnly"))
         .map(mount -> text(mount, "name"))
         .containsExactly("state", "run", "tmp", "driver");
+    // Named, so that a wrong driver.hostPaths does not fail a working node.
+    assertThat(variable(pod, "GPUKEEPER_NVML_LIBRARY")).hasSize(1);
     assertThat(at(pod, "containers.0.resources").toString()).doesNotContain("nvidia");
     assertThat(text(pod, "tolerations.0.operator")).isEqualTo("Exists");
     assertThat(text(pod, "containers.0.image"))
@@ -253,6 +255,13 @@ class HelmIT {
   }
 
   @Test
+  void aMapWhoseEntriesAreCommentedOutIsEmpty() {
+    String values = "podLabels:\npodAnnotations:\npodSecurityContext:\nsecurityContext:\n";
+    assertThat(text(install("empty", values), "containers.0.securityContext.privileged"))
+        .isEqualTo("true");
+  }
+
+  @Test
   void mistakenValuesAreRefusedByName() {
     Map.of(
             "kernellog.enabled=true", "kernellog",
@@ -260,6 +269,9 @@ class HelmIT {
             "runHostPath=/run", "runHostPath",
             "driver.source=cdi", "source",
             "web.tls=true", "existingSecret",
+            "resources.limit.memory=1Gi", "limit",
+            "pods.kubeletRoot=null", "kubeletRoot",
+            "securityContext.runAsNonRoot=true", "securityContext: with",
             "config.listen=:80", "listen")
         .forEach(
             (value, name) -> {
