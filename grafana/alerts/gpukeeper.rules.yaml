@@ -184,6 +184,15 @@ groups:
           summary: "gpukeeper on {{ $labels.instance }} is still detached from the driver."
           runbook: docs/dashboards.md#gpukeeperleftdetached
 
+      - alert: GpukeeperSeesNoPods
+        expr: gpukeeper_node_fault{code="pod-resources"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpukeeper on {{ $labels.instance }} cannot tell which pod holds which GPU."
+          runbook: docs/dashboards.md#gpukeeperseesnopods
+
       - alert: GpukeeperCannotWrite
         expr: |
           gpukeeper_run_folder_writable == 0

@@ -287,6 +287,19 @@ tests:
         eval_time: 4h
         exp_samples: [{value: 1}]
 
+  - name: a kubelet that cannot be asked
+    input_series:
+      - series: gpukeeper_node_fault{instance="n1", code="pod-resources"}
+        values: 1x300
+    alert_rule_test:
+      - alertname: GpukeeperSeesNoPods
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, code: pod-resources}
+            exp_annotations:
+              summary: gpukeeper on n1 cannot tell which pod holds which GPU.
+              runbook: docs/dashboards.md#gpukeeperseesnopods
+
   - name: a full disk
     input_series:
       - series: gpukeeper_run_folder_writable{instance="n1"}

@@ -22,10 +22,10 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "gpukeeper.enforce.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "gpukeeper.enforce.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- $annotations := dict "checksum/config" (include "gpukeeper.config" . | sha256sum) "gpukeeper/owner" $owner }}
-        {{- merge $annotations .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge $annotations (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "gpukeeper.enforce.account" . | quote }}
       automountServiceAccountToken: true
@@ -39,7 +39,7 @@ spec:
       {{- set $placement "tolerations" $tolerations | toYaml | nindent 6 }}
       terminationGracePeriodSeconds: 10
       securityContext:
-        {{- mergeOverwrite (dict "seccompProfile" (dict "type" "RuntimeDefault")) .Values.podSecurityContext | toYaml | nindent 8 }}
+        {{- mergeOverwrite (dict "seccompProfile" (dict "type" "RuntimeDefault")) (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
         - name: enforce
           {{- include "gpukeeper.image" . | nindent 10 }}

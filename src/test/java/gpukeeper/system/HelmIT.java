@@ -257,6 +257,7 @@ class HelmIT {
   @Test
   void aMapWhoseEntriesAreCommentedOutIsEmpty() {
     String values = "podLabels:\npodAnnotations:\npodSecurityContext:\nsecurityContext:\n";
+    values += "enforce: {enabled: true}\n";
     assertThat(text(install("empty", values), "containers.0.securityContext.privileged"))
         .isEqualTo("true");
   }

@@ -1,11 +1,9 @@
 package gpukeeper.host.pods;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.protobuf.CodedOutputStream;
 import static org.awaitility.Awaitility.await;
 
-import java.time.Duration;
+import com.google.protobuf.CodedOutputStream;
 import gpukeeper.util.Threads;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -17,6 +15,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;

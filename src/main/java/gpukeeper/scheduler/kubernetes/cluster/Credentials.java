@@ -13,11 +13,14 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.internal.CertUtils;
 import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
+import java.io.ByteArrayInputStream;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -66,8 +69,9 @@ final class Credentials {
       }
       user(config).ifPresent(user -> complete(config, user));
       separateKeyAndCertificates(config);
+      nameKeyAlgorithm(config);
       return new KubernetesClientBuilder().withConfig(config).build();
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | CertificateException | RuntimeException e) {
       throw new EnforceException(
           "Cannot use %s (%s).".formatted(source, firstLine(e)),
           "Check it with `kubectl version`.");
@@ -108,6 +112,18 @@ final class Credentials {
         .ifPresent(config::setClientCertData);
     blocks("PRIVATE KEY", config.getClientKeyData(), config.getClientKeyFile())
         .ifPresent(config::setClientKeyData);
+  }
+
+  /** The library takes every key in PKCS #8 for RSA. */
+  static void nameKeyAlgorithm(Config config) throws CertificateException {
+    String pem = config.getClientCertData();
+    if (pem != null) {
+      config.setClientKeyAlgo(
+          CertificateFactory.getInstance("X.509")
+              .generateCertificate(new ByteArrayInputStream(pem.getBytes(US_ASCII)))
+              .getPublicKey()
+              .getAlgorithm());
+    }
   }
 
   private static Optional<String> blocks(String kind, @Nullable String data, @Nullable String file)

@@ -49,7 +49,7 @@ record KubeletChecks(Settings settings, Links links) {
         .report()
         .ok(
             "kubelet",
-            "It answers. Devices from device plugins: %d. Pods with a GPU: %d."
+            "It answers. Devices from device plugins: %d. Pods with a GPU, placeholders too: %d."
                 .formatted(
                     offered.size(),
                     given.stream()

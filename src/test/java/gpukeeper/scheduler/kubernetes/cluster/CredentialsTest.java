@@ -15,6 +15,17 @@ class CredentialsTest {
   }
 
   @Test
+  void theCertificateTellsTheKeysAlgorithm() throws Exception {
+    Config config = Config.empty();
+    config.setClientCertData(
+        Files.readString(Path.of("src/test/resources/kubernetes/ec-certificate.pem")));
+
+    Credentials.nameKeyAlgorithm(config);
+
+    assertThat(config.getClientKeyAlgo()).isEqualTo("EC");
+  }
+
+  @Test
   void oneFileMayHoldTheChainAndTheKey(@TempDir Path folder) throws IOException {
     String chain = block("CERTIFICATE").repeat(2);
     String key = block("EC PRIVATE KEY");
