@@ -1,6 +1,7 @@
 package gpukeeper.host.pods;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.CodedOutputStream;
 import gpukeeper.util.Threads;
@@ -14,6 +15,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -30,6 +32,7 @@ public final class FakeKubelet implements AutoCloseable {
 
   private final ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
   private final List<SocketChannel> clients = new CopyOnWriteArrayList<>();
+  private final Thread acceptor;
   private volatile byte @Nullable [] body = framed(new byte[0]);
   private volatile String status = "0";
 
@@ -37,7 +40,7 @@ public final class FakeKubelet implements AutoCloseable {
     Files.createDirectories(socket.resolveSibling(""));
     Files.deleteIfExists(socket);
     server.bind(UnixDomainSocketAddress.of(socket));
-    Threads.start("fake-kubelet", this::accept);
+    acceptor = Threads.start("fake-kubelet", this::accept);
   }
 
   public FakeKubelet lists(Allocation... allocations) {
@@ -157,6 +160,8 @@ public final class FakeKubelet implements AutoCloseable {
   @Override
   public void close() throws IOException {
     server.close();
+    // The socket listens until its blocked accept has returned.
+    await().pollInterval(Duration.ofMillis(1)).until(() -> !acceptor.isAlive());
     for (SocketChannel client : clients) {
       client.close();
     }
