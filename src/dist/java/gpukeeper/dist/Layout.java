@@ -27,7 +27,7 @@ record Layout(Path root, List<String> units) {
             release.scratch().resolve("root"),
             FileTrees.below(systemd).stream()
                 .map(file -> systemd.relativize(file).toString())
-                .filter(name -> name.matches("[^/]+\\.(service|path|timer)"))
+                .filter(name -> name.matches("[^/]+\\.(service|socket|path|timer)"))
                 .toList());
     layout.stageHome(release);
     layout.stageSystem();
