@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonObject;
 import gpukeeper.health.detect.Rule;
 import gpukeeper.health.detect.Rules;
+import gpukeeper.scheduler.kubernetes.KubeletWatch;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -53,6 +54,7 @@ class ShippedTest {
     // These have no rule.
     codes.addAll(
         List.of("driver", "fence-withheld", "job-records", "repeat-offender", "state-folder"));
+    codes.add(KubeletWatch.NAME);
     assertThat(
             found("code=~?\"([^\"]+)\"", Shipped.read(Shipped.RULES)).stream()
                 .flatMap(choice -> Stream.of(choice.split("\\|"))))
