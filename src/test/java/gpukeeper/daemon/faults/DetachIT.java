@@ -15,9 +15,11 @@ import gpukeeper.testing.StandInGpu;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("slow")
 class DetachIT {
   @TempDir Path dir;
 

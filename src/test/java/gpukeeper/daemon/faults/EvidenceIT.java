@@ -21,10 +21,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Xids and readings on their way through a running daemon. */
+@Tag("slow")
 class EvidenceIT {
   @TempDir Path dir;
 

@@ -12,11 +12,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What is judged besides the GPUs' own readings, through the built daemon. */
 @Order(1)
+@Tag("slow")
 class WholeNodeIT {
   private static String reasons(Daemon daemon) {
     return daemon.json("/health").get("reasons").toString();

@@ -9,9 +9,7 @@ public enum DebianRoot {
   /** HTCondor 23.9, Slurm 24.11, Prometheus and NVIDIA's library. */
   TRIXIE,
   /** HTCondor 25.14 and Slurm 26.05. */
-  FORKY,
-  /** containerd, crun, CNI plugins and Node.js. */
-  KUBERNETES;
+  FORKY;
 
   @SuppressWarnings("ImmutableEnumChecker") // set once, to spare a script run for each use
   private @Nullable Path path;

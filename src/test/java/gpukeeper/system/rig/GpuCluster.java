@@ -42,11 +42,7 @@ public final class GpuCluster extends Kubernetes {
   private GpuCluster(StandIn nvml, Path... shared) {
     super(
         Stream.concat(
-            Stream.of(
-                DebianRoot.KUBERNETES.path(),
-                nvml.library().getParent(),
-                CHART,
-                Path.of("grafana")),
+            Stream.of(root(), nvml.library().getParent(), CHART, Path.of("grafana")),
             Stream.of(shared)));
     this.nvml = nvml;
   }
@@ -60,7 +56,7 @@ public final class GpuCluster extends Kubernetes {
     cluster.startOrClose(
         () -> {
           cluster.launch(deviceTaints);
-          String root = DebianRoot.KUBERNETES.path().toString();
+          String root = root().toString();
           cluster.run("/rig/kubernetes/node.sh", root, nvml.library().toString(), IMAGE).text();
           cluster.awaitApiServer();
           for (String name : List.of("kubelet", "kube-controller-manager", "kube-scheduler")) {

@@ -29,7 +29,7 @@ public sealed class Kubernetes extends Sandbox permits GpuCluster {
   Kubernetes(Stream<Path> shared) {
     super(
         "cluster",
-        DebianRoot.KUBERNETES,
+        root(),
         Network.OWN,
         Stream.concat(Stream.of(tools()), shared).toArray(Path[]::new));
   }
@@ -170,5 +170,10 @@ public sealed class Kubernetes extends Sandbox permits GpuCluster {
             "test",
             "https://127.0.0.1" + path);
     return run(Stream.concat(curl, Stream.of(options)).toArray(String[]::new));
+  }
+
+  /** A Debian root with containerd, crun, CNI plugins and Node.js. */
+  static Path root() {
+    return Host.cached("debian-root.sh", "kubernetes");
   }
 }

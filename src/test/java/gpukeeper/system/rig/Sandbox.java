@@ -44,8 +44,11 @@ public abstract class Sandbox implements AutoCloseable {
   private final long initPid;
 
   Sandbox(String kind, DebianRoot root, Network network, Path... shared) {
-    Path rootFolder = root.path();
-    work = newWorkFolder(kind + "-" + root.suite() + "-");
+    this(kind + "-" + root.suite(), root.path(), network, shared);
+  }
+
+  Sandbox(String kind, Path rootFolder, Network network, Path... shared) {
+    work = newWorkFolder(kind + "-");
     List<String> command = new ArrayList<>();
     command.addAll(List.of("unshare", "--mount", "--pid", "--uts", "--ipc"));
     if (network == Network.OWN) {
