@@ -105,7 +105,9 @@ final class Grpc {
     try {
       Stream stream =
           await(over.newStream(new HeadersFrame(request, null, false), reply), deadline);
-      stream.data(new DataFrame(stream.getId(), ByteBuffer.allocate(PREFIX), true), Callback.NOOP);
+      DataFrame empty = new DataFrame(stream.getId(), ByteBuffer.allocate(PREFIX), true);
+      // A stream that began as its connection ended may hear of that in no other way.
+      await(stream.data(empty), deadline);
       byte[] message = await(reply.message, deadline);
       session = over;
       return message;
