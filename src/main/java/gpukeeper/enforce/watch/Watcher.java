@@ -52,6 +52,11 @@ public final class Watcher implements SchedulerWatch.Listener {
   /** Well within a pod's grace period, also when the scheduler does not answer. */
   private static final Duration LEAVING = Duration.ofSeconds(5);
 
+  /** Only a thread that is stuck in the driver takes so long to heed an interrupt. */
+  private static final Duration ENDING = Duration.ofMinutes(1);
+
+  private static final Duration LOOK = Duration.ofMillis(20);
+
   private interface Loop {
     void run() throws InterruptedException;
   }
@@ -88,7 +93,7 @@ public final class Watcher implements SchedulerWatch.Listener {
     this.pace = pace;
   }
 
-  /** Until the process ends, or the thread is interrupted. */
+  /** Until the process ends, or the thread is interrupted and the others have ended. */
   public void run() {
     serve("guard", guardDue, this::guard);
     serve("tests", testsDue, this::test);
@@ -99,6 +104,7 @@ public final class Watcher implements SchedulerWatch.Listener {
       passes();
     } catch (InterruptedException stopped) {
       threads.forEach(Thread::interrupt);
+      Threads.await(() -> threads.stream().noneMatch(Thread::isAlive), LOOK, ENDING);
     }
   }
 
@@ -117,7 +123,7 @@ public final class Watcher implements SchedulerWatch.Listener {
               Threads.pause(IN_FLIGHT);
               log.run(scheduler::shutIfFenced);
             });
-    Threads.await(() -> !last.isAlive(), Duration.ofMillis(20), LEAVING);
+    Threads.await(() -> !last.isAlive(), LOOK, LEAVING);
   }
 
   @Override

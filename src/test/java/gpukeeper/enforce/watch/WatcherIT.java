@@ -24,6 +24,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -47,6 +48,7 @@ class WatcherIT {
   @Test
   void eachChangeBringsItsWorkAndNothingSlowHoldsItUp() throws IOException, InterruptedException {
     StandIn nvml = StandIn.withGpus(dir, 2);
+    CompletableFuture<Boolean> answer = new CompletableFuture<>();
     try (Daemon daemon = Daemon.on(nvml)) {
       Thread watcher = watch(daemon, Duration.ZERO);
       try {
@@ -60,7 +62,6 @@ class WatcherIT {
         nvml.gpu(0).raisesXid(95);
         eventually(() -> assertThat(dir.resolve("told")).exists());
 
-        CompletableFuture<Boolean> answer = new CompletableFuture<>();
         inPass.set(
             () -> {
               if (answer.join()) {
@@ -83,8 +84,8 @@ class WatcherIT {
         daemon.kill();
         eventually(() -> assertThat(unknown).hasValueGreaterThan(said));
       } finally {
-        watcher.interrupt();
-        watcher.join();
+        answer.complete(false);
+        stop(watcher);
       }
     }
   }
@@ -95,8 +96,7 @@ class WatcherIT {
     eventually(() -> assertThat(kept).hasPositiveValue());
     listener.join().reconnected();
     eventually(() -> assertThat(kept).hasValueGreaterThan(1));
-    watcher.interrupt();
-    watcher.join();
+    stop(watcher);
     assertThat(unknown).hasValue(0);
   }
 
@@ -105,6 +105,14 @@ class WatcherIT {
     Cli refusal = Daemon.in(dir).cli("enforce", "--scheduler", "slurm", "--watch");
     assertThat(refusal.status()).isEqualTo(64);
     assertThat(refusal.err()).contains("--watch needs --scheduler kubernetes");
+  }
+
+  /** A thread that went on would write to the folder while that is being removed. */
+  private static void stop(Thread watcher) throws InterruptedException {
+    watcher.interrupt();
+    watcher.join();
+    assertThat(Thread.getAllStackTraces().values().stream().flatMap(Arrays::stream))
+        .noneMatch(frame -> frame.getClassName().equals(Watcher.class.getName()));
   }
 
   private Thread watch(Daemon daemon, Duration absence) throws IOException {
