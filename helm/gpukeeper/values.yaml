@@ -24,7 +24,8 @@ runtimeClassName: ""
 
 gpuOperator:
   # The pod leaves a node while one of these labels says paused, so that the Operator can unload the
-  # driver or change MIG. A node without them is not affected.
+  # driver or change MIG. After an upgrade it stays away until the new driver is ready, or has
+  # failed. A node without them is not affected, and an empty list turns both off.
   pauseLabels:
     - nvidia.com/gpu.deploy.client
     - nvidia.com/gpu.deploy.device-plugin

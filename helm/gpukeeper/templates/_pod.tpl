@@ -18,6 +18,8 @@
 {{- $running = append $running (dict "key" . "operator" "NotIn" "values" $paused) -}}
 {{- end -}}
 {{- if $running -}}
+{{- /* Those labels are restored before the new driver is built. This state lasts until it runs. */ -}}
+{{- $running = append $running (dict "key" "nvidia.com/gpu-driver-upgrade-state" "operator" "NotIn" "values" (list "pod-restart-required")) -}}
 {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
 {{- $terms := list -}}
 {{- /* A node needs to match only one term, so each gets them all. */ -}}

@@ -3,11 +3,13 @@ package gpukeeper.system;
 import static gpukeeper.grafana.Shipped.at;
 import static gpukeeper.grafana.Shipped.text;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.google.gson.JsonObject;
 import gpukeeper.system.rig.GpuCluster;
 import gpukeeper.testing.StandIn;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -65,6 +67,26 @@ class ChartIT {
     assertThat(at(pods().get(0), "spec.nodeSelector").toString()).contains(DEPLOY + "client");
     flip(List.of("client"), "paused-for-driver-upgrade");
     assertThat(inPod("gpukeeper history 1")).contains("before the flips");
+  }
+
+  @Test
+  void itStaysAwayUntilTheOperatorsNewDriverIsReadyOrHasFailed() {
+    install();
+    for (String end : List.of("validation-required", "upgrade-failed")) {
+      upgradeState("drain-required");
+      awaitMetrics(READING);
+      upgradeState("pod-restart-required");
+      cluster.await("the pod to go", () -> pods().isEmpty());
+      label(DRIVER_CLIENTS, "paused-for-driver-upgrade");
+      label(DRIVER_CLIENTS, "true");
+      await()
+          .dontCatchUncaughtExceptions()
+          .during(Duration.ofSeconds(3))
+          .atMost(Duration.ofMinutes(1))
+          .until(() -> pods().isEmpty());
+      upgradeState(end);
+      awaitMetrics(READING);
+    }
   }
 
   @Test
@@ -170,6 +192,11 @@ class ChartIT {
                 Stream.of("label", "--overwrite", "node", "node1"),
                 clients.stream().map(name -> DEPLOY + name + "=" + value))
             .toArray(String[]::new));
+  }
+
+  private void upgradeState(String state) {
+    String label = "nvidia.com/gpu-driver-upgrade-state=" + state;
+    cluster.kubectl("label", "--overwrite", "node", "node1", label);
   }
 
   /** Returns when only a pod with these values is left. */

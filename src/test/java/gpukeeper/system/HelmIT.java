@@ -132,7 +132,10 @@ class HelmIT {
     assertThat(hostPaths(pod)).doesNotContain("/usr", "/run/nvidia");
     assertThat(objects(pod, TERMS))
         .hasSize(3)
-        .allMatch(term -> term.toString().contains("paused-for-driver-upgrade"));
+        .allSatisfy(
+            term ->
+                assertThat(term.toString())
+                    .contains("paused-for-driver-upgrade", "pod-restart-required"));
   }
 
   @Test

@@ -6,6 +6,7 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Toleration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 
 /** How NVIDIA's own pods on this node and gpukeeper get along. */
@@ -16,8 +17,7 @@ final class OperatorChecks {
   private OperatorChecks() {}
 
   static void examine(Node node, List<Pod> pods, DoctorReport report) {
-    if (node.getMetadata().getLabels().entrySet().stream()
-        .anyMatch(it -> it.getKey().startsWith(DEPLOY) && it.getValue().contains("paused-for-"))) {
+    if (isAtWork(node.getMetadata().getLabels())) {
       report.note(
           LINK, "The GPU Operator is at work here, so the daemon is away on purpose.", null);
     }
@@ -42,6 +42,13 @@ final class OperatorChecks {
           "Add {key: %s, operator: Exists} to their tolerations. The Operator's value is daemonsets.tolerations."
               .formatted(Names.TAINT));
     }
+  }
+
+  private static boolean isAtWork(Map<String, String> labels) {
+    return "pod-restart-required".equals(labels.get("nvidia.com/gpu-driver-upgrade-state"))
+        || labels.entrySet().stream()
+            .anyMatch(
+                it -> it.getKey().startsWith(DEPLOY) && it.getValue().contains("paused-for-"));
   }
 
   private static boolean isNvidias(Pod pod) {
