@@ -4,6 +4,8 @@ import gpukeeper.health.DrainRecords.Before;
 import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 
 /** The ledger as a pass uses it. The daemon can write there too, so its text is untrusted. */
 public interface Journal {
@@ -14,6 +16,19 @@ public interface Journal {
     LedgerState state = new LedgerState();
     entries().forEach(state::apply);
     return state;
+  }
+
+  /** The cards, and the node, that have the action {@code begin} and no {@code end} after it. */
+  default Set<String> standing(String begin, String end) {
+    Set<String> cards = new TreeSet<>();
+    for (LedgerRecord entry : entries()) {
+      if (entry.type() == LedgerRecord.Type.ACTION && begin.equals(entry.code())) {
+        cards.add(entry.card());
+      } else if (entry.type() == LedgerRecord.Type.ACTION && end.equals(entry.code())) {
+        cards.remove(entry.card());
+      }
+    }
+    return cards;
   }
 
   /**

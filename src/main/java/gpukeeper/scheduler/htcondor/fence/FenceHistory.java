@@ -47,7 +47,7 @@ record FenceHistory(Journal journal) {
 
   /** Records each fence that has begun or ended since the ledger last heard of it. */
   void record(FencedGpus held, boolean shut, NodeVerdicts verdicts) {
-    Set<String> standing = standing();
+    Set<String> standing = journal.standing(FENCE, UNFENCE);
     if (shut && !standing.remove(LedgerRecord.NODE)) {
       String why = verdicts.failure().orElse("A fenced GPU cannot be told from the others");
       journal.record(LedgerRecord.NODE, FENCE, "Takes no GPU job: " + why);
@@ -69,13 +69,7 @@ record FenceHistory(Journal journal) {
   }
 
   void recordDrain(Drain drain) {
-    boolean stood =
-        journal.entries().stream()
-            .filter(entry -> entry.type() == LedgerRecord.Type.ACTION)
-            .filter(entry -> DRAIN.equals(entry.code()) || RESUME.equals(entry.code()))
-            .reduce((earlier, later) -> later)
-            .filter(entry -> DRAIN.equals(entry.code()))
-            .isPresent();
+    boolean stood = !journal.standing(DRAIN, RESUME).isEmpty();
     if (drain.stands() && !stood) {
       journal.record(LedgerRecord.NODE, DRAIN, "Takes no job: " + drain.reason());
     } else if (stood && !drain.stands()) {
@@ -102,18 +96,5 @@ record FenceHistory(Journal journal) {
 
   void recordEviction(String card, String job) {
     journal.record(card, EVICT, job + " was evicted");
-  }
-
-  /** The cards, and the node, that are out of the pool as far as the ledger knows. */
-  private Set<String> standing() {
-    Set<String> cards = new TreeSet<>();
-    for (LedgerRecord entry : journal.entries()) {
-      if (entry.type() == LedgerRecord.Type.ACTION && FENCE.equals(entry.code())) {
-        cards.add(entry.card());
-      } else if (entry.type() == LedgerRecord.Type.ACTION && UNFENCE.equals(entry.code())) {
-        cards.remove(entry.card());
-      }
-    }
-    return cards;
   }
 }

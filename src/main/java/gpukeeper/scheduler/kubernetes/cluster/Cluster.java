@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import gpukeeper.config.Settings;
+import gpukeeper.enforce.Actions;
 import gpukeeper.enforce.EnforceException;
 import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.util.Json;
@@ -55,7 +56,7 @@ public final class Cluster {
   }
 
   /**
-   * Makes a request. A change must also go through {@code Actions.call}, for the dry run.
+   * Makes a request, also in a dry run.
    *
    * @param what completes "Cannot ..."
    */
@@ -65,6 +66,11 @@ public final class Cluster {
     } catch (KubernetesClientException e) {
       throw failure(what, e);
     }
+  }
+
+  /** Makes a request that changes something. A dry run only tells it. */
+  public void change(Actions actions, String what, Function<KubernetesClient, ?> request) {
+    actions.call(what, () -> ask(what, request));
   }
 
   public Node node() {

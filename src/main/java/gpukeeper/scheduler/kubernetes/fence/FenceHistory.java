@@ -4,7 +4,6 @@ import gpukeeper.enforce.EnforceException;
 import gpukeeper.enforce.Journal;
 import gpukeeper.health.LedgerRecord;
 import java.util.Set;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the ledger in step with the fence, also after a pass that was killed half-way. */
@@ -15,7 +14,7 @@ record FenceHistory(Journal journal) {
   /** Whether it knows of no fence that stands. One that cannot be read must hold up nothing. */
   boolean isClear() {
     try {
-      return standing().isEmpty();
+      return journal.standing(FENCE, UNFENCE).isEmpty();
     } catch (EnforceException unreadable) {
       return false;
     }
@@ -27,7 +26,7 @@ record FenceHistory(Journal journal) {
    * @param shutFor why the node was shut in this pass, if only for a moment
    */
   void record(Target target, @Nullable String shutFor, boolean stillShut) {
-    Set<String> standing = standing();
+    Set<String> standing = journal.standing(FENCE, UNFENCE);
     if (shutFor != null && standing.add(LedgerRecord.NODE)) {
       journal.record(LedgerRecord.NODE, FENCE, "Takes no new pod: " + shutFor);
     }
@@ -41,17 +40,5 @@ record FenceHistory(Journal journal) {
     if (opened) {
       journal.record(LedgerRecord.NODE, UNFENCE, "Takes pods again");
     }
-  }
-
-  private Set<String> standing() {
-    Set<String> cards = new TreeSet<>();
-    for (LedgerRecord entry : journal.entries()) {
-      if (entry.type() == LedgerRecord.Type.ACTION && FENCE.equals(entry.code())) {
-        cards.add(entry.card());
-      } else if (entry.type() == LedgerRecord.Type.ACTION && UNFENCE.equals(entry.code())) {
-        cards.remove(entry.card());
-      }
-    }
-    return cards;
   }
 }

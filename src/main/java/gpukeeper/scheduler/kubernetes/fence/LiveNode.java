@@ -2,21 +2,16 @@ package gpukeeper.scheduler.kubernetes.fence;
 
 import static java.util.stream.Collectors.toSet;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import gpukeeper.config.Settings;
 import gpukeeper.enforce.Actions;
-import gpukeeper.enforce.EnforceException;
 import gpukeeper.host.pods.PodResources;
 import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.util.Text;
 import gpukeeper.util.Threads;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ListOptions;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
-import io.fabric8.kubernetes.api.model.LocalObjectReference;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -24,9 +19,6 @@ import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.dsl.base.PatchContext;
-import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.nio.file.Path;
@@ -36,12 +28,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -63,7 +52,7 @@ final class LiveNode implements FencedNode {
   private List<Pod> pods = List.of();
   private @Nullable DraApi dra;
   private @Nullable List<DaemonSet> daemonSets;
-  private @Nullable FenceObjects objects;
+  private @Nullable LiveSteps steps;
   private String kubeletProblem = "";
 
   LiveNode(Cluster cluster, Settings settings, Actions actions) {
@@ -168,7 +157,7 @@ final class LiveNode implements FencedNode {
   public boolean mark(NodeMarks marks) {
     AtomicBoolean written = new AtomicBoolean(actions.dryRun());
     String what = change(NodeMarks.of(node()), marks) + " the node " + cluster.nodeName;
-    change(what, api -> written.set(write(api, marks)));
+    cluster.change(actions, what, api -> written.getAndSet(write(api, marks)));
     return written.get();
   }
 
@@ -176,10 +165,8 @@ final class LiveNode implements FencedNode {
   private boolean write(KubernetesClient api, NodeMarks marks) {
     List<?> read = gist(node(), marks);
     for (int tries = 0; tries < MOST_WRITES && gist(node(), marks).equals(read); tries++) {
-      // The library's own mapper leaves out the nulls that remove an annotation.
-      String patch = new ObjectMapper().valueToTree(marks.patch(node())).toString();
       try {
-        api.resource(node()).patch(PatchContext.of(PatchType.JSON_MERGE), patch);
+        marks.patch(node()).send(api);
         return true;
       } catch (KubernetesClientException e) {
         if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {
@@ -212,102 +199,16 @@ final class LiveNode implements FencedNode {
 
   @Override
   public void apply(Step step) {
-    if (step instanceof Step.Hold hold) {
-      Pod pod = objects().placeholder(Names.FENCE_NAME + suffix(), hold);
-      change("make a placeholder for one " + hold.resource(), api -> api.resource(pod).create());
-    } else if (step instanceof Step.Canary canary) {
-      FenceObjects made = objects();
-      ResourceDefinitionContext kind = dra().claims().orElseThrow();
-      change(
-          "make a canary that asks for " + canary.asksFor().uuid(),
-          api -> {
-            Pod pod = api.resource(made.canary(Names.FENCE_NAME + "canary-" + suffix())).create();
-            api.genericKubernetesResources(kind)
-                .inNamespace(cluster.namespace)
-                .resource(made.claim(kind, pod, canary.asksFor()))
-                .create();
-          });
-    } else if (step instanceof Step.DeletePod pod) {
-      change(
-          "delete the pod " + pod.name(),
-          api ->
-              api.pods()
-                  .inNamespace(cluster.namespace)
-                  .withName(pod.name())
-                  .withGracePeriod(0)
-                  .delete());
-    } else if (step instanceof Step.AddRule add) {
-      ResourceDefinitionContext kind = dra().rules().orElseThrow();
-      GenericKubernetesResource rule = objects().rule(kind, add.device());
-      change(
-          "make a DeviceTaintRule for " + add.device().id(),
-          api -> api.genericKubernetesResources(kind).resource(rule).create());
-    } else if (step instanceof Step.DeleteRule rule) {
-      ResourceDefinitionContext kind = dra().rules().orElseThrow();
-      change(
-          "delete the DeviceTaintRule " + rule.name(),
-          api -> api.genericKubernetesResources(kind).withName(rule.name()).delete());
+    if (steps == null) {
+      steps = new LiveSteps(cluster, settings, actions, dra());
     }
+    steps.apply(step, node(), pods);
   }
 
   @Override
   public void pause(Duration time) {
     // A thread of --watch may be unparked at any time.
     Threads.await(() -> false, time, time);
-  }
-
-  private void change(String what, Consumer<KubernetesClient> request) {
-    actions.call(
-        what,
-        () ->
-            cluster.ask(
-                what,
-                api -> {
-                  request.accept(api);
-                  return true;
-                }));
-  }
-
-  private static String suffix() {
-    return UUID.randomUUID().toString().substring(0, 8);
-  }
-
-  private FenceObjects objects() {
-    if (objects == null) {
-      Optional<String> owner = settings.given(KubernetesSettings.OWNER);
-      String image = settings.given(KubernetesSettings.PLACEHOLDER_IMAGE).orElse("");
-      objects =
-          new FenceObjects(
-              cluster.nodeName,
-              cluster.namespace,
-              FenceObjects.ownedBy(owner.map(this::clusterRole).orElseGet(this::node)),
-              owner.orElse(null),
-              image,
-              pullSecrets(image));
-    }
-    return objects;
-  }
-
-  private HasMetadata clusterRole(String name) {
-    HasMetadata role =
-        cluster.ask(
-            "read the ClusterRole " + name, api -> api.rbac().clusterRoles().withName(name).get());
-    if (role == null) {
-      throw new EnforceException(
-          "The cluster has no ClusterRole " + name + ".", "Correct or remove kubernetes.owner.");
-    }
-    return role;
-  }
-
-  /** Those of our own pod, which runs the same image. */
-  private List<LocalObjectReference> pullSecrets(String image) {
-    return pods.stream()
-        .filter(pod -> cluster.namespace.equals(pod.getMetadata().getNamespace()))
-        .map(Pod::getSpec)
-        .filter(spec -> spec.getContainers().stream().anyMatch(it -> image.equals(it.getImage())))
-        .flatMap(spec -> spec.getImagePullSecrets().stream())
-        .distinct()
-        .toList();
   }
 
   private Node node() {

@@ -1,6 +1,7 @@
 package gpukeeper.scheduler.kubernetes.fence;
 
 import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.scheduler.kubernetes.cluster.NodePatch;
 import gpukeeper.util.Json;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Taint;
@@ -8,7 +9,6 @@ import io.fabric8.kubernetes.api.model.TaintBuilder;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -71,27 +71,23 @@ record NodeMarks(boolean tainted, boolean cordoned, @Nullable Memo memo) {
     return tainted || cordoned;
   }
 
-  /** A merge patch replaces the list of taints, so it holds only for this version of the node. */
-  Map<String, Object> patch(Node node) {
+  NodePatch patch(Node node) {
     NodeMarks now = of(node);
-    Map<String, @Nullable Object> annotations = new HashMap<>();
-    annotations.put(MEMO, memo == null ? null : Json.compact(memo));
-    annotations.put(Names.CORDONED, cordoned ? "true" : null);
-    Map<String, Object> spec = new HashMap<>();
+    NodePatch patch = new NodePatch(node);
+    patch.annotate(MEMO, memo == null ? null : Json.compact(memo));
+    patch.annotate(Names.CORDONED, cordoned ? "true" : null);
     if (tainted != now.tainted) {
       List<Taint> taints = new ArrayList<>(node.getSpec().getTaints());
       taints.removeIf(NodeMarks::isOurTaint);
       if (tainted) {
         taints.add(taint());
       }
-      spec.put("taints", taints);
+      patch.taints(taints);
     }
     if (cordoned || now.cordoned) {
-      spec.put("unschedulable", cordoned);
+      patch.cordon(cordoned);
     }
-    String version = node.getMetadata().getResourceVersion();
-    return Map.of(
-        "metadata", Map.of("resourceVersion", version, "annotations", annotations), "spec", spec);
+    return patch;
   }
 
   private static boolean isOurTaint(Taint taint) {

@@ -181,26 +181,21 @@ public final class KubernetesFleet implements Fleet {
     Lease lease =
         new LeaseBuilder().withMetadata(metadata.withNamespace(cluster.namespace).build()).build();
     String what = (standing == null ? "create" : "renew") + " the lease " + metadata.getName();
-    actions.call(
+    cluster.change(
+        actions,
         what,
-        () ->
-            cluster.ask(
-                what,
-                api ->
-                    standing == null
-                        ? api.leases().resource(lease).create()
-                        : api.leases().resource(lease).update()));
+        api ->
+            standing == null
+                ? api.leases().resource(lease).create()
+                : api.leases().resource(lease).update());
   }
 
   private void delete(String name) {
     if (lease(name) != null) {
-      String what = "delete the lease " + name;
-      actions.call(
-          what,
-          () ->
-              cluster.ask(
-                  what,
-                  api -> api.leases().inNamespace(cluster.namespace).withName(name).delete()));
+      cluster.change(
+          actions,
+          "delete the lease " + name,
+          api -> api.leases().inNamespace(cluster.namespace).withName(name).delete());
     }
   }
 

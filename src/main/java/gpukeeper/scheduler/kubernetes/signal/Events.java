@@ -123,7 +123,7 @@ final class Events {
         "send the Event %s to the %s %s"
             .formatted(news.reason(), about.getKind().toLowerCase(Locale.ROOT), object.getName());
     try {
-      actions.call(what, () -> cluster.ask(what, api -> create(api, event)));
+      cluster.change(actions, what, api -> create(api, event));
       return true;
     } catch (EnforceException e) {
       if (about instanceof Node) {

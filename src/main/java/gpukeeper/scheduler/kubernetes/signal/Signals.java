@@ -151,16 +151,11 @@ public record Signals(Cluster cluster, Settings settings, Actions actions, Journ
   /** The server merges conditions by their type, so no other writer's is lost. */
   private void patch(Node node, String what, @Nullable String subresource, Map<String, ?> change) {
     PatchContext merge = PatchContext.of(PatchType.STRATEGIC_MERGE);
-    actions.call(
+    cluster.change(
+        actions,
         what,
-        () ->
-            cluster.ask(
-                what,
-                api ->
-                    api.nodes()
-                        .resource(node)
-                        .subresource(subresource)
-                        .patch(merge, Json.compact(change))));
+        api ->
+            api.nodes().resource(node).subresource(subresource).patch(merge, Json.compact(change)));
   }
 
   static String now() {

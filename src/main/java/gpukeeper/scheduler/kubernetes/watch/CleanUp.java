@@ -225,7 +225,7 @@ public final class CleanUp implements Runnable {
   private void change(String what, Function<KubernetesClient, ?> request) {
     found++;
     try {
-      actions.call(what, () -> cluster.ask(what, request));
+      cluster.change(actions, what, request);
     } catch (EnforceException e) {
       problems.add(String.valueOf(e.getMessage()));
     }

@@ -2,6 +2,7 @@ package gpukeeper.scheduler.kubernetes.fence;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import gpukeeper.scheduler.kubernetes.fence.NodePod.Role;
@@ -45,8 +46,8 @@ class ObjectsTest {
   }
 
   @Test
-  void aPatchKeepsOtherTaintsAndCordonsAndHoldsForOneVersion() {
-    JsonNode patch = JSON.valueToTree(NodeMarks.NONE.patch(node(NODE)));
+  void aPatchKeepsOtherTaintsAndCordonsAndHoldsForOneVersion() throws JsonProcessingException {
+    JsonNode patch = JSON.readTree(NodeMarks.NONE.patch(node(NODE)).json());
     assertThat(patch.at("/metadata/resourceVersion").asText()).isEqualTo("7");
     assertThat(patch.at("/spec/taints").findValuesAsText("key")).containsExactly("nvidia.com/gpu");
     assertThat(patch.at("/spec").has("unschedulable")).isFalse();
