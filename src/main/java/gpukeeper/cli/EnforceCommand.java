@@ -14,6 +14,7 @@ import gpukeeper.enforce.driver.DriverFencing;
 import gpukeeper.enforce.watch.SchedulerWatch;
 import gpukeeper.enforce.watch.Watcher;
 import gpukeeper.installation.Installation;
+import gpukeeper.scheduler.kubernetes.doctor.KubernetesDoctor;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Text;
@@ -107,9 +108,16 @@ final class EnforceCommand extends Subcommand {
     if (watch) {
       return watch(name, installation);
     }
-    return cleanUp
-        ? cleanUp(name, installation, actions, out)
-        : once(name, installation, actions, out);
+    if (cleanUp) {
+      return cleanUp(name, installation, actions, out);
+    }
+    // A pod may lack the driver, and its scan would then fail a sound node.
+    boolean blind = KubernetesDoctor.inPod() && !installation.daemonRuns();
+    return Schedulers.named(name)
+        .filter(it -> blind)
+        .flatMap(it -> it.watch(installation))
+        .map(it -> only(() -> Watcher.keepWithoutDaemon(it, actions), name, out))
+        .orElseGet(() -> once(name, installation, actions, out));
   }
 
   private int watch(String name, Installation installation) {
@@ -137,12 +145,17 @@ final class EnforceCommand extends Subcommand {
   }
 
   private int cleanUp(String name, Installation installation, Actions actions, PrintWriter out) {
+    Runnable work =
+        Schedulers.named(name)
+            .flatMap(it -> it.cleanUp(installation, actions, allNodes))
+            .orElseThrow(
+                () -> onlyKubernetes("--clean-up", "Elsewhere, removing the package does that."));
+    return only(work, name, out);
+  }
+
+  private int only(Runnable work, String name, PrintWriter out) {
     try {
-      Schedulers.named(name)
-          .flatMap(it -> it.cleanUp(installation, actions, allNodes))
-          .orElseThrow(
-              () -> onlyKubernetes("--clean-up", "Elsewhere, removing the package does that."))
-          .run();
+      work.run();
       return end(name, null, out);
     } catch (EnforceException e) {
       warn(String.valueOf(e.getMessage()));

@@ -198,12 +198,17 @@ public final class Watcher implements SchedulerWatch.Listener {
     }
   }
 
-  private void withoutDaemon(Installation installation, Actions actions) {
+  /** All that a pass does while the daemon is away. */
+  public static void keepWithoutDaemon(SchedulerWatch scheduler, Actions actions) {
     actions.note("The daemon gives no verdicts. The fences that stand are kept.");
+    scheduler.keepStanding(actions);
+  }
+
+  private void withoutDaemon(Installation installation, Actions actions) {
     if (absentSince == null) {
       absentSince = System.nanoTime();
     }
-    List<Runnable> passes = new ArrayList<>(List.of(() -> scheduler.keepStanding(actions)));
+    List<Runnable> passes = new ArrayList<>(List.of(() -> keepWithoutDaemon(scheduler, actions)));
     if (System.nanoTime() - absentSince >= pace.absence.toNanos()) {
       NodeVerdicts none = new NodeVerdicts("unknown", List.of(), List.of());
       LedgerJournal journal = new LedgerJournal(installation, none, actions.dryRun());

@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.function.BiPredicate;
 
 /** The daemon's part that asks the kubelet who holds what. Its exception is a notice. */
 public final class KubeletWatch implements Callable<Duration> {
@@ -41,10 +42,13 @@ public final class KubeletWatch implements Callable<Duration> {
     root = settings.get(Setting.SYS_ROOT);
     Path socket = KubernetesSettings.podResourcesSocket(settings);
     String ours = settings.get(KubernetesSettings.NAMESPACE);
+    BiPredicate<String, String> monitors = KubernetesSettings.monitors(settings);
     kubelet =
         new Kubelet(
             chosen ? List.of(socket) : List.of(root.resolve(PROXY), socket),
-            it -> it.namespace().equals(ours) && it.pod().startsWith(Names.FENCE_NAME),
+            it ->
+                (it.namespace().equals(ours) && it.pod().startsWith(Names.FENCE_NAME))
+                    || monitors.test(it.namespace(), it.pod()),
             pods,
             clock);
   }

@@ -8,6 +8,9 @@ import gpukeeper.host.HostName;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.BiPredicate;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
 
 /** The settings under {@code kubernetes}. */
 public final class KubernetesSettings {
@@ -62,8 +65,24 @@ public final class KubernetesSettings {
           String::strip,
           "An image with a shell, for the pods that hold a fenced GPU. The chart names its own.");
 
+  /** The kubelet does not tell a claim with {@code adminAccess} from one that takes the device. */
+  static final Setting<Pattern> MONITOR_PODS =
+      new Setting<>(
+          "kubernetes.monitor-pods",
+          "REGEX",
+          "(nvidia-)?gpu-operator/nvidia-(dcgm-exporter-dra|dcgm-dra|dra-validator)-.*",
+          KubernetesSettings::pattern,
+          "Pods, as NAMESPACE/NAME, that claim GPUs only to watch them. They hold none.");
+
   static final List<Setting<?>> ALL =
-      List.of(ACCOUNTING, POD_RESOURCES_SOCKET, NODE, NAMESPACE, OWNER, PLACEHOLDER_IMAGE);
+      List.of(
+          ACCOUNTING,
+          POD_RESOURCES_SOCKET,
+          NODE,
+          NAMESPACE,
+          OWNER,
+          PLACEHOLDER_IMAGE,
+          MONITOR_PODS);
 
   private KubernetesSettings() {}
 
@@ -80,6 +99,20 @@ public final class KubernetesSettings {
                 settings
                     .get(Setting.SYS_ROOT)
                     .resolve("var/lib/kubelet/pod-resources/kubelet.sock"));
+  }
+
+  /** Tests a pod's namespace and name. */
+  public static BiPredicate<String, String> monitors(Settings settings) {
+    Pattern pattern = settings.get(MONITOR_PODS);
+    return (namespace, pod) -> pattern.matcher(namespace + "/" + pod).matches();
+  }
+
+  private static Pattern pattern(String text) {
+    try {
+      return Pattern.compile(text.strip());
+    } catch (PatternSyntaxException e) {
+      throw new ConfigException("Write a regular expression, such as monitoring/exporter-.*");
+    }
   }
 
   private static String objectName(String text) {

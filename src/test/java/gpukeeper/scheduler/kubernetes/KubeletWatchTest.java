@@ -64,13 +64,18 @@ class KubeletWatchTest {
   }
 
   @Test
-  void findsSystemdsProxyAndLeavesOutOnlyOurPlaceholders() throws IOException {
+  void findsSystemdsProxyAndLeavesOutOnlyOurPlaceholdersAndTheOperatorsMonitors()
+      throws IOException {
     try (FakeKubelet kubelet = new FakeKubelet(root.resolve("run/gpukeeper-pod-resources.sock"))) {
       kubelet.lists(
           given("gpukeeper", "gpukeeper-fence-x", "GPU-a::0"),
+          given("gpu-operator", "nvidia-dcgm-exporter-dra-x", "GPU-a::2"),
+          given("speech", "nvidia-dcgm-exporter-dra-y", "GPU-a::3"),
           given("vision", "gpukeeper-fence-y", "GPU-a::1"));
       askAndLook();
-      assertThat(pods.on("GPU-a")).map(Pod::namespace).containsExactly("vision");
+      assertThat(pods.on("GPU-a"))
+          .map(Pod::namespace)
+          .containsExactlyInAnyOrder("speech", "vision");
 
       kubelet.lists(given("vision", "web-0", "MIG-unseen"));
       for (int i = 0; i < 16; i++) {

@@ -29,7 +29,7 @@ final class Site implements AutoCloseable {
 
   private static final String PODS = "/api/v1/namespaces/gpukeeper/pods?labelSelector=";
   private static final String DAEMON = "app.kubernetes.io/name=gpukeeper";
-  private static final String ENFORCE = "app.kubernetes.io/name=gpukeeper-enforce";
+  static final String ENFORCE = "app.kubernetes.io/name=gpukeeper-enforce";
 
   final GpuCluster cluster;
   final Route route;

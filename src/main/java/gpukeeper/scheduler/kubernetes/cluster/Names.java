@@ -29,6 +29,9 @@ public final class Names {
   /** How the name of each of those begins. */
   public static final String FENCE_NAME = "gpukeeper-fence-";
 
+  /** The GPU Operator's label for how far it is with a node's driver. */
+  public static final String UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state";
+
   private Names() {}
 
   /** A node's name may be longer than a label's value. */

@@ -45,7 +45,7 @@ final class OperatorChecks {
   }
 
   private static boolean isAtWork(Map<String, String> labels) {
-    return "pod-restart-required".equals(labels.get("nvidia.com/gpu-driver-upgrade-state"))
+    return "pod-restart-required".equals(labels.get(Names.UPGRADE_STATE))
         || labels.entrySet().stream()
             .anyMatch(
                 it -> it.getKey().startsWith(DEPLOY) && it.getValue().contains("paused-for-"));

@@ -9,7 +9,7 @@ interface FencedNode {
 
   Snapshot look();
 
-  /** Whether, at the last look, only the taint kept a pod of the GPU Operator away. */
+  /** Whether, at the last look, the taint held up a pod or an upgrade of the GPU Operator. */
   boolean operatorWaits();
 
   /** Returns false, and writes nothing, if the node is no longer as it was last read. */

@@ -31,6 +31,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiPredicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -52,6 +53,7 @@ final class LiveNode implements FencedNode {
   private List<Pod> pods = List.of();
   private @Nullable DraApi dra;
   private @Nullable List<DaemonSet> daemonSets;
+  private @Nullable Boolean anyNodeUpgrades;
   private @Nullable LiveSteps steps;
   private String kubeletProblem = "";
 
@@ -75,16 +77,20 @@ final class LiveNode implements FencedNode {
     Snapshot.Kubelet kubelet = kubelet();
     Snapshot.Dra devices = dra().look();
     Map<String, Quantity> allocatable = node().getStatus().getAllocatable();
+    BiPredicate<String, String> monitors = KubernetesSettings.monitors(settings);
     return new Snapshot(
         Instant.now(),
         marks,
         Boolean.TRUE.equals(node().getSpec().getUnschedulable()),
         node().getSpec().getTaints().stream()
-            .anyMatch(it -> AUTOSCALERS_TAINTS.contains(it.getKey())),
+                .anyMatch(it -> AUTOSCALERS_TAINTS.contains(it.getKey()))
+            ? Snapshot.Phase.LEAVING
+            : DriverUpgrade.phase(node()),
         NodePod.counts(allocatable),
         allocatable.getOrDefault("pods", new Quantity("0")).getNumericalAmount().intValue(),
         Stream.concat(pods.stream(), devices.hasRules() ? unbound() : Stream.empty())
             .map(pod -> NodePod.of(pod, isOurs(pod)))
+            .filter(pod -> !monitors.test(pod.namespace(), pod.name()))
             .toList(),
         kubelet,
         devices);
@@ -150,7 +156,15 @@ final class LiveNode implements FencedNode {
               "list the DaemonSets",
               api -> api.apps().daemonSets().inAnyNamespace().list(cached).getItems());
     }
-    return daemonSets.stream().anyMatch(set -> OperatorPods.waits(set, node(), pods));
+    return daemonSets.stream().anyMatch(set -> OperatorPods.waits(set, node(), pods))
+        || DriverUpgrade.isHalted(daemonSets, node(), pods, this::anyNodeUpgrades);
+  }
+
+  private boolean anyNodeUpgrades() {
+    if (anyNodeUpgrades == null) {
+      anyNodeUpgrades = DriverUpgrade.isOnAnyNode(cluster);
+    }
+    return anyNodeUpgrades || DriverUpgrade.phase(node()) != Snapshot.Phase.IN_SERVICE;
   }
 
   @Override

@@ -17,7 +17,7 @@ final class Planner {
   private final boolean hasImage;
   private final BooleanSupplier operatorWaits;
 
-  /** {@code operatorWaits} tells whether only the taint keeps a pod of the GPU Operator away. */
+  /** {@code operatorWaits} tells whether the taint would hold up the GPU Operator. */
   Planner(boolean hasImage, BooleanSupplier operatorWaits) {
     this.hasImage = hasImage;
     this.operatorWaits = operatorWaits;
@@ -36,6 +36,11 @@ final class Planner {
         target.isEmpty() && narrowing.steps.isEmpty() ? null : Memo.of(target, obeyed, since);
     // With no GPU to give, the taint would only keep away the pods that bring the driver back.
     boolean harmless = since != null && !Clock.areWithin(PLUGIN_PATIENCE, since, look.now());
+    if (look.marks().cordoned() && look.phase() == Snapshot.Phase.LEAVING) {
+      // Whoever empties the node found it cordoned, and relies on that.
+      String why = gap == null ? "the node is being emptied" : gap;
+      return new Plan(new NodeMarks(false, true, memo), narrowing.steps, why, false);
+    }
     if (gap == null || harmless) {
       return new Plan(new NodeMarks(false, false, memo), narrowing.steps, gap, false);
     }

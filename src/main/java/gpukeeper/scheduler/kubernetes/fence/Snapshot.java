@@ -13,7 +13,6 @@ import org.jspecify.annotations.Nullable;
  * One look at the node. The pods are read before the kubelet, so that it knows each admitted one.
  *
  * @param unschedulable whether anyone has cordoned it
- * @param leaving whether an autoscaler is emptying it
  * @param advertised how many of each extended resource the scheduler thinks that it has
  * @param kubelet null if it cannot be asked
  */
@@ -21,12 +20,20 @@ record Snapshot(
     Instant now,
     NodeMarks marks,
     boolean unschedulable,
-    boolean leaving,
+    Phase phase,
     Map<String, Integer> advertised,
     int mostPods,
     List<NodePod> pods,
     @Nullable Kubelet kubelet,
     Dra dra) {
+  enum Phase {
+    IN_SERVICE,
+    /** An autoscaler or the GPU Operator is emptying it. */
+    LEAVING,
+    /** The Operator is about to uncordon it, so the narrow fence must be up by then. */
+    RETURNING
+  }
+
   record Kubelet(List<Allocation> allocations, List<Device> allocatable) {
     long count(String resource) {
       return allocatable.stream().filter(it -> it.resource().equals(resource)).count();
@@ -52,7 +59,8 @@ record Snapshot(
 
   /** Whether someone may be emptying it. A new pod of ours would fight with that. */
   boolean draining() {
-    return leaving || (unschedulable && !marks.cordoned());
+    return phase == Phase.LEAVING
+        || (phase == Phase.IN_SERVICE && unschedulable && !marks.cordoned());
   }
 
   List<NodePod> pods(NodePod.Role role) {

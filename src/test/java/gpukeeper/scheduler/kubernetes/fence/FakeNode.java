@@ -56,6 +56,7 @@ final class FakeNode implements FencedNode {
 
   NodeMarks marks = NodeMarks.NONE;
   Instant now = Instant.EPOCH;
+  Snapshot.Phase phase = Snapshot.Phase.IN_SERVICE;
   boolean theirCordon;
   boolean kubeletDown;
   boolean pluginDown;
@@ -220,7 +221,7 @@ final class FakeNode implements FencedNode {
         now,
         marks,
         theirCordon || marks.cordoned(),
-        false,
+        phase,
         offered.isEmpty() ? Map.of() : Map.of(GPUS, offered.size()),
         110,
         listed,
@@ -249,7 +250,9 @@ final class FakeNode implements FencedNode {
     request();
     writes++;
     if (step instanceof Step.Hold hold) {
-      assertThat(marks.shut()).as("shut while placeholders take what is free").isTrue();
+      assertThat(marks.shut() || theirCordon)
+          .as("shut while placeholders take what is free")
+          .isTrue();
       add(Role.PLACEHOLDER, Stage.BOUND).attempt = hold.attempt();
     } else if (step instanceof Step.Canary canary) {
       add(Role.CANARY, Stage.QUEUED).device = canary.asksFor().device();

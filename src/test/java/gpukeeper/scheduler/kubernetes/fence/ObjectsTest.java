@@ -99,6 +99,15 @@ class ObjectsTest {
     assertThat(waits(set, NODE.replace("\"true\"", "paused"), List.of())).isFalse();
     assertThat(waits(set, NODE.replace("key: nvidia.com/gpu", "key: theirs"), List.of())).isFalse();
     assertThat(waits(set.replace("key: nvidia.com/gpu, ", ""), NODE, List.of())).isFalse();
+    assertThat(waits(set + "      resourceClaims: [{name: all}]", NODE, List.of())).isFalse();
+
+    String affinity =
+        "      affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:"
+            + " {nodeSelectorTerms: [{matchExpressions: [{key: absent, operator: Exists}]},"
+            + " {matchExpressions: [{key: nvidia.com/gpu.deploy.driver, operator: %s, values:"
+            + " ['true']}]}]}}}";
+    assertThat(waits(set + affinity.formatted("In"), NODE, List.of())).isTrue();
+    assertThat(waits(set + affinity.formatted("NotIn"), NODE, List.of())).isFalse();
   }
 
   private static boolean waits(String set, String node, List<Pod> pods) {

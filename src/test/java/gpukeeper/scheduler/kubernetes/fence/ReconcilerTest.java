@@ -237,6 +237,20 @@ class ReconcilerTest {
   }
 
   @Test
+  void ourCordonStaysWhileTheNodeIsEmptiedThoughTheFenceHasEnded() {
+    FakeNode node = new FakeNode(1, Route.PLUGIN, CARDS, 1);
+    node.operatorWaits = true;
+    pass(node, new Target("the driver is broken", List.of()));
+    node.phase = Snapshot.Phase.LEAVING;
+    pass(node, Target.NOTHING);
+    assertThat(node.marks.cordoned()).isTrue();
+
+    node.phase = Snapshot.Phase.RETURNING;
+    pass(node, Target.NOTHING);
+    assertThat(node.marks).isEqualTo(NodeMarks.NONE);
+  }
+
+  @Test
   void refusedPlaceholdersAreTriedAgainLessAndLessOften() {
     FakeNode node = new FakeNode(1, Route.PLUGIN, CARDS, 1);
     node.marks = new NodeMarks(true, false, null);
@@ -287,7 +301,7 @@ class ReconcilerTest {
             idle.now(),
             idle.marks(),
             true,
-            false,
+            idle.phase(),
             idle.advertised(),
             110,
             pods,

@@ -1,0 +1,180 @@
+package gpukeeper.system.kubernetes;
+
+import static gpukeeper.grafana.Shipped.text;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import gpukeeper.system.rig.GpuCluster;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The GPU Operator's steps in a driver upgrade, and its pods, on a node with a fence. */
+@Tag("long")
+class DriverUpgradeIT {
+  private static final String STATE = "nvidia.com/gpu-driver-upgrade-state";
+  private static final String DRIVER =
+      """
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata: {name: driver}
+      spec:
+        selector: {matchLabels: {app: driver}}
+        updateStrategy: {type: OnDelete}
+        template:
+          metadata: {labels: {app: driver, version: "%d"}}
+          spec:
+            nodeSelector: {nvidia.com/gpu.deploy.driver: "true"}
+            containers: [{name: main, image: %s}]
+      """;
+
+  private static final String EXPORTER =
+      """
+      apiVersion: v1
+      kind: Namespace
+      metadata: {name: gpu-operator, labels: {resource.kubernetes.io/admin-access: "true"}}
+      ---
+      apiVersion: v1
+      kind: ServiceAccount
+      metadata: {name: exporter, namespace: gpu-operator}
+      ---
+      apiVersion: resource.k8s.io/v1
+      kind: ResourceClaim
+      metadata: {name: all, namespace: gpu-operator}
+      spec:
+        devices:
+          requests:
+            - name: all
+              exactly: {deviceClassName: gpu.nvidia.com, allocationMode: All, adminAccess: true}
+      ---
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: nvidia-dcgm-exporter-dra-x, namespace: gpu-operator}
+      spec:
+        serviceAccountName: exporter
+        resourceClaims: [{name: all, resourceClaimName: all}]
+        containers: [{name: main, image: %s, resources: {claims: [{name: all}]}}]
+      """;
+
+  private Site site;
+  private GpuCluster cluster;
+
+  private void start(Path dir, Site.Route route) {
+    site = new Site(dir, route);
+    cluster = site.cluster;
+    site.install();
+    cluster.apply(DRIVER.formatted(1, GpuCluster.PAUSE));
+    state("upgrade-done");
+    awaitDriverCounted();
+  }
+
+  @AfterEach
+  void stop() {
+    site.close();
+  }
+
+  @Test
+  void theTaintGivesWayToAnUpgradeHereOrElsewhere(@TempDir Path dir) {
+    start(dir, Site.Route.PLACEHOLDERS);
+    PodQueue holders = PodQueue.submit(site, 8);
+    holders.awaitRunning(8);
+    site.loseTheCard();
+    awaitTaintAlone();
+
+    cluster.apply(
+        "{apiVersion: v1, kind: Node, metadata: {name: other, labels: {%s: drain-required}}}"
+            .formatted(STATE));
+    site.pass();
+    assertThat(isCordoned() && !site.isTainted()).isTrue();
+    cluster.kubectl("delete", "node", "other");
+    site.pass();
+    awaitTaintAlone();
+
+    cluster.apply(DRIVER.formatted(2, GpuCluster.PAUSE));
+    site.pass();
+    awaitDriverCounted();
+    state("pod-deletion-required");
+    holders.finish();
+    site.pass();
+    assertThat(isCordoned()).as("while the Operator empties it").isTrue();
+    assertThat(site.fences()).isEmpty();
+    restartTheDriver();
+    state("upgrade-done");
+    site.awaitNarrowFence();
+    cluster.await("the end of our cordon", () -> !isCordoned());
+
+    // This time the cordon is the Operator's.
+    cluster.kubectl("cordon", "node1");
+    state("pod-deletion-required");
+    site.fences().forEach(fence -> site.delete(fence).text());
+    cluster.await("the placeholders to go", () -> site.fences().isEmpty());
+    PodQueue queue = PodQueue.submit(site, 8);
+    restartTheDriver();
+    site.awaitNarrowFence();
+    site.pass();
+    cluster.kubectl("uncordon", "node1");
+    state("upgrade-done");
+    queue.awaitRunning(6);
+    queue.assertItRunsOnTheOtherSix();
+    site.assertItKeptToItsRightsAndItsNode();
+  }
+
+  @Test
+  void anExporterHoldsNoGpuAndATaintEndsThoughTheDaemonIsAway(@TempDir Path dir) {
+    start(dir, Site.Route.DEVICE_TAINT_RULES);
+    cluster.apply(EXPORTER.formatted(GpuCluster.PAUSE));
+    cluster.kubectl(
+        "wait", "-n", "gpu-operator", "--for=condition=Ready", "--timeout=60s", "pods", "--all");
+    PodQueue notebook = PodQueue.submit(site, 1);
+    notebook.assertItShowsAsWaste();
+    assertThat(site.exec("gpukeeper", "jobs")).doesNotContain("dcgm");
+    notebook.finish();
+    site.loseTheCard();
+    site.awaitNarrowFence();
+
+    cluster.kubectl("cordon", "node1");
+    state("pod-restart-required");
+    cluster.await("the daemon to leave", () -> site.daemonPods().isEmpty());
+    cluster.kubectl("delete", "pod", "-n", Site.NAMESPACE, "-l", Site.ENFORCE);
+    cluster.kubectl("rollout", "status", "-n", Site.NAMESPACE, "ds/gpukeeper-enforce");
+    site.awaitNarrowFence();
+    restartTheDriver();
+
+    assertThat(site.events()).doesNotContain("node1 GpuNodeFailed");
+  }
+
+  private void restartTheDriver() {
+    state("pod-restart-required");
+    cluster.await("the daemon to leave", () -> site.daemonPods().isEmpty());
+    assertThat(site.exec("gpukeeper-enforce", "enforce")).contains("The daemon gives no verdicts");
+    cluster.kubectl("delete", "pod", "-l", "app=driver");
+    awaitDriverCounted();
+    state("validation-required");
+    site.awaitDaemon();
+  }
+
+  /** The Operator does nothing until this holds. */
+  private void awaitDriverCounted() {
+    cluster.await(
+        "the driver's DaemonSet to count the node",
+        () -> {
+          var set = cluster.object("/apis/apps/v1/namespaces/default/daemonsets/driver");
+          return !site.isTainted()
+              && text(set, "status.desiredNumberScheduled").equals("1")
+              && text(set, "status.numberReady").equals("1");
+        });
+  }
+
+  private void awaitTaintAlone() {
+    cluster.await("the taint alone", () -> site.isTainted() && !isCordoned());
+  }
+
+  private boolean isCordoned() {
+    return cluster.object(GpuCluster.NODE).getAsJsonObject("spec").has("unschedulable");
+  }
+
+  private void state(String state) {
+    cluster.kubectl("label", "--overwrite", "node", "node1", STATE + "=" + state);
+  }
+}
