@@ -68,6 +68,11 @@ groups:
             unless on (job, instance, uuid) gpukeeper_quarantined == 1
           )
           unless on (job, instance) gpukeeper_driver_detached == 1
+          unless on (job, instance) (
+            gpukeeper_node_fault{code="no-driver"} == 1
+            and on (job, instance) gpukeeper_node_fault{code="driver"} == 1
+            unless on (job, instance) gpukeeper_node_fault{code=~"driver-silent|driver-mismatch"}
+          )
         for: 5m
         labels:
           severity: critical

@@ -190,6 +190,22 @@ tests:
         eval_time: 30m
         exp_samples: [{value: 1}]
 
+  - name: a driver that is still missing pages once
+    input_series:
+      - series: gpukeeper_node_health{instance="n1", state="failed"}
+        values: 1x300
+      - series: gpukeeper_node_fault{instance="n1", code="driver"}
+        values: 1x300
+      - series: gpukeeper_node_fault{instance="n1", code="no-driver"}
+        values: 1x300
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 9m
+        exp_samples: []
+      - expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[30m]))
+        eval_time: 30m
+        exp_samples: [{labels: '{alertname="GpuDriverDown"}', value: 1}]
+
   - name: a failed fan
     input_series:
       - series: gpukeeper_node_health{instance="n1", state="degraded"}
