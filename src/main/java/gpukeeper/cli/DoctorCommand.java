@@ -19,8 +19,6 @@ import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.maintenance.MaintenanceSettings;
-import gpukeeper.scheduler.kubernetes.PodJobs;
-import gpukeeper.scheduler.kubernetes.doctor.KubernetesDoctor;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
@@ -32,6 +30,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -44,9 +43,6 @@ import picocli.CommandLine.Parameters;
 final class DoctorCommand extends Subcommand {
   /** The latest ones of a cluster or an array, as many as fit the heap with ease. */
   private static final int MOST_RUNS = 5000;
-
-  /** It has no programs to be found by, so its name is enough. */
-  private static final String KUBERNETES = PodJobs.SCHEDULER;
 
   private record Answer(boolean sound, List<String> brokenLinks, List<DoctorReport.Step> steps) {}
 
@@ -96,7 +92,7 @@ final class DoctorCommand extends Subcommand {
     DoctorReport report = new DoctorReport();
     DoctorContext context = examineNode(installation, id, doctors.values(), report);
     for (var doctor : doctors.entrySet()) {
-      if (doctor.getValue().installed() || doctor.getKey().equals(KUBERNETES)) {
+      if (doctor.getValue().installed() || !doctor.getValue().needsPrograms()) {
         doctor.getValue().examine(context, report);
       } else {
         report.broken(
@@ -142,13 +138,14 @@ final class DoctorCommand extends Subcommand {
     if (scheduler != null && !doctors.containsKey(scheduler)) {
       throw new Failure(Failure.USAGE, "--scheduler takes one of " + doctors.keySet() + ".");
     }
-    boolean podsFenced = installation.settings.get(Schedulers.ENFORCED).equals(KUBERNETES);
+    String enforced = installation.settings.get(Schedulers.ENFORCED);
     doctors
         .entrySet()
         .removeIf(
             it ->
                 scheduler == null
-                    ? !it.getValue().installed() && !(podsFenced && it.getKey().equals(KUBERNETES))
+                    ? !it.getValue().installed()
+                        && (it.getValue().needsPrograms() || !it.getKey().equals(enforced))
                     : !it.getKey().equals(scheduler));
     return doctors;
   }
@@ -160,10 +157,9 @@ final class DoctorCommand extends Subcommand {
       DoctorReport report) {
     Report node = OneShotScan.unlessDaemonRuns(installation, installation.demoWanted(), false);
     boolean running = false;
-    boolean chartsPod =
-        KubernetesDoctor.inPod() && doctors.stream().anyMatch(KubernetesDoctor.class::isInstance);
-    // Only the daemon's pod is sure to have the driver.
-    if (!chartsPod || installation.daemonRuns()) {
+    Optional<Consumer<DoctorReport>> inContainer =
+        doctors.stream().flatMap(doctor -> doctor.withoutDaemon().stream()).findFirst();
+    if (inContainer.isEmpty() || installation.daemonRuns()) {
       NodeDoctor.examineDriver(node, report);
     }
     try {
@@ -171,11 +167,8 @@ final class DoctorCommand extends Subcommand {
       running = true;
       report.ok("daemon", "It runs, and reports to " + installation.runFolder.path() + ".");
     } catch (Failure none) {
-      if (chartsPod) {
-        report.broken(
-            "daemon",
-            "None reports to " + installation.runFolder.path() + ".",
-            "Find this node's gpukeeper pod with `kubectl get pods -A -o wide`, and describe it.");
+      if (inContainer.isPresent()) {
+        inContainer.get().accept(report);
       } else if (doctors.isEmpty() || doctors.stream().anyMatch(SchedulerDoctor::needsDaemon)) {
         report.broken(
             "daemon",

@@ -148,6 +148,9 @@ class DriverUpgradeIT {
     state("pod-restart-required");
     cluster.await("the daemon to leave", () -> site.daemonPods().isEmpty());
     assertThat(site.exec("gpukeeper-enforce", "enforce")).contains("The daemon gives no verdicts");
+    assertThat(site.attempt("gpukeeper-enforce", "doctor").out())
+        .containsPattern(
+            "BROKEN +daemon +It has stepped aside.*" + STATE + "=pod-restart-required");
     cluster.kubectl("delete", "pod", "-l", "app=driver");
     awaitDriverCounted();
     state("validation-required");

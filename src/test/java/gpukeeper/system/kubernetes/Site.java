@@ -99,8 +99,13 @@ final class Site implements AutoCloseable {
 
   /** Runs gpukeeper in the pod of this DaemonSet. */
   String exec(String daemonSet, String... arguments) {
-    Stream<String> exec = Stream.of("exec", "-n", NAMESPACE, "ds/" + daemonSet, "--", "gpukeeper");
-    return cluster.kubectl(Stream.concat(exec, Stream.of(arguments)).toArray(String[]::new));
+    return attempt(daemonSet, arguments).text();
+  }
+
+  Outcome attempt(String daemonSet, String... arguments) {
+    Stream<String> exec =
+        Stream.of("kubectl", "exec", "-n", NAMESPACE, "ds/" + daemonSet, "--", "gpukeeper");
+    return cluster.run(Stream.concat(exec, Stream.of(arguments)).toArray(String[]::new));
   }
 
   /** One more pass, under enforce's own account, after any that is under way. */

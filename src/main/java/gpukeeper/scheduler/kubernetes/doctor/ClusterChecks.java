@@ -48,7 +48,7 @@ final class ClusterChecks {
     }
     check("rights", this::examineRights);
     check("route", this::examineRoute);
-    check("operator", () -> OperatorChecks.examine(node, cluster.pods(), links.report()));
+    check("operator", () -> OperatorChecks.examine(cluster.pods(), links.report()));
     verdicts.ifPresent(
         known -> {
           examineCondition(node, known);

@@ -13,6 +13,7 @@ import gpukeeper.scheduler.kubernetes.PodJobs;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import java.nio.file.Files;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /**
  * Kubernetes's part of the chain: the kubelet and its devices, then the API server and the fence.
@@ -42,6 +43,43 @@ public final class KubernetesDoctor implements SchedulerDoctor {
 
   public static boolean inPod() {
     return System.getenv("KUBERNETES_SERVICE_HOST") != null;
+  }
+
+  @Override
+  public boolean needsPrograms() {
+    return false;
+  }
+
+  @Override
+  public Optional<Consumer<DoctorReport>> withoutDaemon() {
+    return inPod() ? Optional.of(this::explainMissingDaemon) : Optional.empty();
+  }
+
+  private void explainMissingDaemon(DoctorReport report) {
+    operatorsPause()
+        .ifPresentOrElse(
+            label ->
+                report.broken(
+                    "daemon",
+                    "It has stepped aside for the GPU Operator, which has set " + label + ".",
+                    "It returns when the Operator is done. If that lasts, see the Operator's pods"
+                        + " on this node."),
+            () ->
+                report.broken(
+                    "daemon",
+                    "None reports to " + installation.runFolder.path() + ".",
+                    "Find this node's gpukeeper pod with `kubectl get pods -A -o wide`, and"
+                        + " describe it."));
+  }
+
+  private Optional<String> operatorsPause() {
+    try {
+      return Cluster.hasCredentials()
+          ? OperatorChecks.pause(new Cluster(settings).node().getMetadata().getLabels())
+          : Optional.empty();
+    } catch (EnforceException toldByTheApiLink) {
+      return Optional.empty();
+    }
   }
 
   @Override

@@ -2,12 +2,12 @@ package gpukeeper.scheduler.kubernetes.doctor;
 
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
-import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Toleration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
 /** How NVIDIA's own pods on this node and gpukeeper get along. */
 final class OperatorChecks {
@@ -16,11 +16,7 @@ final class OperatorChecks {
 
   private OperatorChecks() {}
 
-  static void examine(Node node, List<Pod> pods, DoctorReport report) {
-    if (isAtWork(node.getMetadata().getLabels())) {
-      report.note(
-          LINK, "The GPU Operator is at work here, so the daemon is away on purpose.", null);
-    }
+  static void examine(List<Pod> pods, DoctorReport report) {
     List<String> keptOff =
         pods.stream()
             .filter(pod -> pod.getSpec().getTolerations().stream().noneMatch(OperatorChecks::fits))
@@ -44,11 +40,16 @@ final class OperatorChecks {
     }
   }
 
-  private static boolean isAtWork(Map<String, String> labels) {
-    return "pod-restart-required".equals(labels.get(Names.UPGRADE_STATE))
-        || labels.entrySet().stream()
-            .anyMatch(
-                it -> it.getKey().startsWith(DEPLOY) && it.getValue().contains("paused-for-"));
+  /** The node's label by which the Operator keeps the daemon away, as KEY=VALUE. */
+  static Optional<String> pause(Map<String, String> labels) {
+    return labels.entrySet().stream()
+        .map(it -> it.getKey() + "=" + it.getValue())
+        .filter(
+            it ->
+                it.equals(Names.UPGRADE_STATE + "=pod-restart-required")
+                    || (it.startsWith(DEPLOY) && it.contains("paused-for-")))
+        .sorted()
+        .findFirst();
   }
 
   private static boolean isNvidias(Pod pod) {

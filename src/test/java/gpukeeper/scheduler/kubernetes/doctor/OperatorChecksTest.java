@@ -2,10 +2,8 @@ package gpukeeper.scheduler.kubernetes.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import gpukeeper.doctor.DoctorReport;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.NodeBuilder;
-import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -18,12 +16,7 @@ class OperatorChecksTest {
     "gpu-driver-upgrade-state, upgrade-failed, false"
   })
   void itSaysWhenTheOperatorKeepsTheDaemonAway(String label, String value, boolean away) {
-    Node node =
-        new NodeBuilder().withNewMetadata().addToLabels("nvidia.com/" + label, value).and().build();
-    DoctorReport report = new DoctorReport();
-    OperatorChecks.examine(node, List.of(), report);
-    assertThat(report.steps())
-        .filteredOn(step -> step.finding().contains("away on purpose"))
-        .hasSize(away ? 1 : 0);
+    assertThat(OperatorChecks.pause(Map.of("nvidia.com/" + label, value)))
+        .isEqualTo(away ? Optional.of("nvidia.com/" + label + "=" + value) : Optional.empty());
   }
 }
