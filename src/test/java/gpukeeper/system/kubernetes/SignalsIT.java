@@ -113,10 +113,15 @@ class SignalsIT {
   @Test
   @Order(3)
   void aPauseOutlastsAnUpgradeAndNothingIsToldTwice() {
-    JsonObject condition = conditions().get("GpuHealthy");
+    JsonObject first = conditions().get("GpuHealthy");
     cluster.run("gpukeeper", "fleet", "pause").text();
     cluster.kubectl("delete", "--raw", EVENTS);
     cluster.restartKubelet();
+    // A pass that finds the kubelet away gives that as the taint's reason.
+    cluster.await("a pass", () -> site.attempt("gpukeeper-enforce", "enforce").status() == 0);
+    JsonObject condition = conditions().get("GpuHealthy");
+    first.add("lastHeartbeatTime", condition.get("lastHeartbeatTime"));
+    assertThat(condition).isEqualTo(first);
 
     site.helm(
         "upgrade",
