@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.GpuCluster;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -14,6 +15,8 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("long")
 class DriverUpgradeIT {
   private static final String STATE = "nvidia.com/gpu-driver-upgrade-state";
+  private static final String FOUND_CORDONED =
+      "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable";
   private static final String DRIVER =
       """
       apiVersion: apps/v1
@@ -118,6 +121,31 @@ class DriverUpgradeIT {
     queue.awaitRunning(6);
     queue.assertItRunsOnTheOtherSix();
     site.assertItKeptToItsRightsAndItsNode();
+  }
+
+  @Test
+  void aCordonThatTheOperatorCountsOnStaysUntilItOrAnAdministratorIsDone(@TempDir Path dir) {
+    start(dir, Site.Route.PLACEHOLDERS);
+    cluster.apply(DRIVER.formatted(2, GpuCluster.PAUSE));
+    PodQueue holders = PodQueue.submit(site, 8);
+    holders.awaitRunning(8);
+    site.loseTheCard();
+    cluster.await("our cordon", this::isCordoned);
+    cluster.kubectl("annotate", "node", "node1", FOUND_CORDONED + "=true");
+    state("upgrade-required");
+    holders.finish();
+    cluster.await("the placeholders", () -> site.fences().size() == 2);
+    for (String state : List.of("upgrade-required", "validation-required", "upgrade-failed")) {
+      state(state);
+      site.pass();
+      assertThat(isCordoned()).as(state).isTrue();
+    }
+
+    cluster.kubectl("uncordon", "node1");
+    site.pass();
+    site.awaitNarrowFence();
+    assertThat(isCordoned()).isFalse();
+    assertThat(cluster.object(GpuCluster.NODE).toString()).doesNotContain("\"gpukeeper/cordoned");
   }
 
   @Test

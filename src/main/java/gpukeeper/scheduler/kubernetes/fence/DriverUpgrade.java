@@ -16,18 +16,34 @@ import java.util.function.BooleanSupplier;
  */
 final class DriverUpgrade {
   private static final String DRIVER = "nvidia.com/gpu.deploy.driver";
+  private static final String SKIP = "nvidia.com/gpu-driver-upgrade.skip";
+  private static final String FOUND_CORDONED =
+      "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable";
   private static final String UNDER_WAY =
-      "%1$s,%1$s notin (upgrade-done,upgrade-failed,),nvidia.com/gpu-driver-upgrade.skip!=true"
-          .formatted(Names.UPGRADE_STATE);
+      "%1$s,%1$s notin (upgrade-done,upgrade-failed,),%2$s!=true"
+          .formatted(Names.UPGRADE_STATE, SKIP);
 
   private DriverUpgrade() {}
 
   static Snapshot.Phase phase(Node node) {
     return switch (node.getMetadata().getLabels().getOrDefault(Names.UPGRADE_STATE, "")) {
-      case "", "upgrade-required", "upgrade-done", "upgrade-failed" -> Snapshot.Phase.IN_SERVICE;
+      case "", "upgrade-done" -> Snapshot.Phase.IN_SERVICE;
+      case "upgrade-required" ->
+          keepsCordon(node) ? Snapshot.Phase.SET_ASIDE : Snapshot.Phase.IN_SERVICE;
+      case "upgrade-failed" -> Snapshot.Phase.SET_ASIDE;
       case "validation-required", "uncordon-required" -> Snapshot.Phase.RETURNING;
       default -> Snapshot.Phase.LEAVING;
     };
+  }
+
+  /** It never uncordons a node that it found cordoned, so that cordon must stay ours to end. */
+  private static boolean keepsCordon(Node node) {
+    return node.getMetadata().getAnnotations().containsKey(FOUND_CORDONED)
+        && !"true".equals(node.getMetadata().getLabels().get(SKIP));
+  }
+
+  static boolean isOn(Node node) {
+    return phase(node) == Snapshot.Phase.LEAVING || phase(node) == Snapshot.Phase.RETURNING;
   }
 
   static boolean isOnAnyNode(Cluster cluster) {

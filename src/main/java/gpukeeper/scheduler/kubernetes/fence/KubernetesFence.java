@@ -107,6 +107,8 @@ public final class KubernetesFence implements SchedulerFence {
       actions.note("Then it would lift the taint, if only the fenced GPUs are kept from pods.");
     } else if (gap != null && plan.marks().tainted()) {
       actions.note("The node %s is tainted: %s.".formatted(name, gap));
+    } else if (gap != null && plan.marks().cordoned()) {
+      actions.note("The node %s is cordoned in place of the taint: %s.".formatted(name, gap));
     } else if (gap != null) {
       actions.note(
           "The node %s is not tainted, so that NVIDIA's own pods can start: %s."

@@ -164,7 +164,7 @@ final class LiveNode implements FencedNode {
     if (anyNodeUpgrades == null) {
       anyNodeUpgrades = DriverUpgrade.isOnAnyNode(cluster);
     }
-    return anyNodeUpgrades || DriverUpgrade.phase(node()) != Snapshot.Phase.IN_SERVICE;
+    return anyNodeUpgrades || DriverUpgrade.isOn(node());
   }
 
   @Override

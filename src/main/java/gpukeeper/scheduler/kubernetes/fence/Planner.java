@@ -28,7 +28,7 @@ final class Planner {
     Narrowing narrowing = new Narrowing();
     boolean obeyed = narrow(target, look, narrowing);
     String gap = gap(target, look, narrowing);
-    if (gap == null && look.marks().shut() && (!mayOpen || !narrowing.steps.isEmpty())) {
+    if (gap == null && look.isShut() && (!mayOpen || !narrowing.steps.isEmpty())) {
       gap = "the fence is not confirmed yet";
     }
     Instant since = target.isEmpty() ? null : noPluginSince(look);
@@ -36,10 +36,9 @@ final class Planner {
         target.isEmpty() && narrowing.steps.isEmpty() ? null : Memo.of(target, obeyed, since);
     // With no GPU to give, the taint would only keep away the pods that bring the driver back.
     boolean harmless = since != null && !Clock.areWithin(PLUGIN_PATIENCE, since, look.now());
-    if (look.marks().cordoned() && look.phase() == Snapshot.Phase.LEAVING) {
-      // Whoever empties the node found it cordoned, and relies on that.
-      String why = gap == null ? "the node is being emptied" : gap;
-      return new Plan(new NodeMarks(false, true, memo), narrowing.steps, why, false);
+    if (look.cordonIsShared()) {
+      String why = gap == null ? "a driver upgrade or an autoscaler relies on the cordon" : gap;
+      return new Plan(new NodeMarks(false, true, memo), narrowing.steps, why, narrowing.waiting);
     }
     if (gap == null || harmless) {
       return new Plan(new NodeMarks(false, false, memo), narrowing.steps, gap, false);

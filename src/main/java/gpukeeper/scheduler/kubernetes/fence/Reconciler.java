@@ -178,7 +178,9 @@ final class Reconciler {
       shut = marks.shut();
       Target target = wanted.apply(marks);
       boolean obeyed = marks.memo() != null && marks.memo().rulesObeyed();
-      NodeMarks next = new NodeMarks(true, false, NodeMarks.Memo.of(target, obeyed, null));
+      // Only a look can tell whether someone relies on our cordon.
+      NodeMarks next =
+          new NodeMarks(true, marks.cordoned(), NodeMarks.Memo.of(target, obeyed, null));
       if (target.isEmpty() || next.equals(marks) || mark(next, why)) {
         return;
       }

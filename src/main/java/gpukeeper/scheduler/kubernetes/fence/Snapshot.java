@@ -28,6 +28,8 @@ record Snapshot(
     Dra dra) {
   enum Phase {
     IN_SERVICE,
+    /** The GPU Operator will go on with it later, and counts on a cordon that it has seen. */
+    SET_ASIDE,
     /** An autoscaler or the GPU Operator is emptying it. */
     LEAVING,
     /** The Operator is about to uncordon it, so the narrow fence must be up by then. */
@@ -60,7 +62,17 @@ record Snapshot(
   /** Whether someone may be emptying it. A new pod of ours would fight with that. */
   boolean draining() {
     return phase == Phase.LEAVING
-        || (phase == Phase.IN_SERVICE && unschedulable && !marks.cordoned());
+        || (phase != Phase.RETURNING && unschedulable && !marks.cordoned());
+  }
+
+  /** By us. Someone may have undone our cordon, and left its annotation. */
+  boolean isShut() {
+    return marks.tainted() || (marks.cordoned() && unschedulable);
+  }
+
+  /** Whether someone found our cordon, and relies on it in place of their own. */
+  boolean cordonIsShared() {
+    return marks.cordoned() && unschedulable && phase != Phase.IN_SERVICE;
   }
 
   List<NodePod> pods(NodePod.Role role) {

@@ -7,6 +7,7 @@ import gpukeeper.host.pods.Device;
 import gpukeeper.scheduler.kubernetes.fence.FakeNode.Route;
 import gpukeeper.scheduler.kubernetes.fence.NodePod.Role;
 import gpukeeper.scheduler.kubernetes.fence.NodePod.Stage;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -237,17 +238,26 @@ class ReconcilerTest {
   }
 
   @Test
-  void ourCordonStaysWhileTheNodeIsEmptiedThoughTheFenceHasEnded() {
-    FakeNode node = new FakeNode(1, Route.PLUGIN, CARDS, 1);
-    node.operatorWaits = true;
-    pass(node, new Target("the driver is broken", List.of()));
-    node.phase = Snapshot.Phase.LEAVING;
-    pass(node, Target.NOTHING);
-    assertThat(node.marks.cordoned()).isTrue();
+  void ourCordonStaysWhileAnotherReliesOnItWhateverBecomesOfTheFence() {
+    for (Snapshot.Phase phase : EnumSet.complementOf(EnumSet.of(Snapshot.Phase.IN_SERVICE))) {
+      FakeNode node = new FakeNode(1, Route.PLUGIN, CARDS, 1);
+      node.operatorWaits = true;
+      pass(node, new Target("the driver is broken", List.of()));
+      node.operatorWaits = false;
+      node.phase = phase;
+      for (Target target : List.of(PAIR, Target.NOTHING)) {
+        pass(node, target);
+        node.writes = 0;
+        reconciler(node).keepStanding();
+        pass(node, target);
+        assertThat(node.marks.cordoned()).as("%s, %s", phase, target).isTrue();
+        assertThat(node.writes).isZero();
+      }
 
-    node.phase = Snapshot.Phase.RETURNING;
-    pass(node, Target.NOTHING);
-    assertThat(node.marks).isEqualTo(NodeMarks.NONE);
+      node.phase = Snapshot.Phase.IN_SERVICE;
+      pass(node, Target.NOTHING);
+      assertThat(node.marks).isEqualTo(NodeMarks.NONE);
+    }
   }
 
   @Test
