@@ -116,7 +116,7 @@ final class EnforceCommand extends Subcommand {
     return Schedulers.named(name)
         .filter(it -> blind)
         .flatMap(it -> it.watch(installation))
-        .map(it -> only(() -> Watcher.keepWithoutDaemon(it, actions), name, out))
+        .map(it -> only(() -> Watcher.passWithoutDaemon(it, installation, actions), name, out))
         .orElseGet(() -> once(name, installation, actions, out));
   }
 

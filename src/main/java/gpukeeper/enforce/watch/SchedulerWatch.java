@@ -24,6 +24,9 @@ public interface SchedulerWatch {
    */
   void keepStanding(Actions actions);
 
+  /** Keeps the fences on record, and may make their parts anew. It needs the lock of a pass. */
+  void passWithoutVerdicts(Actions actions);
+
   /** Shuts the node if any fence stands, since nobody is going to watch it. */
   void shutIfFenced(Actions actions);
 

@@ -198,10 +198,15 @@ public final class Watcher implements SchedulerWatch.Listener {
     }
   }
 
-  /** All that a pass does while the daemon is away. */
-  public static void keepWithoutDaemon(SchedulerWatch scheduler, Actions actions) {
+  /** All that a pass by hand does while the daemon is away. */
+  public static void passWithoutDaemon(
+      SchedulerWatch scheduler, Installation installation, Actions actions) {
+    enforcer(installation, actions).run(List.of(() -> keepWithoutDaemon(scheduler, actions)));
+  }
+
+  private static void keepWithoutDaemon(SchedulerWatch scheduler, Actions actions) {
     actions.note("The daemon gives no verdicts. The fences that stand are kept.");
-    scheduler.keepStanding(actions);
+    scheduler.passWithoutVerdicts(actions);
   }
 
   private void withoutDaemon(Installation installation, Actions actions) {

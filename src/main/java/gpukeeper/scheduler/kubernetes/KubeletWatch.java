@@ -48,7 +48,7 @@ public final class KubeletWatch implements Callable<Duration> {
             chosen ? List.of(socket) : List.of(root.resolve(PROXY), socket),
             it ->
                 (it.namespace().equals(ours) && it.pod().startsWith(Names.FENCE_NAME))
-                    || monitors.test(it.namespace(), it.pod()),
+                    || (it.device().isDra() && monitors.test(it.namespace(), it.pod())),
             pods,
             clock);
   }

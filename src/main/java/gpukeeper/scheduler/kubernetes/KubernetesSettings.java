@@ -72,7 +72,7 @@ public final class KubernetesSettings {
           "REGEX",
           "(nvidia-)?gpu-operator/nvidia-(dcgm-exporter-dra|dcgm-dra|dra-validator)-.*",
           KubernetesSettings::pattern,
-          "Pods, as NAMESPACE/NAME, that claim GPUs only to watch them. They hold none.");
+          "Pods, as NAMESPACE/NAME, whose DRA claims only watch GPUs, and hold none.");
 
   static final List<Setting<?>> ALL =
       List.of(

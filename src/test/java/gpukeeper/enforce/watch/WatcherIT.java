@@ -150,6 +150,11 @@ class WatcherIT {
     }
 
     @Override
+    public void passWithoutVerdicts(Actions actions) {
+      keepStanding(actions);
+    }
+
+    @Override
     public void shutIfFenced(Actions actions) {
       throw new AssertionError("The process goes on.");
     }

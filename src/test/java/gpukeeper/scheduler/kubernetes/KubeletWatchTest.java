@@ -44,6 +44,10 @@ class KubeletWatchTest {
     return new Allocation(namespace, pod, "main", new Device("nvidia.com/gpu", id, ""));
   }
 
+  private static Allocation claimed(String namespace, String pod) {
+    return new Allocation(namespace, pod, "main", new Device("gpu.nvidia.com", "gpu-0", "node1"));
+  }
+
   private void askAndLook() throws IOException {
     watch.call();
     GpuRef card = new GpuRef("GPU-a", 0, null, 0, List.of());
@@ -69,13 +73,15 @@ class KubeletWatchTest {
     try (FakeKubelet kubelet = new FakeKubelet(root.resolve("run/gpukeeper-pod-resources.sock"))) {
       kubelet.lists(
           given("gpukeeper", "gpukeeper-fence-x", "GPU-a::0"),
-          given("gpu-operator", "nvidia-dcgm-exporter-dra-x", "GPU-a::2"),
-          given("speech", "nvidia-dcgm-exporter-dra-y", "GPU-a::3"),
+          claimed("gpu-operator", "nvidia-dcgm-exporter-dra-x"),
+          given("gpu-operator", "nvidia-dcgm-exporter-dra-z", "GPU-a::2"),
+          claimed("speech", "nvidia-dcgm-exporter-dra-y"),
           given("vision", "gpukeeper-fence-y", "GPU-a::1"));
       askAndLook();
       assertThat(pods.on("GPU-a"))
-          .map(Pod::namespace)
-          .containsExactlyInAnyOrder("speech", "vision");
+          .map(Pod::name)
+          .containsExactlyInAnyOrder(
+              "nvidia-dcgm-exporter-dra-z", "nvidia-dcgm-exporter-dra-y", "gpukeeper-fence-y");
 
       kubelet.lists(given("vision", "web-0", "MIG-unseen"));
       for (int i = 0; i < 16; i++) {

@@ -26,10 +26,10 @@ class DriverUpgradeIT {
         selector: {matchLabels: {app: driver}}
         updateStrategy: {type: OnDelete}
         template:
-          metadata: {labels: {app: driver, version: "%d"}}
+          metadata: {labels: {app: driver}}
           spec:
             nodeSelector: {nvidia.com/gpu.deploy.driver: "true"}
-            containers: [{name: main, image: %s}]
+            containers: [{name: main, env: [{name: VERSION, value: "%d"}], image: %s}]
       """;
 
   private static final String EXPORTER =
@@ -96,6 +96,18 @@ class DriverUpgradeIT {
 
     cluster.apply(DRIVER.formatted(2, GpuCluster.PAUSE));
     site.pass();
+    assertThat(site.attempt("gpukeeper-enforce", "doctor").out())
+        .containsPattern("note +fence .*is cordoned in place of the taint");
+    cluster.apply(DRIVER.formatted(1, GpuCluster.PAUSE));
+    cluster.await(
+        "the taint after a rollback",
+        () -> {
+          site.pass();
+          return site.isTainted() && !isCordoned();
+        });
+
+    cluster.apply(DRIVER.formatted(2, GpuCluster.PAUSE));
+    site.pass();
     awaitDriverCounted();
     state("pod-deletion-required");
     holders.finish();
@@ -106,34 +118,76 @@ class DriverUpgradeIT {
     state("upgrade-done");
     site.awaitNarrowFence();
     cluster.await("the end of our cordon", () -> !isCordoned());
-
-    // This time the cordon is the Operator's.
-    cluster.kubectl("cordon", "node1");
-    state("pod-deletion-required");
-    site.fences().forEach(fence -> site.delete(fence).text());
-    cluster.await("the placeholders to go", () -> site.fences().isEmpty());
-    PodQueue queue = PodQueue.submit(site, 8);
-    restartTheDriver();
-    site.awaitNarrowFence();
-    site.pass();
-    cluster.kubectl("uncordon", "node1");
-    state("upgrade-done");
-    queue.awaitRunning(6);
-    queue.assertItRunsOnTheOtherSix();
     site.assertItKeptToItsRightsAndItsNode();
   }
 
   @Test
-  void aCordonThatTheOperatorCountsOnStaysUntilItOrAnAdministratorIsDone(@TempDir Path dir) {
+  void noPodGetsAFencedGpuThoughTheOperatorUncordonsAsSoonAsItsDriverRuns(@TempDir Path dir) {
     start(dir, Site.Route.PLACEHOLDERS);
-    cluster.apply(DRIVER.formatted(2, GpuCluster.PAUSE));
-    PodQueue holders = PodQueue.submit(site, 8);
-    holders.awaitRunning(8);
     site.loseTheCard();
-    cluster.await("our cordon", this::isCordoned);
-    cluster.kubectl("annotate", "node", "node1", FOUND_CORDONED + "=true");
-    state("upgrade-required");
-    holders.finish();
+    int version = 1;
+    for (String last : List.of("validation-required", "upgrade-failed")) {
+      site.awaitNarrowFence();
+      cluster.apply(DRIVER.formatted(++version, GpuCluster.PAUSE));
+      cluster.kubectl("cordon", "node1");
+      state("pod-deletion-required");
+      site.fences().forEach(fence -> site.delete(fence).text());
+      cluster.await("the placeholders to go", () -> site.fences().isEmpty());
+      PodQueue queue = PodQueue.submit(site, 8);
+      state("pod-restart-required");
+      cluster.await("the daemon to leave", () -> site.daemonPods().isEmpty());
+      assertThat(site.attempt("gpukeeper-enforce", "doctor").out())
+          .containsPattern("note +fence +A fence is on record.*Another's cordon");
+      assertThat(site.fences()).as("beside the old driver").isEmpty();
+
+      cluster.kubectl("delete", "pod", "-l", "app=driver");
+      // A real driver runs for many seconds before it is ready.
+      cluster.await("the fence to begin", () -> !site.fences().isEmpty());
+      awaitDriverCounted();
+      state(last);
+      state("uncordon-required");
+      cluster.kubectl("uncordon", "node1");
+      state("upgrade-done");
+
+      queue.awaitRunning(6);
+      queue.assertItRunsOnTheOtherSix();
+      queue.letGo();
+      cluster.kubectl("delete", "pods", "-l", "queue");
+      cluster.await("no cordon", () -> !isCordoned());
+    }
+    site.assertItKeptToItsRightsAndItsNode();
+  }
+
+  @Test
+  void uninstallingLeavesOurCordonToTheUpgradeThatFoundIt(@TempDir Path dir) {
+    cordonForAnUpgrade(dir);
+    state("pod-restart-required");
+
+    site.helm("uninstall", "gpukeeper", "--wait");
+
+    assertThat(isCordoned()).isTrue();
+    assertThat(cluster.object(GpuCluster.NODE).toString())
+        .doesNotContain("\"gpukeeper/", FOUND_CORDONED);
+  }
+
+  @Test
+  void aPatternForMonitorsHidesNeitherAPlaceholderNorADevicePluginsGpu(@TempDir Path dir) {
+    site = new Site(dir, Site.Route.PLACEHOLDERS);
+    cluster = site.cluster;
+    site.install("config.kubernetes.monitor-pods=.*");
+    PodQueue.submit(site, 1).awaitRunning(1);
+
+    site.loseTheCard();
+    site.awaitNarrowFence();
+    assertThat(site.fences()).hasSize(2);
+    site.release();
+
+    assertThat(site.fences()).isEmpty();
+  }
+
+  @Test
+  void aCordonThatTheOperatorCountsOnStaysUntilItOrAnAdministratorIsDone(@TempDir Path dir) {
+    cordonForAnUpgrade(dir).finish();
     cluster.await("the placeholders", () -> site.fences().size() == 2);
     for (String state : List.of("upgrade-required", "validation-required", "upgrade-failed")) {
       state(state);
@@ -170,6 +224,19 @@ class DriverUpgradeIT {
     restartTheDriver();
 
     assertThat(site.events()).doesNotContain("node1 GpuNodeFailed");
+  }
+
+  /** Returns the pods that hold the cards. */
+  private PodQueue cordonForAnUpgrade(Path dir) {
+    start(dir, Site.Route.PLACEHOLDERS);
+    cluster.apply(DRIVER.formatted(2, GpuCluster.PAUSE));
+    PodQueue holders = PodQueue.submit(site, 8);
+    holders.awaitRunning(8);
+    site.loseTheCard();
+    cluster.await("our cordon", this::isCordoned);
+    cluster.kubectl("annotate", "node", "node1", FOUND_CORDONED + "=true");
+    state("upgrade-required");
+    return holders;
   }
 
   private void restartTheDriver() {

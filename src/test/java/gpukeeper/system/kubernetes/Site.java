@@ -41,7 +41,7 @@ final class Site implements AutoCloseable {
     cluster = GpuCluster.start(nvml, route == Route.DEVICE_TAINT_RULES);
   }
 
-  void install() {
+  void install(String... moreValues) {
     if (route == Route.PLACEHOLDERS) {
       cluster.startDevicePlugin();
     } else {
@@ -55,6 +55,9 @@ final class Site implements AutoCloseable {
         """);
     // The tests lose one card more often than a site would put up with.
     String values = "enforce.enabled=true,config.jobs.idle-after=2s,config.fence.loss-limit=100";
+    for (String value : moreValues) {
+      values += "," + value;
+    }
     helm("install", "gpukeeper", GpuCluster.CHART.toString(), "--set", values);
     cluster.await("the node to be called healthy", () -> condition().equals("True"));
     awaitDaemon();

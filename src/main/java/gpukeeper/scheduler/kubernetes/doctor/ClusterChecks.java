@@ -49,13 +49,14 @@ final class ClusterChecks {
     check("rights", this::examineRights);
     check("route", this::examineRoute);
     check("operator", () -> OperatorChecks.examine(cluster.pods(), links.report()));
-    verdicts.ifPresent(
+    verdicts.ifPresentOrElse(
         known -> {
           examineCondition(node, known);
           if (!links.report().isBroken("rights")) {
             check("fence", () -> examineFence(node, known));
           }
-        });
+        },
+        () -> check("fence", this::examineFenceOnRecord));
     if (!EnforceSettings.evicts(installation.settings)) {
       links.report().note("evict", "A pod on a failed GPU stays there.", "Set enforce.evict.");
     }
@@ -127,27 +128,44 @@ final class ClusterChecks {
     return Text.oneLine(condition.status() + " (" + condition.reason() + ")", 100);
   }
 
+  private void examineFenceOnRecord() {
+    List<String> notes = new ArrayList<>();
+    new KubernetesFence(installation).enforceWithoutVerdicts(dryRun(new ArrayList<>(), notes));
+    if (!notes.isEmpty()) {
+      links
+          .report()
+          .note(
+              "fence",
+              "A fence is on record, and stays without the daemon. " + notes.get(0),
+              "The node's " + Names.CONDITION + " names the cards.");
+    }
+  }
+
+  private static Actions dryRun(List<String> changes, List<String> notes) {
+    return new Actions(
+        true,
+        step -> {
+          boolean note = step.kind() == Actions.Kind.NOTE;
+          (note ? notes : changes).add(Text.oneLine(step.text(), 400));
+        });
+  }
+
   private void examineFence(Node node, NodeVerdicts verdicts) {
     List<String> changes = new ArrayList<>();
     List<String> notes = new ArrayList<>();
-    Actions dryRun =
-        new Actions(
-            true,
-            step -> {
-              boolean note = step.kind() == Actions.Kind.NOTE;
-              (note ? notes : changes).add(Text.oneLine(step.text(), 400));
-            });
     new KubernetesFence(installation)
         .enforce(
             verdicts,
             new Orders(false, "", () -> Optional.of("doctor only looks")),
-            dryRun,
+            dryRun(changes, notes),
             new LedgerJournal(installation, verdicts, true));
     if (changes.isEmpty()) {
       String state = notes.stream().findFirst().orElse("");
       String finding = ("The cluster agrees with the verdicts. " + state).strip();
-      if (verdicts.failure().isEmpty()
-          && node.getSpec().getTaints().stream().anyMatch(it -> Names.TAINT.equals(it.getKey()))) {
+      boolean shut =
+          node.getSpec().getTaints().stream().anyMatch(it -> Names.TAINT.equals(it.getKey()))
+              || node.getMetadata().getAnnotations().containsKey(Names.CORDONED);
+      if (verdicts.failure().isEmpty() && shut) {
         links
             .report()
             .note(

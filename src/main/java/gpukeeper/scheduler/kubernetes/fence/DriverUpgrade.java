@@ -2,79 +2,154 @@ package gpukeeper.scheduler.kubernetes.fence;
 
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.scheduler.kubernetes.cluster.NodePatch;
+import gpukeeper.scheduler.kubernetes.fence.Snapshot.Phase;
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ListOptions;
+import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
-import io.fabric8.kubernetes.api.model.apps.DaemonSetStatus;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The GPU Operator's upgrade of its driver. It halts on every node while one has a driver's pod
- * that the DaemonSet does not count, and the DaemonSet does not count a node with our taint.
+ * The GPU Operator's upgrade of its driver, for the length of one pass. It halts on every node
+ * while one has a driver's pod that the DaemonSet does not count, and the DaemonSet does not count
+ * a node with our taint.
  */
-final class DriverUpgrade {
+public final class DriverUpgrade {
   private static final String DRIVER = "nvidia.com/gpu.deploy.driver";
   private static final String SKIP = "nvidia.com/gpu-driver-upgrade.skip";
+
+  /** The Operator never uncordons a node that has this annotation. */
   private static final String FOUND_CORDONED =
       "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable";
+
   private static final String UNDER_WAY =
       "%1$s,%1$s notin (upgrade-done,upgrade-failed,),%2$s!=true"
           .formatted(Names.UPGRADE_STATE, SKIP);
+  private static final String SKIPPED =
+      "%s=upgrade-required,%s=true".formatted(Names.UPGRADE_STATE, SKIP);
 
-  private DriverUpgrade() {}
+  private final Cluster cluster;
+  private final Map<String, Integer> nodeCounts = new HashMap<>();
+  private @Nullable List<DaemonSet> daemonSets;
 
-  static Snapshot.Phase phase(Node node) {
-    return switch (node.getMetadata().getLabels().getOrDefault(Names.UPGRADE_STATE, "")) {
-      case "", "upgrade-done" -> Snapshot.Phase.IN_SERVICE;
+  DriverUpgrade(Cluster cluster) {
+    this.cluster = cluster;
+  }
+
+  /** Ends our cordon, or leaves it for the Operator to end if that counts on it. */
+  public static void giveUpCordon(Node node, NodePatch patch) {
+    if (labelledPhase(node) == Phase.IN_SERVICE) {
+      patch.cordon(false);
+    } else {
+      patch.annotate(FOUND_CORDONED, null);
+    }
+  }
+
+  /** The Operator can uncordon a moment after the new driver is ready, which is too late to act. */
+  Phase phase(Node node, List<Pod> pods) {
+    return state(node).equals("pod-restart-required")
+            && drivers().stream().anyMatch(set -> runsLatest(set, pods))
+        ? Phase.RETURNING
+        : labelledPhase(node);
+  }
+
+  private static Phase labelledPhase(Node node) {
+    return switch (state(node)) {
+      case "", "upgrade-done" -> Phase.IN_SERVICE;
       case "upgrade-required" ->
-          keepsCordon(node) ? Snapshot.Phase.SET_ASIDE : Snapshot.Phase.IN_SERVICE;
-      case "upgrade-failed" -> Snapshot.Phase.SET_ASIDE;
-      case "validation-required", "uncordon-required" -> Snapshot.Phase.RETURNING;
-      default -> Snapshot.Phase.LEAVING;
+          node.getMetadata().getAnnotations().containsKey(FOUND_CORDONED)
+                  && !"true".equals(node.getMetadata().getLabels().get(SKIP))
+              ? Phase.SET_ASIDE
+              : Phase.IN_SERVICE;
+      case "upgrade-failed" -> Phase.SET_ASIDE;
+      case "validation-required", "uncordon-required" -> Phase.RETURNING;
+      default -> Phase.LEAVING;
     };
   }
 
-  /** It never uncordons a node that it found cordoned, so that cordon must stay ours to end. */
-  private static boolean keepsCordon(Node node) {
-    return node.getMetadata().getAnnotations().containsKey(FOUND_CORDONED)
-        && !"true".equals(node.getMetadata().getLabels().get(SKIP));
-  }
-
-  static boolean isOn(Node node) {
-    return phase(node) == Snapshot.Phase.LEAVING || phase(node) == Snapshot.Phase.RETURNING;
-  }
-
-  static boolean isOnAnyNode(Cluster cluster) {
-    return !cluster
-        .names("list the nodes in a driver upgrade", "/api/v1/nodes?resourceVersion=0&", UNDER_WAY)
-        .isEmpty();
+  private static String state(Node node) {
+    return node.getMetadata().getLabels().getOrDefault(Names.UPGRADE_STATE, "");
   }
 
   /** Whether our taint on this node would halt an upgrade that is due or under way. */
-  static boolean isHalted(
-      List<DaemonSet> sets, Node node, List<Pod> pods, BooleanSupplier onAnyNode) {
-    List<DaemonSet> drivers =
-        sets.stream()
-            .filter(
-                it -> it.getSpec().getTemplate().getSpec().getNodeSelector().containsKey(DRIVER))
-            .toList();
-    return node.getMetadata().getLabels().containsKey(Names.UPGRADE_STATE)
-        && drivers.stream().anyMatch(set -> OperatorPods.isBarredByUs(set, node))
-        && (drivers.stream().anyMatch(set -> hasOldPod(set, pods)) || onAnyNode.getAsBoolean());
+  boolean isHalted(Node node, List<Pod> pods) {
+    List<DaemonSet> drivers = drivers();
+    if (state(node).isEmpty()
+        || drivers.stream().noneMatch(set -> OperatorPods.isBarredByUs(set, node))) {
+      return false;
+    }
+    Phase phase = labelledPhase(node);
+    int outdated = drivers.stream().mapToInt(DriverUpgrade::outdated).sum();
+    // The status leaves out a tainted node, and the halted Operator labels none.
+    boolean dueHere =
+        !"true".equals(node.getMetadata().getLabels().get(SKIP))
+            && drivers.stream().anyMatch(set -> pods.stream().anyMatch(pod -> isOld(set, pod)));
+    return phase == Phase.LEAVING
+        || phase == Phase.RETURNING
+        || dueHere
+        || (outdated > 0 && outdated > nodes(SKIPPED))
+        || nodes(UNDER_WAY) > 0;
   }
 
-  /** The status leaves out a tainted node, and the halted Operator labels none. */
-  private static boolean hasOldPod(DaemonSet set, List<Pod> pods) {
-    String latest =
-        set.getMetadata().getAnnotations().get("deprecated.daemonset.template.generation");
-    DaemonSetStatus status = set.getStatus();
-    return Objects.requireNonNullElse(status.getUpdatedNumberScheduled(), 0)
-            < status.getCurrentNumberScheduled()
-        || pods.stream()
-            .filter(pod -> pod.hasOwnerReferenceFor(set))
-            .map(pod -> pod.getMetadata().getLabels().get("pod-template-generation"))
-            .anyMatch(generation -> !Objects.equals(generation, latest));
+  List<DaemonSet> daemonSets() {
+    if (daemonSets == null) {
+      ListOptions cached = new ListOptionsBuilder().withResourceVersion("0").build();
+      daemonSets =
+          cluster.ask(
+              "list the DaemonSets",
+              api -> api.apps().daemonSets().inAnyNamespace().list(cached).getItems());
+    }
+    return daemonSets;
+  }
+
+  private List<DaemonSet> drivers() {
+    return daemonSets().stream()
+        .filter(it -> it.getSpec().getTemplate().getSpec().getNodeSelector().containsKey(DRIVER))
+        .toList();
+  }
+
+  private int nodes(String selector) {
+    String what = "list the nodes in a driver upgrade";
+    return nodeCounts.computeIfAbsent(
+        selector, it -> cluster.names(what, "/api/v1/nodes?resourceVersion=0&", it).size());
+  }
+
+  private static int outdated(DaemonSet set) {
+    return set.getStatus().getCurrentNumberScheduled()
+        - Objects.requireNonNullElse(set.getStatus().getUpdatedNumberScheduled(), 0);
+  }
+
+  private static boolean runsLatest(DaemonSet set, List<Pod> pods) {
+    return pods.stream()
+        .filter(pod -> pod.hasOwnerReferenceFor(set) && isLatest(set, pod))
+        .map(pod -> NodePod.of(pod, false, false))
+        .anyMatch(pod -> pod.stage() == NodePod.Stage.RUNNING && !pod.deleted());
+  }
+
+  private static boolean isLatest(DaemonSet set, Pod pod) {
+    return Objects.equals(
+        set.getMetadata().getAnnotations().get("deprecated.daemonset.template.generation"),
+        pod.getMetadata().getLabels().get("pod-template-generation"));
+  }
+
+  /** A rollback gives the pod's own template a new generation. */
+  private static boolean isOld(DaemonSet set, Pod pod) {
+    List<Container> running = pod.getSpec().getContainers();
+    return pod.hasOwnerReferenceFor(set)
+        && !isLatest(set, pod)
+        && !set.getSpec().getTemplate().getSpec().getContainers().stream()
+            .allMatch(wanted -> running.stream().anyMatch(it -> fulfils(it, wanted)));
+  }
+
+  private static boolean fulfils(Container running, Container wanted) {
+    return running.getImage().equals(wanted.getImage())
+        && running.getEnv().containsAll(wanted.getEnv());
   }
 }

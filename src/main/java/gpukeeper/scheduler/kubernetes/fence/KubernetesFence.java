@@ -65,7 +65,7 @@ public final class KubernetesFence implements SchedulerFence {
       Plan plan = reconciler.run(target, before);
       gap = plan.gap();
       SWEPT.set(!actions.dryRun());
-      describe(target, plan, actions);
+      describe(plan, reconciler, actions);
     } catch (EnforceException e) {
       if (!reconciler.isShut()) {
         throw e;
@@ -100,7 +100,9 @@ public final class KubernetesFence implements SchedulerFence {
     }
   }
 
-  private void describe(Target target, Plan plan, Actions actions) {
+  private void describe(Plan plan, Reconciler reconciler, Actions actions) {
+    Target target = plan.marks().target();
+    boolean cordoned = reconciler.lastLook().filter(Snapshot::unschedulable).isPresent();
     String name = cluster.nodeName;
     String gap = plan.gap() == null ? null : Text.oneLine(plan.gap(), 300).replaceFirst("\\.$", "");
     if (actions.dryRun() && !plan.steps().isEmpty() && plan.marks().shut()) {
@@ -109,6 +111,8 @@ public final class KubernetesFence implements SchedulerFence {
       actions.note("The node %s is tainted: %s.".formatted(name, gap));
     } else if (gap != null && plan.marks().cordoned()) {
       actions.note("The node %s is cordoned in place of the taint: %s.".formatted(name, gap));
+    } else if (gap != null && cordoned) {
+      actions.note("Another's cordon on %s stands in for the taint: %s.".formatted(name, gap));
     } else if (gap != null) {
       actions.note(
           "The node %s is not tainted, so that NVIDIA's own pods can start: %s."
@@ -121,7 +125,11 @@ public final class KubernetesFence implements SchedulerFence {
               .filter(Target.Card::fenced)
               .map(card -> Text.oneLine(card.ref().title(), 100))
               .collect(Collectors.joining(", "));
-      actions.note("The node %s takes pods, but none gets %s.".formatted(name, cards));
+      String state =
+          cordoned && !reconciler.isShut()
+              ? "Someone else has cordoned %s. After that, no pod gets %s."
+              : "The node %s takes pods, but none gets %s.";
+      actions.note(state.formatted(name, cards));
     }
   }
 
@@ -132,6 +140,13 @@ public final class KubernetesFence implements SchedulerFence {
   public void keepStanding(Actions actions) {
     LiveNode node = new LiveNode(cluster, settings, actions);
     new Reconciler(node, hasImage(), actions.dryRun(), why -> {}).keepStanding();
+  }
+
+  /** A pass while the daemon is away. It needs the lock. */
+  public void enforceWithoutVerdicts(Actions actions) {
+    LiveNode node = new LiveNode(cluster, settings, actions);
+    Reconciler reconciler = new Reconciler(node, hasImage(), actions.dryRun(), why -> {});
+    reconciler.runWithoutVerdicts().ifPresent(plan -> describe(plan, reconciler, actions));
   }
 
   /** For when nobody will watch a narrow fence. The next pass narrows it again. */

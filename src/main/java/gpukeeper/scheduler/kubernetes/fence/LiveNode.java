@@ -10,13 +10,10 @@ import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.util.Text;
 import gpukeeper.util.Threads;
-import io.fabric8.kubernetes.api.model.ListOptions;
-import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
@@ -49,11 +46,11 @@ final class LiveNode implements FencedNode {
   private final Settings settings;
   private final Actions actions;
   private final Path socket;
+  private final DriverUpgrade upgrade;
+  private final BiPredicate<String, String> monitors;
   private @Nullable Node node;
   private List<Pod> pods = List.of();
   private @Nullable DraApi dra;
-  private @Nullable List<DaemonSet> daemonSets;
-  private @Nullable Boolean anyNodeUpgrades;
   private @Nullable LiveSteps steps;
   private String kubeletProblem = "";
 
@@ -62,6 +59,8 @@ final class LiveNode implements FencedNode {
     this.settings = settings;
     this.actions = actions;
     socket = KubernetesSettings.podResourcesSocket(settings);
+    upgrade = new DriverUpgrade(cluster);
+    monitors = KubernetesSettings.monitors(settings);
   }
 
   @Override
@@ -77,7 +76,6 @@ final class LiveNode implements FencedNode {
     Snapshot.Kubelet kubelet = kubelet();
     Snapshot.Dra devices = dra().look();
     Map<String, Quantity> allocatable = node().getStatus().getAllocatable();
-    BiPredicate<String, String> monitors = KubernetesSettings.monitors(settings);
     return new Snapshot(
         Instant.now(),
         marks,
@@ -85,15 +83,18 @@ final class LiveNode implements FencedNode {
         node().getSpec().getTaints().stream()
                 .anyMatch(it -> AUTOSCALERS_TAINTS.contains(it.getKey()))
             ? Snapshot.Phase.LEAVING
-            : DriverUpgrade.phase(node()),
+            : upgrade.phase(node(), pods),
         NodePod.counts(allocatable),
         allocatable.getOrDefault("pods", new Quantity("0")).getNumericalAmount().intValue(),
         Stream.concat(pods.stream(), devices.hasRules() ? unbound() : Stream.empty())
-            .map(pod -> NodePod.of(pod, isOurs(pod)))
-            .filter(pod -> !monitors.test(pod.namespace(), pod.name()))
+            .map(pod -> NodePod.of(pod, isOurs(pod), isMonitor(pod.getMetadata())))
             .toList(),
         kubelet,
         devices);
+  }
+
+  private boolean isMonitor(ObjectMeta pod) {
+    return monitors.test(pod.getNamespace(), pod.getName());
   }
 
   /** Those of the last look. */
@@ -146,25 +147,9 @@ final class LiveNode implements FencedNode {
 
   @Override
   public boolean operatorWaits() {
-    if (!OperatorPods.manages(node())) {
-      return false;
-    }
-    if (daemonSets == null) {
-      ListOptions cached = new ListOptionsBuilder().withResourceVersion("0").build();
-      daemonSets =
-          cluster.ask(
-              "list the DaemonSets",
-              api -> api.apps().daemonSets().inAnyNamespace().list(cached).getItems());
-    }
-    return daemonSets.stream().anyMatch(set -> OperatorPods.waits(set, node(), pods))
-        || DriverUpgrade.isHalted(daemonSets, node(), pods, this::anyNodeUpgrades);
-  }
-
-  private boolean anyNodeUpgrades() {
-    if (anyNodeUpgrades == null) {
-      anyNodeUpgrades = DriverUpgrade.isOnAnyNode(cluster);
-    }
-    return anyNodeUpgrades || DriverUpgrade.isOn(node());
+    return OperatorPods.manages(node())
+        && (upgrade.daemonSets().stream().anyMatch(set -> OperatorPods.waits(set, node(), pods))
+            || upgrade.isHalted(node(), pods));
   }
 
   @Override

@@ -36,6 +36,8 @@ record NodePod(
     CANARY,
     /** NVIDIA's device plugin or DRA driver. */
     PLUGIN,
+    /** Claims GPUs only to watch them. What a device plugin gives it, it holds like any other. */
+    MONITOR,
     OTHER
   }
 
@@ -52,11 +54,12 @@ record NodePod(
     ENDED
   }
 
-  static NodePod of(Pod pod, boolean ours) {
+  static NodePod of(Pod pod, boolean ours, boolean monitor) {
     ObjectMeta meta = pod.getMetadata();
     boolean claims = !pod.getSpec().getResourceClaims().isEmpty();
     Role ourRole = claims ? Role.CANARY : Role.PLACEHOLDER;
-    Role theirRole = isPlugin(pod) ? Role.PLUGIN : Role.OTHER;
+    Role usual = monitor ? Role.MONITOR : Role.OTHER;
+    Role theirRole = isPlugin(pod) ? Role.PLUGIN : usual;
     String attempt = meta.getAnnotations().getOrDefault(FenceObjects.ATTEMPT, "");
     return new NodePod(
         meta.getNamespace(),
@@ -77,6 +80,11 @@ record NodePod(
   /** Whether it takes room on the node. */
   boolean isActive() {
     return stage == Stage.BOUND || stage == Stage.ADMITTED || stage == Stage.RUNNING;
+  }
+
+  /** Whether it is somebody's work, which takes a device of this kind for itself. */
+  boolean works(boolean byDra) {
+    return isActive() && !isOurs() && !(byDra && role == Role.MONITOR);
   }
 
   boolean has(Allocation allocation) {

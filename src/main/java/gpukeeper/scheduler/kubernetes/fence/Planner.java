@@ -28,6 +28,8 @@ final class Planner {
     Narrowing narrowing = new Narrowing();
     boolean obeyed = narrow(target, look, narrowing);
     String gap = gap(target, look, narrowing);
+    boolean closing =
+        gap == null ? look.marks().tainted() : gap.equals(narrowing.gap) && narrowing.waiting;
     if (gap == null && look.isShut() && (!mayOpen || !narrowing.steps.isEmpty())) {
       gap = "the fence is not confirmed yet";
     }
@@ -36,9 +38,14 @@ final class Planner {
         target.isEmpty() && narrowing.steps.isEmpty() ? null : Memo.of(target, obeyed, since);
     // With no GPU to give, the taint would only keep away the pods that bring the driver back.
     boolean harmless = since != null && !Clock.areWithin(PLUGIN_PATIENCE, since, look.now());
+    if (gap != null && closing && look.mayBeUncordoned()) {
+      // Only the taint is safe from the Operator, which can wait these few seconds.
+      NodeMarks marks = new NodeMarks(true, look.cordonIsShared(), memo);
+      return new Plan(marks, narrowing.steps, gap, narrowing.waiting);
+    }
     if (look.cordonIsShared()) {
       String why = gap == null ? "a driver upgrade or an autoscaler relies on the cordon" : gap;
-      return new Plan(new NodeMarks(false, true, memo), narrowing.steps, why, narrowing.waiting);
+      return new Plan(new NodeMarks(false, true, memo), narrowing.steps, why, false);
     }
     if (gap == null || harmless) {
       return new Plan(new NodeMarks(false, false, memo), narrowing.steps, gap, false);

@@ -104,24 +104,32 @@ final class Reconciler {
    * Shuts the node if the fence on record no longer holds. It makes nothing and lifts no fence, so
    * it can run beside a pass.
    */
-  void keepStanding() {
+  Optional<Plan> keepStanding() {
     try {
       for (int tries = 0; tries < MOST_CHANGES; tries++) {
         if (node.marks().target().isEmpty()) {
-          return;
+          return Optional.empty();
         }
         Snapshot look = look();
         Target target = look.marks().target();
         Plan plan = planner.plan(target, look, false);
         if (target.isEmpty() || mark(plan, look)) {
           endDeleted(plan, look);
-          return;
+          return Optional.of(plan);
         }
       }
       throw keepsChanging();
     } catch (EnforceException e) {
       throw shutAfter(e, NodeMarks::target);
     }
+  }
+
+  /** The daemon is away during a driver upgrade, and the fence on record must be up at its end. */
+  Optional<Plan> runWithoutVerdicts() {
+    Optional<Plan> kept = keepStanding();
+    return kept.isPresent() && last != null && last.mayBeUncordoned()
+        ? Optional.of(run(last.marks().target(), last.marks()))
+        : kept;
   }
 
   void shutIfFenced() {

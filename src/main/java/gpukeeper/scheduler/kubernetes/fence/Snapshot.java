@@ -62,7 +62,12 @@ record Snapshot(
   /** Whether someone may be emptying it. A new pod of ours would fight with that. */
   boolean draining() {
     return phase == Phase.LEAVING
-        || (phase != Phase.RETURNING && unschedulable && !marks.cordoned());
+        || (phase == Phase.IN_SERVICE && unschedulable && !marks.cordoned());
+  }
+
+  /** Whether the Operator may uncordon it at any moment, whoever has cordoned it. */
+  boolean mayBeUncordoned() {
+    return phase == Phase.RETURNING || phase == Phase.SET_ASIDE;
   }
 
   /** By us. Someone may have undone our cordon, and left its annotation. */
@@ -104,17 +109,17 @@ record Snapshot(
     return !ours.deleted() || devicesOf(ours).stream().noneMatch(it -> isAdmitting(it.resource()));
   }
 
-  /** Without those of our own pods, and those of pods that have ended. */
+  /** Without those of our own pods, of monitors, and of pods that have ended. */
   List<Allocation> work() {
     return allocations().stream()
-        .filter(it -> pods.stream().anyMatch(pod -> pod.has(it) && pod.isActive() && !pod.isOurs()))
+        .filter(it -> pods.stream().anyMatch(pod -> pod.has(it) && pod.works(it.device().isDra())))
         .toList();
   }
 
   /** Whether the scheduler may have given a pod a DRA device that the kubelet does not list yet. */
   boolean hasUnpreparedClaim() {
     return pods.stream()
-        .filter(pod -> pod.claims() && !pod.isOurs() && pod.isActive())
+        .filter(pod -> pod.claims() && pod.works(true))
         .anyMatch(pod -> pod.stage() != NodePod.Stage.RUNNING && devicesOf(pod).isEmpty());
   }
 

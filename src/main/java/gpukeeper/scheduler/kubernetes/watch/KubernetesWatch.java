@@ -190,6 +190,11 @@ public final class KubernetesWatch implements SchedulerWatch {
   }
 
   @Override
+  public void passWithoutVerdicts(Actions actions) {
+    fence.enforceWithoutVerdicts(actions);
+  }
+
+  @Override
   public void shutIfFenced(Actions actions) {
     fence.shutIfFenced(actions);
   }

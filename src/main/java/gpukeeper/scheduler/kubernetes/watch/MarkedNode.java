@@ -2,6 +2,7 @@ package gpukeeper.scheduler.kubernetes.watch;
 
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.scheduler.kubernetes.cluster.NodePatch;
+import gpukeeper.scheduler.kubernetes.fence.DriverUpgrade;
 import gpukeeper.util.Json;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -51,7 +52,7 @@ record MarkedNode(Node node) {
             .filter(it -> !it.getKey().equals(Names.TAINT))
             .toList());
     if (node.getMetadata().getAnnotations().containsKey(Names.CORDONED)) {
-      patch.cordon(false);
+      DriverUpgrade.giveUpCordon(node, patch);
     }
     return patch;
   }

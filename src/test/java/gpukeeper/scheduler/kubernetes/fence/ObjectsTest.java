@@ -42,7 +42,7 @@ class ObjectsTest {
     String yaml =
         "{metadata: {name: %s, namespace: a, creationTimestamp: '2027-01-02T03:04:05Z'}, status:"
             + " {}, spec: %s}";
-    return NodePod.of(parse(yaml.formatted(name, spec), Pod.class), false);
+    return NodePod.of(parse(yaml.formatted(name, spec), Pod.class), false, false);
   }
 
   @Test

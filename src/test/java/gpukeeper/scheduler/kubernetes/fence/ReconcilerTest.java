@@ -261,6 +261,27 @@ class ReconcilerTest {
   }
 
   @Test
+  void theFenceIsMadeUnderTheTaintAndWithoutVerdictsBeforeTheOperatorUncordons() {
+    for (Snapshot.Phase phase : List.of(Snapshot.Phase.RETURNING, Snapshot.Phase.SET_ASIDE)) {
+      FakeNode node = fenced(Route.PLUGIN);
+      node.operatorWaits = true;
+      node.theirCordon = true;
+      node.phase = Snapshot.Phase.LEAVING;
+      node.pods.clear();
+      reconciler(node).runWithoutVerdicts();
+      assertThat(node.marks.shut()).isFalse();
+      assertThat(node.pods).isEmpty();
+
+      node.phase = phase;
+      reconciler(node).keepStanding();
+      assertThat(node.marks.tainted()).isTrue();
+      reconciler(node).runWithoutVerdicts();
+      assertThat(node.marks.shut()).isFalse();
+      assertThat(node.pods(Role.PLACEHOLDER)).hasSize(2);
+    }
+  }
+
+  @Test
   void refusedPlaceholdersAreTriedAgainLessAndLessOften() {
     FakeNode node = new FakeNode(1, Route.PLUGIN, CARDS, 1);
     node.marks = new NodeMarks(true, false, null);
