@@ -43,7 +43,10 @@ spec:
         variables.kind != 'Node' || variables.both.all(one, one.metadata.all(field,
           field in ['resourceVersion', 'managedFields'] || (field in ['labels', 'annotations']
             ? one.metadata[field].all(key, key.startsWith('gpukeeper/')
-                || variables.old.metadata[?field][?key] == variables.new.metadata[?field][?key])
+                || variables.old.metadata[?field][?key] == variables.new.metadata[?field][?key]
+                || (key == 'nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable'
+                  && variables.old.metadata.?annotations[?'gpukeeper/cordoned'].hasValue()
+                  && !variables.new.metadata[?field][?key].hasValue()))
             : variables.old.metadata[?field] == variables.new.metadata[?field])))
     - message: enforce may change only its own taint, as NoSchedule.
       expression: >-

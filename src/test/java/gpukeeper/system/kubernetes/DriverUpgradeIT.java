@@ -159,6 +159,23 @@ class DriverUpgradeIT {
   }
 
   @Test
+  void aNodeWithoutAStateGivesWayTooAndASkippedOneKeepsNoNoteOfOurCordon(@TempDir Path dir) {
+    cordonForAnUpgrade(dir);
+    cluster.kubectl("label", "node", "node1", "nvidia.com/gpu-driver-upgrade.skip=true");
+    awaitTaintAlone();
+    assertThat(cluster.object(GpuCluster.NODE).toString()).doesNotContain(FOUND_CORDONED);
+
+    cluster.kubectl("label", "node", "node1", STATE + "-", "nvidia.com/gpu-driver-upgrade.skip-");
+    site.pass();
+    awaitTaintAlone();
+    cluster.kubectl("annotate", "node", "node1", "nvidia.com/gpu-driver-upgrade-enabled=true");
+    site.pass();
+    awaitDriverCounted();
+    assertThat(isCordoned()).isTrue();
+    site.assertItKeptToItsRightsAndItsNode();
+  }
+
+  @Test
   void uninstallingLeavesOurCordonToTheUpgradeThatFoundIt(@TempDir Path dir) {
     cordonForAnUpgrade(dir);
     state("pod-restart-required");

@@ -145,6 +145,22 @@ class EnforceRightsIT {
   }
 
   @Test
+  void itRemovesTheOperatorsNoteOnlyOfItsOwnCordon() {
+    String note =
+        "{metadata: {annotations: {gpukeeper/cordoned: %s,"
+            + " nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable: %s}}}";
+    try {
+      patch(note.formatted("x", "x"));
+      allowed(ask("PATCH", NODE, note.formatted(null, null)));
+      refused(ask("PATCH", NODE, note.formatted("x", "other")), "labels and annotations");
+      patch(note.formatted(null, "x"));
+      refused(ask("PATCH", NODE, note.formatted(null, null)), "labels and annotations");
+    } finally {
+      patch(note.formatted(null, null));
+    }
+  }
+
+  @Test
   void itEndsOnlyItsOwnCordon() {
     String cordon =
         "{metadata: {annotations: {gpukeeper/cordoned: %s}}, spec: {unschedulable: %s}}";

@@ -34,7 +34,7 @@ final class OperatorChecks {
           "These DaemonSets do not tolerate our taint, which must give way for their pods to start:"
               + " "
               + String.join(", ", keptOff)
-              + ".",
+              + ". A cordon then stands in, which can stall or hasten a driver upgrade.",
           "Add {key: %s, operator: Exists} to their tolerations. The Operator's value is daemonsets.tolerations."
               .formatted(Names.TAINT));
     }

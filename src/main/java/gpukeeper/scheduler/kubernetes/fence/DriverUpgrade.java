@@ -17,16 +17,17 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The GPU Operator's upgrade of its driver, for the length of one pass. It halts on every node
- * while one has a driver's pod that the DaemonSet does not count, and the DaemonSet does not count
- * a node with our taint.
+ * The GPU Operator's upgrade of its driver, as seen at one moment. It halts on every node while one
+ * has a driver's pod that the DaemonSet does not count, and the DaemonSet does not count a node
+ * with our taint.
  */
 public final class DriverUpgrade {
   private static final String DRIVER = "nvidia.com/gpu.deploy.driver";
+  private static final String ENABLED = "nvidia.com/gpu-driver-upgrade-enabled";
   private static final String SKIP = "nvidia.com/gpu-driver-upgrade.skip";
 
   /** The Operator never uncordons a node that has this annotation. */
-  private static final String FOUND_CORDONED =
+  static final String FOUND_CORDONED =
       "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable";
 
   private static final String UNDER_WAY =
@@ -45,10 +46,9 @@ public final class DriverUpgrade {
 
   /** Ends our cordon, or leaves it for the Operator to end if that counts on it. */
   public static void giveUpCordon(Node node, NodePatch patch) {
+    patch.annotate(FOUND_CORDONED, null);
     if (labelledPhase(node) == Phase.IN_SERVICE) {
       patch.cordon(false);
-    } else {
-      patch.annotate(FOUND_CORDONED, null);
     }
   }
 
@@ -81,8 +81,10 @@ public final class DriverUpgrade {
   /** Whether our taint on this node would halt an upgrade that is due or under way. */
   boolean isHalted(Node node, List<Pod> pods) {
     List<DaemonSet> drivers = drivers();
-    if (state(node).isEmpty()
-        || drivers.stream().noneMatch(set -> OperatorPods.isBarredByUs(set, node))) {
+    // A halted Operator cannot give the node its first state.
+    boolean enabled =
+        !state(node).isEmpty() || "true".equals(node.getMetadata().getAnnotations().get(ENABLED));
+    if (!enabled || drivers.stream().noneMatch(set -> OperatorPods.isBarredByUs(set, node))) {
       return false;
     }
     Phase phase = labelledPhase(node);

@@ -46,8 +46,8 @@ final class LiveNode implements FencedNode {
   private final Settings settings;
   private final Actions actions;
   private final Path socket;
-  private final DriverUpgrade upgrade;
   private final BiPredicate<String, String> monitors;
+  private DriverUpgrade upgrade;
   private @Nullable Node node;
   private List<Pod> pods = List.of();
   private @Nullable DraApi dra;
@@ -65,8 +65,16 @@ final class LiveNode implements FencedNode {
 
   @Override
   public NodeMarks marks() {
-    node = cluster.node();
-    return NodeMarks.of(node);
+    Node now = cluster.node();
+    // Two threads that judged by facts of different ages would undo each other's marks.
+    if (node != null
+        && !node.getMetadata()
+            .getResourceVersion()
+            .equals(now.getMetadata().getResourceVersion())) {
+      upgrade = new DriverUpgrade(cluster);
+    }
+    node = now;
+    return NodeMarks.of(now);
   }
 
   @Override

@@ -87,6 +87,10 @@ record NodeMarks(boolean tainted, boolean cordoned, @Nullable Memo memo) {
     if (cordoned || now.cordoned) {
       patch.cordon(cordoned);
     }
+    if (now.cordoned && !cordoned) {
+      // It tells of our cordon, and would make the Operator leave its next one for good.
+      patch.annotate(DriverUpgrade.FOUND_CORDONED, null);
+    }
     return patch;
   }
 
