@@ -176,6 +176,34 @@ class DriverUpgradeIT {
   }
 
   @Test
+  void anUpgradeThatFailsWhileAPassWaitsTaintsTheNodeOnce(@TempDir Path dir)
+      throws InterruptedException {
+    start(dir, Site.Route.PLACEHOLDERS);
+    site.loseTheCard();
+    site.awaitNarrowFence();
+    cluster.kubectl("cordon", "node1");
+    state("cordon-required");
+    site.fences().forEach(fence -> site.delete(fence).text());
+    cluster.await("the placeholders to go", () -> site.fences().isEmpty());
+    cluster.stopDevicePlugin();
+    cluster.await(
+        "the plugin's GPUs to go",
+        () -> cluster.object(GpuCluster.NODE).toString().contains("\"nvidia.com/gpu\":\"0\""));
+    site.pass();
+    // The pass that this starts waits for the GPUs, and counts this node as upgrading.
+    state("upgrade-required");
+    Thread.sleep(1000);
+    int before = site.writes().size();
+    state("upgrade-failed");
+
+    cluster.await("the taint", site::isTainted);
+    site.pass();
+
+    assertThat(site.writes()).hasSizeLessThan(before + 12);
+    assertThat(site.isTainted()).isTrue();
+  }
+
+  @Test
   void uninstallingLeavesOurCordonToTheUpgradeThatFoundIt(@TempDir Path dir) {
     cordonForAnUpgrade(dir);
     state("pod-restart-required");
