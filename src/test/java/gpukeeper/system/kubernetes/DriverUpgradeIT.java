@@ -129,10 +129,7 @@ class DriverUpgradeIT {
     for (String last : List.of("validation-required", "upgrade-failed")) {
       site.awaitNarrowFence();
       cluster.apply(DRIVER.formatted(++version, GpuCluster.PAUSE));
-      cluster.kubectl("cordon", "node1");
-      state("pod-deletion-required");
-      site.fences().forEach(fence -> site.delete(fence).text());
-      cluster.await("the placeholders to go", () -> site.fences().isEmpty());
+      emptyTheNode("pod-deletion-required");
       PodQueue queue = PodQueue.submit(site, 8);
       state("pod-restart-required");
       cluster.await("the daemon to leave", () -> site.daemonPods().isEmpty());
@@ -181,10 +178,7 @@ class DriverUpgradeIT {
     start(dir, Site.Route.PLACEHOLDERS);
     site.loseTheCard();
     site.awaitNarrowFence();
-    cluster.kubectl("cordon", "node1");
-    state("cordon-required");
-    site.fences().forEach(fence -> site.delete(fence).text());
-    cluster.await("the placeholders to go", () -> site.fences().isEmpty());
+    emptyTheNode("cordon-required");
     cluster.stopDevicePlugin();
     cluster.await(
         "the plugin's GPUs to go",
@@ -282,6 +276,14 @@ class DriverUpgradeIT {
     cluster.kubectl("annotate", "node", "node1", FOUND_CORDONED + "=true");
     state("upgrade-required");
     return holders;
+  }
+
+  /** Under the Operator's own cordon. */
+  private void emptyTheNode(String state) {
+    cluster.kubectl("cordon", "node1");
+    state(state);
+    site.fences().forEach(fence -> site.delete(fence).text());
+    cluster.await("the placeholders to go", () -> site.fences().isEmpty());
   }
 
   private void restartTheDriver() {

@@ -64,14 +64,17 @@ public final class DriverUpgrade {
     return switch (state(node)) {
       case "", "upgrade-done" -> Phase.IN_SERVICE;
       case "upgrade-required" ->
-          node.getMetadata().getAnnotations().containsKey(FOUND_CORDONED)
-                  && !"true".equals(node.getMetadata().getLabels().get(SKIP))
+          node.getMetadata().getAnnotations().containsKey(FOUND_CORDONED) && !isSkipped(node)
               ? Phase.SET_ASIDE
               : Phase.IN_SERVICE;
       case "upgrade-failed" -> Phase.SET_ASIDE;
       case "validation-required", "uncordon-required" -> Phase.RETURNING;
       default -> Phase.LEAVING;
     };
+  }
+
+  private static boolean isSkipped(Node node) {
+    return "true".equals(node.getMetadata().getLabels().get(SKIP));
   }
 
   private static String state(Node node) {
@@ -91,7 +94,7 @@ public final class DriverUpgrade {
     int outdated = drivers.stream().mapToInt(DriverUpgrade::outdated).sum();
     // The status leaves out a tainted node, and the halted Operator labels none.
     boolean dueHere =
-        !"true".equals(node.getMetadata().getLabels().get(SKIP))
+        !isSkipped(node)
             && drivers.stream().anyMatch(set -> pods.stream().anyMatch(pod -> isOld(set, pod)));
     return phase == Phase.LEAVING
         || phase == Phase.RETURNING
@@ -131,8 +134,7 @@ public final class DriverUpgrade {
   private static boolean runsLatest(DaemonSet set, List<Pod> pods) {
     return pods.stream()
         .filter(pod -> pod.hasOwnerReferenceFor(set) && isLatest(set, pod))
-        .map(pod -> NodePod.of(pod, false, false))
-        .anyMatch(pod -> pod.stage() == NodePod.Stage.RUNNING && !pod.deleted());
+        .anyMatch(pod -> NodePod.stage(pod) == NodePod.Stage.RUNNING && !pod.isMarkedForDeletion());
   }
 
   private static boolean isLatest(DaemonSet set, Pod pod) {

@@ -91,7 +91,7 @@ record NodePod(
     return allocation.namespace().equals(namespace) && allocation.pod().equals(name);
   }
 
-  private static Stage stage(Pod pod) {
+  static Stage stage(Pod pod) {
     PodStatus status = pod.getStatus();
     if (Set.of("Succeeded", "Failed").contains(String.valueOf(status.getPhase()))) {
       return Stage.ENDED;
