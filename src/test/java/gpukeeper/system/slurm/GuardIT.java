@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Outcome;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -61,6 +61,7 @@ class GuardIT {
     String terms = "squeue -h -j %s_2 -O State:0,Requeue:2,RestartCnt:1".formatted(array);
     node.await("the job's return", () -> node.sh(terms).matches("PENDING ?0 1"));
     node.awaitFence();
+    node.await("the first task", () -> node.slurm.run("test", "-s", "/tmp/ran").status() == 0);
     assertThat(node.sh("cat /tmp/ran")).isEqualTo("0,1");
     assertThat(node.slurm.jobState(array + "_1")).isEqualTo("RUNNING");
 
@@ -148,14 +149,9 @@ class GuardIT {
     node.mendGpu2();
     node.enforce();
     node.awaitNoJobs();
-    List<String> jobs = new ArrayList<>();
-    for (int gpus : List.of(2, 1, 2)) {
-      String job =
-          node.slurm.submit(
-              "until [ -e /tmp/die ]; do sleep 0.1; done; exit 1", "--gres=gpu:" + gpus);
-      node.await("job " + job + " to run", () -> node.slurm.jobState(job).equals("RUNNING"));
-      jobs.add(job);
-    }
+    String work = "until [ -e /tmp/die ]; do sleep 0.1; done; exit 1";
+    List<String> jobs =
+        Stream.of(2, 1, 2).map(gpus -> node.start(work, "--gres=gpu:" + gpus)).toList();
     node.loseGpu2();
     node.sh("touch /tmp/die");
     node.awaitFence();

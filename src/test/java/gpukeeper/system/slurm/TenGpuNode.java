@@ -252,8 +252,13 @@ final class TenGpuNode implements AutoCloseable {
 
   /** Starts a job of alice's that runs until {@link #finish}. */
   String hold(String... options) {
-    String job = slurm.submit("until [ -e /tmp/end-$SLURM_JOB_ID ]; do sleep 0.5; done", options);
-    await("job " + job + " to run", () -> slurm.jobState(job).equals("RUNNING"));
+    return start("until [ -e /tmp/end-$SLURM_JOB_ID ]; do sleep 0.5; done", options);
+  }
+
+  /** Waits for the script, since Slurm says RUNNING while a prolog may yet turn the job back. */
+  String start(String script, String... options) {
+    String job = slurm.submit("touch /tmp/began-$SLURM_JOB_ID; " + script, options);
+    await("job " + job + " to begin", () -> slurm.run("rm", "/tmp/began-" + job).status() == 0);
     return job;
   }
 
