@@ -4,7 +4,6 @@ import static gpukeeper.system.slurm.TenGpuNode.THE_OTHER_EIGHT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import gpukeeper.system.rig.DebianRoot;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.parallel.Execution;
@@ -19,6 +18,7 @@ class SiteHooksIT implements AlikeOnBothVersions {
     try (TenGpuNode node =
         TenGpuNode.setUp(root, dir, SiteRule.PROLOG, SiteRule.EPILOG, SiteRule.HEALTH_CHECK)) {
       thePrologFailsOnTheDeadCard(node);
+      aCardIsLostWhileItIsAtWork(node);
       itEvenRunsForBareAllocations(node);
       anInteractiveJobIsTurnedBackOnce(node);
       node.configure("slurm: {fence: drain}");
@@ -57,6 +57,30 @@ class SiteHooksIT implements AlikeOnBothVersions {
     node.sh("scontrol update node=node1 state=resume");
   }
 
+  /** Ours comes after it, so a pass drains for the job. No timer ends that drain. */
+  private static void aCardIsLostWhileItIsAtWork(TenGpuNode node) {
+    node.configure("enforce: {scheduler: slurm}");
+    node.sh(
+        """
+        rm /tmp/dead; touch /tmp/slow
+        echo 'while [ -e /tmp/slow ]; do /bin/sleep 0.2; done' >>/etc/slurm/site-prolog
+        """);
+    String job = node.slurm.submit("true", "--gres=gpu:3");
+    node.await("its allocation", () -> node.slurm.jobState(job).equals("RUNNING"));
+    node.loseGpu2();
+    node.enforce();
+    node.assertDrainedFor("job " + job + " has it");
+
+    node.sh("rm /tmp/slow");
+    node.awaitFence();
+    assertThat(node.slurm.jobState(job)).isEqualTo("PENDING");
+
+    node.sh("scancel " + job);
+    node.configure("");
+    node.mendGpu2();
+    node.enforce();
+  }
+
   /** Under Alloc, slurmd would report a failed prolog again and again for a cancelled job. */
   private static void anInteractiveJobIsTurnedBackOnce(TenGpuNode node) {
     node.sh("rm /tmp/dead");
@@ -71,6 +95,7 @@ class SiteHooksIT implements AlikeOnBothVersions {
   }
 
   private static void itEvenRunsForBareAllocations(TenGpuNode node) {
+    node.sh("echo 2 >/tmp/dead");
     node.reconfigure(text -> text + "PrologFlags=Alloc\n");
     node.loseGpu2();
     node.passUntil("the advice", () -> node.reason().contains("must exit 0 when"));
@@ -125,7 +150,7 @@ class SiteHooksIT implements AlikeOnBothVersions {
     if (epilogFails) {
       // As for a job that began before the hooks were there.
       Path mark = node.daemon.runDir().resolve("slurm/" + job + ".begun");
-      node.await("the prolog", () -> Files.deleteIfExists(mark));
+      assertThat(mark.toFile().delete()).as("the mark of our prolog").isTrue();
     }
     node.gpukeeper("quarantine", "9", "--reason=hums").text();
     node.enforce();
