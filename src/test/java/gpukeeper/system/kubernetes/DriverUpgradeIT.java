@@ -265,6 +265,21 @@ class DriverUpgradeIT {
     assertThat(site.events()).doesNotContain("node1 GpuNodeFailed");
   }
 
+  @Test
+  void doctorSaysThatTheValidatorHasNoGpuLeft(@TempDir Path dir) {
+    start(dir, Site.Route.DEVICE_TAINT_RULES);
+    state("validation-required");
+    // Each takes its NVLink peer along.
+    for (String gpu : List.of("0", "2", "4", "6")) {
+      assertThat(site.attempt("gpukeeper-enforce", "doctor").out()).doesNotContain("validator");
+      site.exec("gpukeeper", "quarantine", gpu, "--reason", "test");
+    }
+
+    cluster.await(
+        "doctor's note",
+        () -> site.attempt("gpukeeper-enforce", "doctor").out().contains("Operator's validator"));
+  }
+
   /** Returns the pods that hold the cards. */
   private PodQueue cordonForAnUpgrade(Path dir) {
     start(dir, Site.Route.PLACEHOLDERS);

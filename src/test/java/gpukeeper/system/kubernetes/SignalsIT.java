@@ -264,6 +264,25 @@ class SignalsIT {
         .contains("default/nvidia-driver.", "MIG-unseen", "driver.migMonitor=true");
   }
 
+  @Test
+  @Order(11)
+  void doctorNamesAMissingRightOnce() {
+    cluster.kubectl("delete", "clusterrolebinding", "gpukeeper-enforce.gpukeeper");
+    cluster.kubectl("create", "clusterrole", "nodes", "--verb=get", "--resource=nodes");
+    cluster.kubectl(
+        "create",
+        "clusterrolebinding",
+        "nodes",
+        "--clusterrole=nodes",
+        "--group=system:serviceaccounts");
+    cluster.await(
+        "the rights to change", () -> runDoctor("gpukeeper-enforce").contains("list pods"));
+
+    assertThat(doctor("gpukeeper-enforce"))
+        .containsEntry("rights", "broken")
+        .doesNotContainKeys("route", "operator", "fence");
+  }
+
   /** The plugin gives the first free cards. */
   private static void run(String name, int gpus) {
     cluster.apply(POD.formatted(name, owner(), GpuCluster.PAUSE, gpus));

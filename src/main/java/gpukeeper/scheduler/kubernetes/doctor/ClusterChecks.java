@@ -12,6 +12,7 @@ import gpukeeper.scheduler.kubernetes.KubernetesSettings;
 import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
 import gpukeeper.scheduler.kubernetes.fence.DraApi;
+import gpukeeper.scheduler.kubernetes.fence.DriverUpgrade;
 import gpukeeper.scheduler.kubernetes.fence.KubernetesFence;
 import gpukeeper.scheduler.kubernetes.signal.Condition;
 import gpukeeper.util.Text;
@@ -51,6 +52,7 @@ final class ClusterChecks {
     check("operator", () -> OperatorChecks.examine(cluster.pods(), links.report()));
     verdicts.ifPresentOrElse(
         known -> {
+          check("operator", () -> examineValidation(node, known));
           examineCondition(node, known);
           if (!links.report().isBroken("rights")) {
             check("fence", () -> examineFence(node, known));
@@ -66,7 +68,10 @@ final class ClusterChecks {
     try {
       check.run();
     } catch (EnforceException e) {
-      links.fault(link, e.problem, e.remedy);
+      // One missing right would otherwise break every link after it.
+      if (!links.report().isBroken("rights")) {
+        links.fault(link, e.problem, e.remedy);
+      }
     }
   }
 
@@ -108,6 +113,20 @@ final class ClusterChecks {
               "route",
               "A single GPU would be fenced by "
                   + (byDra ? "a DeviceTaintRule." : "a placeholder pod."));
+    }
+  }
+
+  private void examineValidation(Node node, NodeVerdicts verdicts) {
+    if (DriverUpgrade.isValidating(node)
+        && verdicts.fenced().size() == verdicts.gpus().size()
+        && new DraApi(cluster).publishesGpus()) {
+      links
+          .report()
+          .note(
+              "operator",
+              "The driver's upgrade waits for the Operator's validator, which needs a GPU, and"
+                  + " every GPU here is fenced.",
+              "Repair or release one of them.");
     }
   }
 
@@ -162,10 +181,7 @@ final class ClusterChecks {
     if (changes.isEmpty()) {
       String state = notes.stream().findFirst().orElse("");
       String finding = ("The cluster agrees with the verdicts. " + state).strip();
-      boolean shut =
-          node.getSpec().getTaints().stream().anyMatch(it -> Names.TAINT.equals(it.getKey()))
-              || node.getMetadata().getAnnotations().containsKey(Names.CORDONED);
-      if (verdicts.failure().isEmpty() && shut) {
+      if (verdicts.failure().isEmpty() && KubernetesFence.hasShut(node)) {
         links
             .report()
             .note(

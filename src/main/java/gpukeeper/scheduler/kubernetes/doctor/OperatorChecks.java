@@ -2,11 +2,10 @@ package gpukeeper.scheduler.kubernetes.doctor;
 
 import gpukeeper.doctor.DoctorReport;
 import gpukeeper.scheduler.kubernetes.cluster.Names;
+import gpukeeper.scheduler.kubernetes.fence.OperatorPods;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.Toleration;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 
 /** How NVIDIA's own pods on this node and gpukeeper get along. */
@@ -19,7 +18,7 @@ final class OperatorChecks {
   static void examine(List<Pod> pods, DoctorReport report) {
     List<String> keptOff =
         pods.stream()
-            .filter(pod -> pod.getSpec().getTolerations().stream().noneMatch(OperatorChecks::fits))
+            .filter(pod -> !OperatorPods.toleratesUs(pod.getSpec()))
             .flatMap(
                 pod ->
                     pod.getMetadata().getOwnerReferences().stream()
@@ -40,14 +39,14 @@ final class OperatorChecks {
     }
   }
 
-  /** The node's label by which the Operator keeps the daemon away, as KEY=VALUE. */
+  /** The label that keeps the daemon away, as KEY=VALUE. A site may add keys to the chart's. */
   static Optional<String> pause(Map<String, String> labels) {
     return labels.entrySet().stream()
         .map(it -> it.getKey() + "=" + it.getValue())
         .filter(
             it ->
                 it.equals(Names.UPGRADE_STATE + "=pod-restart-required")
-                    || (it.startsWith(DEPLOY) && it.contains("paused-for-")))
+                    || it.contains("paused-for-"))
         .sorted()
         .findFirst();
   }
@@ -55,13 +54,5 @@ final class OperatorChecks {
   private static boolean isNvidias(Pod pod) {
     return pod.getMetadata().getName().contains("nvidia")
         || pod.getSpec().getNodeSelector().keySet().stream().anyMatch(it -> it.startsWith(DEPLOY));
-  }
-
-  private static boolean fits(Toleration toleration) {
-    String key = Objects.toString(toleration.getKey(), "");
-    return List.of("", "NoSchedule").contains(Objects.toString(toleration.getEffect(), ""))
-        && ("Exists".equals(toleration.getOperator())
-            ? key.isEmpty() || key.equals(Names.TAINT)
-            : key.equals(Names.TAINT) && Objects.toString(toleration.getValue(), "").isEmpty());
   }
 }

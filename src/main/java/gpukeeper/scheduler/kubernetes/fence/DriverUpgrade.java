@@ -52,6 +52,10 @@ public final class DriverUpgrade {
     }
   }
 
+  public static boolean isValidating(Node node) {
+    return state(node).equals("validation-required");
+  }
+
   /** The Operator can uncordon a moment after the new driver is ready, which is too late to act. */
   Phase phase(Node node, List<Pod> pods) {
     return state(node).equals("pod-restart-required")

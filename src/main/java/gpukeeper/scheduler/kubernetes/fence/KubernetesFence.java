@@ -17,6 +17,7 @@ import gpukeeper.scheduler.kubernetes.cluster.Cluster;
 import gpukeeper.scheduler.kubernetes.signal.FenceState;
 import gpukeeper.scheduler.kubernetes.signal.Signals;
 import gpukeeper.util.Text;
+import io.fabric8.kubernetes.api.model.Node;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -153,6 +154,11 @@ public final class KubernetesFence implements SchedulerFence {
   public void shutIfFenced(Actions actions) {
     LiveNode node = new LiveNode(cluster, settings, actions);
     new Reconciler(node, hasImage(), actions.dryRun(), why -> {}).shutIfFenced();
+  }
+
+  /** Whether our taint, or our cordon in its place, is on the node. */
+  public static boolean hasShut(Node node) {
+    return NodeMarks.of(node).shut();
   }
 
   private boolean hasImage() {

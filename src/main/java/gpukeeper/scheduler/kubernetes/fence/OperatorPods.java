@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * The GPU Operator's DaemonSets do not tolerate the taint. Their controller then makes no pod at
  * all, so only the DaemonSets themselves show that a driver or a plugin waits for the node.
  */
-final class OperatorPods {
+public final class OperatorPods {
   private static final String SWITCH = "nvidia.com/gpu.deploy.";
 
   private OperatorPods() {}
@@ -42,13 +42,17 @@ final class OperatorPods {
         && spec.getNodeSelector().keySet().stream().anyMatch(it -> it.startsWith(SWITCH))
         && node.getMetadata().getLabels().entrySet().containsAll(spec.getNodeSelector().entrySet())
         && fitsAffinity(spec, node.getMetadata().getLabels())
-        && !tolerates(spec, NodeMarks.taint())
+        && !toleratesUs(spec)
         && node.getSpec().getTaints().stream()
             .filter(taint -> !Names.TAINT.equals(taint.getKey()))
             .filter(taint -> !"PreferNoSchedule".equals(taint.getEffect()))
             // The controller adds tolerations for the node's own conditions.
             .filter(taint -> !taint.getKey().startsWith("node.kubernetes.io/"))
             .allMatch(taint -> tolerates(spec, taint));
+  }
+
+  public static boolean toleratesUs(PodSpec spec) {
+    return tolerates(spec, NodeMarks.taint());
   }
 
   private static boolean fitsAffinity(PodSpec spec, Map<String, String> labels) {

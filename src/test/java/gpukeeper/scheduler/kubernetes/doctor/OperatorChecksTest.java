@@ -12,6 +12,7 @@ class OperatorChecksTest {
   @CsvSource({
     "gpu.deploy.device-plugin, paused-for-mig-change, true",
     "gpu.deploy.device-plugin, true, false",
+    "a-sites-own-key, paused-for-driver-upgrade, true",
     "gpu-driver-upgrade-state, pod-restart-required, true",
     "gpu-driver-upgrade-state, upgrade-failed, false"
   })
