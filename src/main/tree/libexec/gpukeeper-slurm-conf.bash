@@ -72,6 +72,14 @@ is_placeholder() {
     [[ $SLURM_JOB_UID:$SLURM_JOB_COMMENT = 0:keeps\ [0-9]* ]]
 }
 
+# Sets SLURM_JOB_GPUS, and fails if the job has none here. A controller that has just started tells
+# no hook of them, until a GPU node has registered.
+recover_gpus() {
+    ask scontrol --details show job "$SLURM_JOB_ID" | grep -E 'GRES=\S*(gpu|shard|mps)' >/dev/null &&
+        SLURM_JOB_GPUS=$(patience=20 ask "${0%/libexec/*}/bin/gpukeeper" slurm-job-gpus "$SLURM_JOB_ID") &&
+        [ -n "$SLURM_JOB_GPUS" ]
+}
+
 ask() {
     timeout --kill-after=1 "${patience:-5}" "$@"
 }

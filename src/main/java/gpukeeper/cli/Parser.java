@@ -46,7 +46,8 @@ final class Parser {
         new CaptureCommand(),
         new RestoreFansCommand(),
         new RelayCommand(),
-        new SlurmFencedGpusCommand());
+        new SlurmFencedGpusCommand(),
+        new SlurmJobGpusCommand());
   }
 
   static CommandLine of(String[] arguments) {
