@@ -22,6 +22,7 @@ import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
 import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
+import gpukeeper.ledger.Ledger;
 import gpukeeper.maintenance.MaintenanceSettings;
 import gpukeeper.node.Notice;
 import gpukeeper.util.Failure;
@@ -185,7 +186,8 @@ final class DoctorCommand extends Subcommand {
         report.note("daemon", "None reports here, and the scheduler uses another monitor.", null);
       }
     }
-    StateChecks.examine(node, running, installation.recordsFolder(installation.inDemo()), report);
+    Path records = installation.recordsFolder(installation.inDemo());
+    StateChecks.examine(node, !running && Ledger.isClosedIn(records), records, report);
     NodeDoctor.examineGpus(node, running, report);
     examineWeb(installation.settings, node, report);
     if (running) {
@@ -193,9 +195,7 @@ final class DoctorCommand extends Subcommand {
       PushChecks.examine(node, installation.runFolder, pushes, report);
     }
     List<JobUsage> runs = new ArrayList<>();
-    JobFiles files =
-        new JobFiles(
-            installation.recordsFolder(installation.inDemo()), installation.runFolder.path());
+    JobFiles files = new JobFiles(records, installation.runFolder.path());
     Optional<String> closed = id == null ? Optional.empty() : files.whyClosed();
     closed.ifPresent(
         why ->

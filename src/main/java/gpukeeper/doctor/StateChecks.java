@@ -4,7 +4,6 @@ import gpukeeper.api.Report;
 import gpukeeper.health.verdict.Finding;
 import gpukeeper.host.Mounts;
 import gpukeeper.node.Notice;
-import gpukeeper.util.ClosedFiles;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -23,9 +22,8 @@ public final class StateChecks {
     return Stream.of(BREAKS, NOTES).anyMatch(codes -> codes.contains(finding.code()));
   }
 
-  /** Without a daemon that is {@code running}, the findings are this user's own. */
-  public static void examine(Report node, boolean running, Path folder, DoctorReport report) {
-    boolean closed = !running && ClosedFiles.whyClosed(folder.resolve("ledger.jsonl")).isPresent();
+  /** {@code closed} is whether the findings come from a user who may not read the ledger. */
+  public static void examine(Report node, boolean closed, Path folder, DoctorReport report) {
     for (Finding finding : node.findings()) {
       if (closed && finding.code().equals(Finding.LEDGER_UNREADABLE)) {
         report.note(LINK, "The ledger is closed to you, so it was not checked.", "Use sudo.");

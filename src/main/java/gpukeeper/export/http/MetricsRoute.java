@@ -36,7 +36,7 @@ public final class MetricsRoute implements Routes {
   }
 
   private void scrape(Context context) {
-    Audience reader = Routes.audience(context);
+    Audience reader = RequestFilter.audience(context);
     Wish wish = new Wish(reader, shownTo.apply(reader).contentType(context.header("Accept")));
     context.contentType(wish.contentType());
     context.future(

@@ -64,10 +64,7 @@ public record PageRoutes(Node node) implements Routes {
     if (seconds.matches("[1-9]|[1-5][0-9]|60")) {
       Routes.json(context, Samples.of(node, Duration.ofSeconds(Integer.parseInt(seconds))));
     } else {
-      context
-          .status(HttpStatus.BAD_REQUEST)
-          .contentType(TEXT)
-          .result("seconds takes a whole number from 1 to 60.\n");
+      Routes.line(context, HttpStatus.BAD_REQUEST, "seconds takes a whole number from 1 to 60.");
     }
   }
 }

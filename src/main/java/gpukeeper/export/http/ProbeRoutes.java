@@ -21,9 +21,6 @@ public record ProbeRoutes(Node node, BooleanSupplier ready) implements Routes {
   }
 
   private static void probe(Context context, boolean ok, String whyNot) {
-    context
-        .status(ok ? HttpStatus.OK : HttpStatus.SERVICE_UNAVAILABLE)
-        .contentType(TEXT)
-        .result(ok ? "ok\n" : whyNot + "\n");
+    Routes.line(context, ok ? HttpStatus.OK : HttpStatus.SERVICE_UNAVAILABLE, ok ? "ok" : whyNot);
   }
 }

@@ -51,6 +51,7 @@ final class RequestFilter {
     }
   }
 
+  /** Whether this request's reader may see names. */
   static Audience audience(Context context) {
     return Audience.of(context.attribute(AUDIENCE) == Audience.TRUSTED);
   }
@@ -63,6 +64,7 @@ final class RequestFilter {
   }
 
   private static void refuse(Context context, HttpStatus status, String why) {
-    context.status(status).contentType(Routes.TEXT).result(why + "\n").skipRemainingHandlers();
+    Routes.line(context, status, why);
+    context.skipRemainingHandlers();
   }
 }

@@ -6,12 +6,11 @@ import gpukeeper.util.Personal;
 import io.javalin.config.JavalinConfig;
 import io.javalin.http.Context;
 import io.javalin.http.Handler;
+import io.javalin.http.HttpStatus;
 import java.nio.charset.StandardCharsets;
 
 /** A group of read-only routes. None of them waits for the driver. */
 public interface Routes {
-  String TEXT = "text/plain; charset=utf-8";
-
   void addTo(JavalinConfig config);
 
   /** Javalin would answer HEAD with 200 whatever the route says. */
@@ -26,14 +25,13 @@ public interface Routes {
         .result((Json.whole(answer) + "\n").getBytes(StandardCharsets.UTF_8));
   }
 
-  /** Whether this request's reader may see names. */
-  static Audience audience(Context context) {
-    return RequestFilter.audience(context);
+  static void line(Context context, HttpStatus status, String text) {
+    context.status(status).contentType("text/plain; charset=utf-8").result(text + "\n");
   }
 
   /** Answers with as much as the reader may see, and says so in {@code names_hidden}. */
   static <T extends Personal<T>> void personal(Context context, T answer) {
-    Audience reader = audience(context);
+    Audience reader = RequestFilter.audience(context);
     json(context, Json.with(reader.view(answer), "names_hidden", !reader.seesNames()));
   }
 }

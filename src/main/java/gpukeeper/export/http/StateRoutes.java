@@ -48,19 +48,17 @@ public record StateRoutes(Node node, Supplier<JobsState> jobs, RecentHistory his
           .recording(fault)
           .ifPresentOrElse(
               found -> Routes.personal(context, found),
-              () -> refuse(context, HttpStatus.NOT_FOUND, "There is no such recording. " + LISTED));
+              () ->
+                  Routes.line(
+                      context, HttpStatus.NOT_FOUND, "There is no such recording. " + LISTED));
     } catch (DateTimeParseException e) {
-      refuse(context, HttpStatus.BAD_REQUEST, "Give a card and a time. " + LISTED);
+      Routes.line(context, HttpStatus.BAD_REQUEST, "Give a card and a time. " + LISTED);
     } catch (IOException e) {
-      refuse(
+      Routes.line(
           context,
           HttpStatus.SERVICE_UNAVAILABLE,
           "The recording cannot be read. On the node, `gpukeeper history --all` says why.");
     }
-  }
-
-  private static void refuse(Context context, HttpStatus status, String why) {
-    context.status(status).contentType(TEXT).result(why + "\n");
   }
 
   private void health(Context context) {
@@ -79,6 +77,6 @@ public record StateRoutes(Node node, Supplier<JobsState> jobs, RecentHistory his
   }
 
   private Report report(Context context) {
-    return Routes.audience(context).view(Report.of(node.state()));
+    return RequestFilter.audience(context).view(Report.of(node.state()));
   }
 }
