@@ -125,19 +125,10 @@ class FailedGpuOutputIT {
     cluster.run("scancel", "--user=alice").text();
   }
 
-  private void startDaemon(Path shared) throws IOException {
+  private void startDaemon(Path shared) {
     cluster.run("chown", "-R", "bob", shared.toString()).text();
     cluster.run("install", "-d", "-o", "bob", "/run/gk").text();
-    String command =
-        "touch kmsg; exec gpukeeper run --run-dir /run/gk --state-dir state"
-            + " --kernel-log kmsg --sys-root . --nvml-library \"$0\"";
-    List<String> words = new ArrayList<>(cluster.commandPrefix("bob", nvml.environment()));
-    words.addAll(List.of("sh", "-c", command, nvml.library().toString()));
-    new ProcessBuilder(words)
-        .redirectErrorStream(true)
-        .redirectOutput(cluster.logFolder().resolve("gpukeeper.log").toFile())
-        .start();
-    cluster.await("the daemon", PATIENCE, () -> cluster.get(19400, "/readyz").status() == 200);
+    new NodeDaemons(cluster, nvml, false).start();
   }
 
   private String submit(String name, String... options) {

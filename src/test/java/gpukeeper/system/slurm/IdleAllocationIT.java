@@ -1,6 +1,5 @@
 package gpukeeper.system.slurm;
 
-import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -10,11 +9,9 @@ import gpukeeper.system.rig.DebianRoot;
 import gpukeeper.system.rig.Sandbox;
 import gpukeeper.system.rig.SlurmCluster;
 import gpukeeper.testing.StandIn;
-import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 
@@ -29,12 +26,6 @@ class IdleAllocationIT implements AlikeOnBothVersions {
       PartitionName=both Nodes=node[1-2] MaxTime=INFINITE
       AuthInfo=cred_expire=5
       """;
-  private static final String SECOND_NODE =
-      """
-      cp -r /etc/slurm /etc/slurm2 && mkdir /var/lib/slurm/spool2 &&
-      sed -i 's|/spool$|&2|; s|slurmd[.]|slurmd2.|; s|/run/gk1|/run/gk2|' /etc/slurm2/slurm.conf &&
-      install -d -o bob /run/gk1 /run/gk2 && slurmd -N node2 -f /etc/slurm2/slurm.conf
-      """;
 
   @Override
   public void play(DebianRoot root, Path dir) {
@@ -44,9 +35,10 @@ class IdleAllocationIT implements AlikeOnBothVersions {
     try (SlurmCluster cluster =
         SlurmCluster.start(root, 2, SITE + hooks, SlurmCluster::addDatabase, dir)) {
       cluster.run("chown", "-R", "bob", dir.toString()).text();
-      cluster.run("sh", "-c", SECOND_NODE).text();
-      startDaemon(cluster, nvml, 1);
-      startDaemon(cluster, nvml, 2);
+      NodeDaemons.addSecondNode(cluster);
+      NodeDaemons daemons = new NodeDaemons(cluster, nvml, true);
+      daemons.start(1);
+      daemons.start(2);
 
       String late = allocate(cluster, "late");
       String never = allocate(cluster, "never");
@@ -100,24 +92,5 @@ class IdleAllocationIT implements AlikeOnBothVersions {
 
   private static String sacct(SlurmCluster cluster, String job, String field) {
     return cluster.run("sacct", "-XnP", "--jobs=" + job, "--format=" + field).text();
-  }
-
-  private static void startDaemon(SlurmCluster cluster, StandIn nvml, int node) {
-    String command =
-        "touch kmsg; exec gpukeeper run --listen 127.0.0.1:1940%1$d --run-dir /run/gk%1$d"
-            + " --state-dir state%1$d --kernel-log kmsg --sys-root . --nvml-library \"$0\"";
-    List<String> words = new ArrayList<>(cluster.commandPrefix("bob", nvml.environment()));
-    words.add("env");
-    words.addAll(
-        List.of(
-            "GPUKEEPER_WEB_SHOW_NAMES=true",
-            "sh",
-            "-c",
-            command.formatted(node),
-            nvml.library().toString()));
-    Redirect log = Redirect.appendTo(cluster.logFolder().resolve("gpukeeper.log").toFile());
-    io(() -> new ProcessBuilder(words).redirectErrorStream(true).redirectOutput(log).start());
-    cluster.await(
-        "the daemon", PATIENCE, () -> cluster.get(19400 + node, "/readyz").status() == 200);
   }
 }

@@ -65,7 +65,8 @@ class SiteAccountingIT implements AlikeOnBothVersions {
   }
 
   private void check() {
-    Process daemon = startDaemon();
+    NodeDaemons daemons = new NodeDaemons(cluster, nvml, true);
+    Process daemon = daemons.start();
     String before = submit();
     String after = submit("--account=physics\nend=1");
     String racing = submit();
@@ -85,7 +86,7 @@ class SiteAccountingIT implements AlikeOnBothVersions {
     endWithoutOurEpilog(requeued, "scontrol", "requeuehold");
     cluster.await(
         "the ends in the records", PATIENCE, () -> isClosed(unseen) && isClosed(requeued));
-    startDaemon();
+    daemons.start();
     cluster.await("the jobs again", PATIENCE, () -> jobs().size() == 10);
     assertThat(job(stepless).get("end").isJsonNull()).as("an allocation without steps").isTrue();
     endWithoutOurEpilog(skipped, "scancel");
@@ -178,23 +179,5 @@ class SiteAccountingIT implements AlikeOnBothVersions {
         jobs().stream().filter(job -> job.get("id").getAsString().equals(id)).toList();
     assertThat(runs).as("the records of job " + id).hasSize(1);
     return runs.get(0);
-  }
-
-  private Process startDaemon() {
-    String command =
-        "touch kmsg; export GPUKEEPER_WEB_SHOW_NAMES=true;"
-            + " exec gpukeeper run --run-dir /run/gk --state-dir state"
-            + " --kernel-log kmsg --sys-root . --nvml-library \"$0\"";
-    List<String> words = new ArrayList<>(cluster.commandPrefix("bob", nvml.environment()));
-    words.addAll(List.of("sh", "-c", command, nvml.library().toString()));
-    ProcessBuilder daemon =
-        new ProcessBuilder(words)
-            .redirectErrorStream(true)
-            .redirectOutput(
-                ProcessBuilder.Redirect.appendTo(
-                    cluster.logFolder().resolve("gpukeeper.log").toFile()));
-    Process started = io(daemon::start);
-    cluster.await("the daemon", PATIENCE, () -> cluster.get(19400, "/readyz").status() == 200);
-    return started;
   }
 }

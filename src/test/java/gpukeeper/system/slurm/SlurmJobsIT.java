@@ -82,11 +82,10 @@ class SlurmJobsIT {
   }
 
   private void check() throws IOException, InterruptedException {
-    startSecondNode();
-    Process first = daemon(1);
-    Process second = daemon(2);
-    awaitReady(1);
-    awaitReady(2);
+    NodeDaemons.addSecondNode(cluster);
+    NodeDaemons daemons = new NodeDaemons(cluster, nvml, true);
+    Process first = daemons.start(1);
+    Process second = daemons.start(2);
     Process gate = inside("root", "sh", "-c", "exec 9>/run/finish; flock 9; exec sleep 999");
     cluster.await(
         "the gate",
@@ -126,8 +125,7 @@ class SlurmJobsIT {
     Thread.sleep(3000);
     cluster.run("scontrol", "update", "job=" + requeued, "starttime=now").text();
     first.destroyForcibly().waitFor();
-    daemon(1);
-    awaitReady(1);
+    daemons.start(1);
     awaitJobs(
         "both runs", jobs -> find(jobs, requeued).size() == 2 && find(jobs, wide).size() == 1);
 
@@ -178,24 +176,6 @@ class SlurmJobsIT {
     assertThat(cluster.run("sinfo", "-h", "-pboth", "-o%T").text()).isEqualTo("idle");
   }
 
-  private void startSecondNode() {
-    String script =
-        """
-        cp -r /etc/slurm /etc/slurm2 && mkdir /var/lib/slurm/spool2 &&
-        sed -i 's|/spool$|&2|; s|slurmd[.]|slurmd2.|; s|/run/gk1|/run/gk2|' /etc/slurm2/slurm.conf &&
-        install -d -o bob /run/gk1 /run/gk2 && slurmd -N node2 -f /etc/slurm2/slurm.conf
-        """;
-    cluster.run("sh", "-c", script).text();
-  }
-
-  private Process daemon(int node) throws IOException {
-    String command =
-        "touch kmsg; export GPUKEEPER_WEB_SHOW_NAMES=true;"
-            + " exec gpukeeper run --listen 127.0.0.1:1940%1$d --run-dir /run/gk%1$d"
-            + " --state-dir state%1$d --kernel-log kmsg --sys-root . --nvml-library \"$0\"";
-    return inside("bob", "sh", "-c", command.formatted(node), nvml.library().toString());
-  }
-
   private Process inside(String user, String... command) throws IOException {
     List<String> words = new ArrayList<>(cluster.commandPrefix(user, nvml.environment()));
     words.addAll(List.of(command));
@@ -204,11 +184,6 @@ class SlurmJobsIT {
         .redirectOutput(
             ProcessBuilder.Redirect.appendTo(cluster.logFolder().resolve("gpukeeper.log").toFile()))
         .start();
-  }
-
-  private void awaitReady(int node) {
-    cluster.await(
-        "the daemon", PATIENCE, () -> cluster.get(19400 + node, "/readyz").status() == 200);
   }
 
   /** Slurm's index of the job's GPU, and its pid. */

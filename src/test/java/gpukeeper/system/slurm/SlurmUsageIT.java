@@ -4,7 +4,6 @@ import static gpukeeper.system.rig.UsageChecks.agree;
 import static gpukeeper.system.rig.UsageChecks.list;
 import static gpukeeper.system.rig.UsageChecks.number;
 import static gpukeeper.system.rig.UsageChecks.with;
-import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
@@ -14,11 +13,9 @@ import gpukeeper.system.rig.Sandbox;
 import gpukeeper.system.rig.SlurmCluster;
 import gpukeeper.system.rig.UsageChecks;
 import gpukeeper.testing.StandIn;
-import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -61,26 +58,11 @@ class SlurmUsageIT implements AlikeOnBothVersions {
   }
 
   private static void startNodes(SlurmCluster cluster, StandIn nvml) {
-    String script =
-        """
-        sacctmgr -i add account physics && sacctmgr -i add user alice account=physics &&
-        cp -r /etc/slurm /etc/slurm2 && mkdir /var/lib/slurm/spool2 &&
-        sed -i 's|/spool$|&2|; s|slurmd[.]|slurmd2.|; s|/run/gk1|/run/gk2|' /etc/slurm2/slurm.conf &&
-        install -d -o bob /run/gk1 /run/gk2 && slurmd -N node2 -f /etc/slurm2/slurm.conf
-        """;
-    cluster.run("sh", "-c", script).text();
-    for (int node : List.of(1, 2)) {
-      String daemon =
-          "touch kmsg; exec gpukeeper run --listen 127.0.0.1:1940%1$d --run-dir /run/gk%1$d"
-              + " --state-dir state%1$d --kernel-log kmsg --sys-root . --nvml-library \"$0\"";
-      List<String> words = new ArrayList<>(cluster.commandPrefix("bob", nvml.environment()));
-      words.addAll(List.of("sh", "-c", daemon.formatted(node), nvml.library().toString()));
-      Redirect log = Redirect.appendTo(cluster.logFolder().resolve("gpukeeper.log").toFile());
-      io(() -> new ProcessBuilder(words).redirectErrorStream(true).redirectOutput(log).start());
-    }
-    for (int port : List.of(19401, 19402)) {
-      cluster.await("a daemon", PATIENCE, () -> cluster.get(port, "/readyz").status() == 200);
-    }
+    String account =
+        "sacctmgr -i add account physics && sacctmgr -i add user alice account=physics";
+    cluster.run("sh", "-c", account).text();
+    NodeDaemons.addSecondNode(cluster);
+    List.of(1, 2).forEach(new NodeDaemons(cluster, nvml, false)::start);
   }
 
   private static void check(SlurmCluster cluster, UsageChecks usage) {
