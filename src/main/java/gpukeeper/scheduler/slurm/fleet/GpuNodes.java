@@ -67,8 +67,11 @@ public final class GpuNodes {
     NodeSummary summary = node.summary();
     List<String> state = List.of(field(row, " State=").split("\\+", -1));
     boolean off = !Collections.disjoint(state, SWITCHED_OFF);
+    // One that did not wake within ResumeTimeout is both.
+    boolean resting = off && !state.contains("DOWN");
     // A permanent fence may have taken the last GPU out of Gres.
-    if (!node.hasTrouble() && ((gpus == 0 && !field(row, " Gres=").contains("fenced")) || off)) {
+    if (!node.hasTrouble()
+        && ((gpus == 0 && !field(row, " Gres=").contains("fenced")) || resting)) {
       return Optional.empty();
     }
     if (off || !Collections.disjoint(state, UNHEARD)) {

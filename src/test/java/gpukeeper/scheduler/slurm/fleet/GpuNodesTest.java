@@ -44,6 +44,7 @@ class GpuNodesTest {
     "gpu:4, IDLE, 1700000000, nothing, never-reported",
     "gpu:4, IDLE+CLOUD+POWERED_DOWN, None, sound, ''",
     "gpu:4, IDLE+CLOUD+POWERED_DOWN, None, bad, down 0",
+    "gpu:4, DOWN+CLOUD+POWERED_DOWN+NOT_RESPONDING, None, sound, down 0",
     "(null), IDLE, 1700000000, nothing, ''",
     "'gpu:3,fenced:1', IDLE, 1700000000, sound, heard 3",
     "'gpu:3,fenced:1', IDLE, 1700000000, bad, heard 3",
