@@ -20,9 +20,11 @@ final class Backlog {
   static final class Request {
     final byte[] body;
     final int samples;
+
+    /** By {@link Clock#nanos}, which all processes of one boot share. */
     final long madeAt;
 
-    private Request(byte[] body, int samples, long madeAt) {
+    Request(byte[] body, int samples, long madeAt) {
       this.body = body;
       this.samples = samples;
       this.madeAt = madeAt;
@@ -46,9 +48,13 @@ final class Backlog {
     this.clock = clock;
   }
 
-  synchronized void add(byte[] body, int samples) {
-    waiting.add(new Request(body, samples, clock.nanos()));
-    bytes += body.length + OVERHEAD;
+  void add(byte[] body, int samples) {
+    add(new Request(body, samples, clock.nanos()));
+  }
+
+  synchronized void add(Request request) {
+    waiting.add(request);
+    bytes += request.body.length + OVERHEAD;
     while (bytes > capacity && !waiting.isEmpty()) {
       Request oldest = waiting.remove();
       bytes -= oldest.body.length + OVERHEAD;
@@ -96,7 +102,7 @@ final class Backlog {
 
   synchronized PushReport.Counts counts() {
     Request oldest = current == null ? waiting.peek() : current;
-    double age = oldest == null ? 0 : (clock.nanos() - oldest.madeAt) / 1e9;
+    double age = oldest == null ? 0 : Math.max(0, clock.nanos() - oldest.madeAt) / 1e9;
     return new PushReport.Counts(sent, overflowed, refused, failedRequests, bytes, age);
   }
 }

@@ -12,11 +12,12 @@ import java.nio.channels.Channels;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.function.ObjIntConsumer;
+import java.util.function.Consumer;
 
 /**
  * Hands the backlog to the next daemon, since mending a setting takes a restart. After its name and
- * version, it has the number of requests, and for each its samples, its length and its body.
+ * version, it has the number of requests, and for each its time, its samples, its length and its
+ * body.
  */
 final class BacklogFile {
   private static final String FORMAT = "gpukeeper-push-backlog 1";
@@ -38,6 +39,7 @@ final class BacklogFile {
       out.writeUTF(FORMAT);
       out.writeInt(requests.size());
       for (Backlog.Request request : requests) {
+        out.writeLong(request.madeAt);
         out.writeInt(request.samples);
         out.writeInt(request.body.length);
         out.write(request.body);
@@ -46,7 +48,7 @@ final class BacklogFile {
   }
 
   /** Gives each request once. Those before any damage count. */
-  void take(ObjIntConsumer<byte[]> requests) throws IOException {
+  void take(Consumer<Backlog.Request> requests) throws IOException {
     if (!Files.exists(path)) {
       return;
     }
@@ -56,6 +58,7 @@ final class BacklogFile {
         throw new IOException("it is damaged, or from a newer gpukeeper");
       }
       for (int left = in.readInt(); left > 0; left--) {
+        long madeAt = in.readLong();
         int samples = in.readInt();
         int length = in.readInt();
         if (samples < 0 || length < 0 || length > LARGEST_BODY) {
@@ -63,7 +66,7 @@ final class BacklogFile {
         }
         byte[] body = new byte[length];
         in.readFully(body);
-        requests.accept(body, samples);
+        requests.accept(new Backlog.Request(body, samples, madeAt));
       }
     } catch (EOFException e) {
       throw new IOException("it is cut short", e);

@@ -9,6 +9,7 @@ import gpukeeper.testing.SimulatedClock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -25,9 +26,23 @@ class BacklogFileTest {
     Files.copy(Path.of("src/test/resources/push/push-v1.backlog"), file.path);
     List<String> taken = new ArrayList<>();
     for (int daemon = 0; daemon < 2; daemon++) {
-      file.take((body, samples) -> taken.add(samples + " " + new String(body, UTF_8)));
+      file.take(it -> taken.add(it.madeAt + " " + it.samples + " " + new String(it.body, UTF_8)));
     }
-    assertThat(taken).containsExactly("3 first", "7 second");
+    assertThat(taken).containsExactly("1000000000 3 first", "6000000000 7 second");
+  }
+
+  @Test
+  void theWaitGoesOnCountingAfterARestart() throws IOException {
+    BacklogFile file = new BacklogFile(new RunFolder(dir));
+    SimulatedClock clock = new SimulatedClock();
+    Backlog before = new Backlog(1000, clock);
+    before.add(new byte[1], 1);
+    clock.advance(Duration.ofSeconds(30));
+    file.save(before.unsent());
+    clock.advance(Duration.ofSeconds(9));
+    Backlog after = new Backlog(1000, clock);
+    file.take(after::add);
+    assertThat(after.counts().backlogSeconds()).isEqualTo(39);
   }
 
   @Test
@@ -46,13 +61,13 @@ class BacklogFileTest {
       file.save(backlog.unsent());
       byte[] whole = Files.readAllBytes(file.path);
       List<String> taken = new ArrayList<>();
-      file.take((body, samples) -> taken.add(samples + Arrays.toString(body)));
+      file.take(it -> taken.add(it.samples + Arrays.toString(it.body)));
       assertThat(taken).isEqualTo(saved);
 
       taken.clear();
       Files.write(file.path, Arrays.copyOf(whole, random.nextInt(whole.length)));
       assertThatIOException()
-          .isThrownBy(() -> file.take((body, n) -> taken.add(n + Arrays.toString(body))))
+          .isThrownBy(() -> file.take(it -> taken.add(it.samples + Arrays.toString(it.body))))
           .withMessage("it is cut short");
       assertThat(taken).isEqualTo(saved.subList(0, taken.size()));
     }
