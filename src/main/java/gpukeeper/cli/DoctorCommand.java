@@ -2,7 +2,6 @@ package gpukeeper.cli;
 
 import gpukeeper.api.DaemonClient;
 import gpukeeper.api.Report;
-import gpukeeper.config.ConfigException;
 import gpukeeper.config.Setting;
 import gpukeeper.config.Settings;
 import gpukeeper.daemon.Schedulers;
@@ -15,8 +14,6 @@ import gpukeeper.doctor.SchedulerDoctor;
 import gpukeeper.doctor.StateChecks;
 import gpukeeper.enforce.EnforceSettings;
 import gpukeeper.enforce.heal.HealSettings;
-import gpukeeper.export.http.secure.Security;
-import gpukeeper.health.verdict.Finding;
 import gpukeeper.installation.Installation;
 import gpukeeper.installation.OneShotScan;
 import gpukeeper.jobs.JobFiles;
@@ -24,13 +21,11 @@ import gpukeeper.jobs.JobQuery;
 import gpukeeper.jobs.JobUsage;
 import gpukeeper.ledger.Ledger;
 import gpukeeper.maintenance.MaintenanceSettings;
-import gpukeeper.node.Notice;
 import gpukeeper.util.Failure;
 import gpukeeper.util.Json;
 import gpukeeper.util.Table;
 import gpukeeper.util.Text;
 import java.io.PrintWriter;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -189,7 +184,11 @@ final class DoctorCommand extends Subcommand {
     Path records = installation.recordsFolder(installation.inDemo());
     StateChecks.examine(node, !running && Ledger.isClosedIn(records), records, report);
     NodeDoctor.examineGpus(node, running, report);
-    examineWeb(installation.settings, node, report);
+    StartChecks.daemonsWordOnWeb(node).ifPresent(word -> report.note("web", word, null));
+    // Only the daemon's own container has its files.
+    if (inContainer.isEmpty()) {
+      StartChecks.examine(installation.settings, node, report);
+    }
     if (running) {
       boolean pushes = installation.settings.given(Setting.PUSH_URL).isPresent();
       PushChecks.examine(node, installation.runFolder, pushes, report);
@@ -213,22 +212,6 @@ final class DoctorCommand extends Subcommand {
         closed.isPresent() ? null : id,
         runs,
         attribute);
-  }
-
-  /** A daemon speaks of its own file, which it may have from a flag. */
-  private static void examineWeb(Settings settings, Report node, DoctorReport report) {
-    Optional<Finding> told =
-        node.findings().stream().filter(it -> it.code().equals(Notice.WEB_CONFIG)).findFirst();
-    Path file = settings.given(Setting.WEB_CONFIG_FILE).orElse(null);
-    if (told.isPresent()) {
-      report.note("web", told.get().sentence(), null);
-    } else if (file != null && Files.isReadable(file)) {
-      try {
-        new Security(file).whyOpen().ifPresent(why -> report.note("web", why, null));
-      } catch (ConfigException e) {
-        report.note("web", String.valueOf(e.getMessage()), null);
-      }
-    }
   }
 
   private void print(DoctorReport report, PrintWriter out) {

@@ -59,12 +59,13 @@ final class Serving {
     }
   }
 
-  /** TLS alone is a choice. A file with nothing in it is a notice until it is filled. */
+  /** TLS alone is a choice. A file that is empty or not in force is a notice. */
   private static Duration lookAgain(Security security) throws IOException {
     Duration pause = security.lookAgain();
-    Optional<String> open = security.whyOpen();
-    if (open.isPresent() && security.tls().isEmpty()) {
-      throw new IOException(open.get());
+    Optional<String> notice =
+        security.whyOutdated().or(() -> security.whyOpen().filter(why -> security.tls().isEmpty()));
+    if (notice.isPresent()) {
+      throw new IOException(notice.get());
     }
     return pause;
   }

@@ -11,7 +11,7 @@ public record Notice(String code, String text) {
   public static final String LEDGER_DAMAGED = "ledger-damaged";
   public static final String LEDGER_OF_OTHER_HOST = "ledger-other-host";
 
-  /** The web configuration file asks for nothing. */
+  /** The web configuration file asks for nothing, or is not in force. */
   public static final String WEB_CONFIG = "web-config";
 
   /** The remote-write receiver takes nothing. */

@@ -28,6 +28,9 @@ import java.util.Set;
  * followed, readers never see half a file, and what root makes stays the folder owner's.
  */
 public final class SafeFiles {
+  /** How {@link #explain} tells of a file that is closed to this user. */
+  public static final String DENIED = ": permission denied to user ";
+
   public static final String PUBLIC = "rw-r--r--";
 
   /** For what holds names or kernel lines. */
@@ -183,7 +186,7 @@ public final class SafeFiles {
   /** The cause in plain words. Java leaves it out of the message for the commonest two. */
   public static String explain(IOException e) {
     if (e instanceof AccessDeniedException) {
-      return e.getMessage() + ": permission denied to user " + System.getProperty("user.name");
+      return e.getMessage() + DENIED + System.getProperty("user.name");
     }
     if (e instanceof NoSuchFileException) {
       return e.getMessage() + ": no such file";

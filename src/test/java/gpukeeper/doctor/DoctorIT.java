@@ -16,6 +16,8 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The links before any scheduler's. */
 class DoctorIT {
@@ -59,6 +61,20 @@ class DoctorIT {
 
     doctor(node.config("test: {gate: true, command: no-burn 60}"))
         .broken("test", "test.gate is on, but no card can be tested: the program", "full path");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "push: {url: 'http://127.0.0.1:1/', username: ada} | Set both push.username",
+        "web-config-file: absent.yml | absent.yml",
+        "dcgm-counters: gpukeeper.yaml | Write a DCGM name"
+      })
+  void refusesWhatWouldStopTheDaemonsStart(String config, String words, @TempDir Path dir) {
+    Cli doctor = Daemon.in(dir).config(config).cliWithSources("doctor");
+    assertThat(doctor.status()).isEqualTo(64);
+    assertThat(doctor.err()).contains(words);
   }
 
   @Test

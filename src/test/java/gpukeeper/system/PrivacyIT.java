@@ -17,6 +17,7 @@ import gpukeeper.testing.StandIn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -72,7 +73,8 @@ class PrivacyIT {
   void noNameReachesAStranger() throws IOException {
     StandIn nvml = StandIn.withGpus(dir, 5);
     Path web = Files.writeString(dir.resolve("web.yml"), "# basic_auth_users:\n");
-    try (Daemon daemon = Daemon.on(nvml).flag("--web-config-file", web).args("--dcgm-names")) {
+    try (Daemon daemon =
+        Daemon.on(nvml).env("GPUKEEPER_WEB_CONFIG_FILE", web.toString()).args("--dcgm-names")) {
       plant(nvml, daemon);
       daemon.through("bash", "-c", AS, DAEMON).start();
       daemon
@@ -106,8 +108,16 @@ class PrivacyIT {
       assertThat(answers(daemon, password)).contains(NAMES).doesNotContain("\"names_hidden\":true");
       eventually(() -> assertThat(answers(daemon, password)).doesNotContain("protects nothing"));
 
-      daemon.terminate();
+      Files.writeString(web, "");
+      eventually(() -> assertThat(answers(daemon, password)).contains("stays in force"));
       assertThat(as(STRANGER, daemon, "doctor").out())
+          .containsPattern("note +web .*stays in force")
+          .doesNotContain("protects nothing");
+
+      daemon.terminate();
+      Files.setPosixFilePermissions(web, PosixFilePermissions.fromString("rw-------"));
+      assertThat(as(STRANGER, daemon, "doctor").out())
+          .containsPattern("note +web .*closed to you")
           .containsPattern("note +state .*closed to you")
           .doesNotContainPattern("BROKEN +state");
     }

@@ -3,6 +3,7 @@ package gpukeeper.export.dcgm;
 import static java.util.Comparator.comparing;
 
 import gpukeeper.config.ConfigException;
+import gpukeeper.config.TextFile;
 import gpukeeper.export.prometheus.Snapshots;
 import gpukeeper.gpu.Extra;
 import gpukeeper.gpu.Meters;
@@ -57,6 +58,11 @@ public final class DcgmExporter {
     this.options = options;
     this.meters = meters;
     files = new SiteFiles(options.countersFile(), options.jobMapping(), want);
+  }
+
+  /** A file that cannot be used is a {@link ConfigException}. */
+  public static void check(Path countersFile) {
+    Counters.parse(countersFile, TextFile.read(countersFile));
   }
 
   public void collect(NodeState node, Snapshots series, Audience reader) {

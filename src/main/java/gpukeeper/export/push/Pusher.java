@@ -79,6 +79,11 @@ public final class Pusher {
     betweenBatches = period.dividedBy(batchesInAPeriod);
   }
 
+  /** Settings that do not fit together are a {@code ConfigException}. */
+  public static void check(Settings settings) {
+    settings.given(Setting.PUSH_URL).ifPresent(url -> new Credentials(url, settings));
+  }
+
   public SampleListener listener() {
     return fastSamples;
   }

@@ -89,6 +89,14 @@ public final class Security {
     return Optional.of(text.formatted(path));
   }
 
+  /** Says so while the file is not the one in force. The log has the cause, which may quote it. */
+  public Optional<String> whyOutdated() {
+    String text =
+        "The web configuration %s has changed, but the last good one stays in force. The daemon's"
+            + " log says why.";
+    return Optional.ofNullable(trouble).map(cause -> text.formatted(path));
+  }
+
   /** Takes up a changed file. Returns the pause until the next look. */
   public Duration lookAgain() {
     if (file == null) {
