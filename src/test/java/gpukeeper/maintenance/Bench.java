@@ -15,6 +15,7 @@ import gpukeeper.testing.Cli;
 import gpukeeper.testing.CudaStandIn;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.FakeSmi;
+import gpukeeper.testing.Launcher;
 import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInGpu;
 import java.nio.file.Files;
@@ -95,6 +96,8 @@ final class Bench implements AutoCloseable {
 
   /** For a call in this process. */
   Installation installation() {
+    // It asks the driver through a child, which the launcher starts.
+    System.setProperty("gpukeeper.home", Launcher.SCRIPT.resolve("../..").normalize().toString());
     Map<Setting<?>, String> flags =
         Map.of(
             Setting.STATE_DIR, daemon.stateDir().toString(),

@@ -12,7 +12,6 @@ import gpukeeper.health.TestResult.Outcome;
 import gpukeeper.host.ProcessTable;
 import gpukeeper.testing.Cli;
 import gpukeeper.testing.Daemon;
-import gpukeeper.testing.Launcher;
 import gpukeeper.testing.StandIn;
 import gpukeeper.testing.StandInProcess;
 import java.nio.file.Files;
@@ -230,7 +229,6 @@ class CardTestIT {
   /** The note that no daemon ran comes just before the record. */
   @Test
   void aPassThatTheDaemonIsSlowToReadIsToldAsAPass() {
-    System.setProperty("gpukeeper.home", Launcher.SCRIPT.resolve("../..").normalize().toString());
     try (Bench node = pausing().start()) {
       node.daemon.terminate();
       node.daemon.config("{test: {command: 'true'}, ipmi: {enabled: false}}");
