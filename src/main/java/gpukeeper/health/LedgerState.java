@@ -61,6 +61,10 @@ public final class LedgerState {
     return cards;
   }
 
+  public boolean forgot(String card) {
+    return lastForgotten.containsKey(card);
+  }
+
   /** Whether a card at this address was forgotten, so that a dead device there is no news. */
   public boolean gaveUp(PciAddress address) {
     return givenUp.containsKey(address);

@@ -7,7 +7,6 @@ import gpukeeper.util.Json;
 import gpukeeper.util.SafeFiles;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -58,7 +57,8 @@ final class HostCheck {
     decided = !told.isEmpty();
     List<String> known =
         state.cards().keySet().stream().filter(id -> !isNewFromACommand(state.of(id))).toList();
-    if (known.isEmpty() || !Collections.disjoint(known, told) || here.isSameHardware(stored)) {
+    boolean familiar = told.stream().anyMatch(id -> known.contains(id) || state.forgot(id));
+    if (known.isEmpty() || familiar || here.isSameHardware(stored)) {
       return false;
     }
     if (told.isEmpty()) {
@@ -67,10 +67,16 @@ final class HostCheck {
           && here.isOtherHardware(stored)
           && (here.hasOtherName(stored) || here.hasOtherMachineId(stored));
     }
+    // A card that never told its UUID may be any of these.
+    long unnamed =
+        known.stream()
+            .flatMap(id -> state.of(id).facts().stream())
+            .filter(facts -> facts.identity().uuid() == null)
+            .count();
     // One strange card may have been swapped in. Within a boot, only our view of them can change.
     return here.isOtherHardware(stored)
         || here.hasOtherMachineId(stored)
-        || (told.size() > 1 && known.stream().noneMatch(id -> state.of(id).seenIn(boot)));
+        || (told.size() - unnamed > 1 && known.stream().noneMatch(id -> state.of(id).seenIn(boot)));
   }
 
   /** A quarantine before the daemon's first start says nothing of where the rest came from. */

@@ -292,10 +292,12 @@ record Events(
   /** Returns whether it succeeded. A card that the ledger does not know cannot be named. */
   private boolean command(LedgerRecord.Type type, String card) {
     CardFacts facts = remembered().cards().get(card);
+    // Only here can commands share an instant, and the ledger takes equal records for one.
+    String reason = "ticket " + machine.disk.records().size();
     boolean done =
         facts != null
             && records.commit(
-                LedgerRecord.about(machine.stamp(), type, card, facts, null, "why", "root"));
+                LedgerRecord.about(machine.stamp(), type, card, facts, null, reason, "root"));
     story.accept((done ? "command: " : "refused command: ") + type + " " + card);
     return done;
   }

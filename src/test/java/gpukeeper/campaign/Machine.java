@@ -46,6 +46,8 @@ final class Machine implements AutoCloseable {
     this.plant = plant;
     disk = new Disk(folder.resolve("state"), folder.resolve("run"));
     host = new FakeHost(folder);
+    // With nothing to know the host by, a swap of every card looks like a cloned disk.
+    host.write("sys/class/dmi/id/product_uuid", "campaign\n");
     chassis = new Chassis(host, plant);
     runFolder = new RunFolder(folder.resolve("run"));
     for (int place = 0; place < gpus; place++) {

@@ -31,7 +31,8 @@ final class RecordChecks {
     before = now;
     Promise.NO_RECORD_IS_LOST.holds(
         now.size() >= earlier.size() && now.subList(0, earlier.size()).equals(earlier),
-        () -> "the ledger was " + earlier + " and is " + now);
+        () ->
+            "the ledger has lost " + earlier.stream().filter(it -> !now.contains(it)).findFirst());
     if (node != null && !admitsDiskTrouble(node)) {
       node.gpus().forEach(gpu -> checkFaults(gpu, now));
     }

@@ -2,6 +2,9 @@ package gpukeeper.node;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import gpukeeper.health.Card;
+import gpukeeper.health.CardFacts;
+import gpukeeper.health.LedgerRecord;
 import gpukeeper.health.LedgerState;
 import gpukeeper.health.Scenario;
 import gpukeeper.host.HostMark;
@@ -10,6 +13,7 @@ import gpukeeper.testing.FakeHost;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -76,6 +80,34 @@ class HostCheckTest {
   void otherCardsWithinABootAreOnlyAnotherViewOfTheHost() {
     HostCheck check = new HostCheck(dir, before.ledger.get(0).boot(), HostMark.NONE);
     assertThat(check.isAnotherHosts(state, Set.of("GPU-x", "GPU-y"), true)).isFalse();
+  }
+
+  @Test
+  void aForgottenCardThatIsBackShowsTheLedgerToBeOurs() {
+    String id = before.gpu(0).id;
+    state.apply(about(LedgerRecord.Type.FORGET, id, state.cards().get(id)));
+    HostCheck check = new HostCheck(dir, "later", HostMark.NONE);
+    assertThat(check.isAnotherHosts(state, Set.of(id, "GPU-new"), true)).isFalse();
+  }
+
+  @ParameterizedTest(name = "{0} of four were swapped")
+  @CsvSource({"0, false", "1, false", "2, true"})
+  void cardsThatHungAllThroughTheLastBootAreNoStrangers(int swapped, boolean anothers) {
+    LedgerState hung = new LedgerState();
+    for (CardFacts facts : state.cards().values()) {
+      int place = hung.cards().size();
+      Card card =
+          Card.unlisted(place < swapped ? "GPU-old-" + place : null, facts.identity().address());
+      hung.apply(about(LedgerRecord.Type.SEEN, card.id(), card.facts()));
+    }
+    assertThat(hung.cards()).hasSize(4);
+    HostCheck check = new HostCheck(dir, "later", mark("a", "a", "a"));
+    assertThat(check.isAnotherHosts(hung, state.cards().keySet(), true)).isEqualTo(anothers);
+  }
+
+  private static LedgerRecord about(LedgerRecord.Type type, String card, CardFacts facts) {
+    LedgerRecord.Stamp then = new LedgerRecord.Stamp(Instant.EPOCH, "earlier");
+    return LedgerRecord.about(then, type, card, facts, null, "", null);
   }
 
   @Test
