@@ -137,12 +137,23 @@ record Charging(
     account.tallies.put(holding, tally);
   }
 
-  /** A failed card that does not answer is dead, unless it was not lost and its counter went on. */
-  private static boolean isDead(Account account, Holding holding, Step gap) {
+  /** A failed card that does not answer is dead, unless it was not lost and has worked on. */
+  private boolean isDead(Account account, Holding holding, Step gap) {
     Instant since = account.timeAt(gap.from()).minus(LOSS_LEAD);
     return account.faults.stream()
         .filter(fault -> fault.isFailure() && fault.card().equals(holding.uuid()))
-        .anyMatch(fault -> !gap.hasEnergy() || (fault.isLoss() && fault.time().isAfter(since)));
+        .anyMatch(
+            fault ->
+                fault.isLoss()
+                    ? !gap.hasEnergy() || fault.time().isAfter(since)
+                    : !gap.hasEnergy() && !isOnlyUnwatched(account, holding, gap));
+  }
+
+  /** No daemon ran when the gap began, and the card has since answered under the same job. */
+  private boolean isOnlyUnwatched(Account account, Holding holding, Step gap) {
+    return gap.from() < watchingSince
+        && meters.ticksAfter(holding.uuid(), gap.from()).stream()
+            .anyMatch(tick -> tick.nanos() <= account.end);
   }
 
   private double shareOf(Account account, Holding holding, Step gap, CardTimeline card) {

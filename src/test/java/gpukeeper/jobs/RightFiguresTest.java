@@ -273,8 +273,10 @@ class RightFiguresTest {
     assertThat(recordOf("1").energyJoules()).isCloseTo(12 * 300, EXACTLY);
   }
 
-  @Test
-  void aFailedCardThatWorksOnIsBilled() {
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aFailedCardThatWorksOnIsBilled(boolean hasCounter) {
+    card.hasCounter = hasCounter;
     run("1", 300);
     node.pass(5);
     node.raises(new JobFault("A", "remap-failed", node.now(), JobFault.Health.FAILED), false);
