@@ -122,7 +122,9 @@ record Charging(
     } else if (holding.migUuid() != null) {
       tally.addGap(seconds, watts * seconds * portions.unsampled(to).energyShare());
     } else {
-      double joules = shareOf(account, holding, step, card);
+      // A look at a job that is not listed yet may end early in the gap.
+      double reached = seconds / step.secondsOf(from, account.end);
+      double joules = shareOf(account, holding, step, card) * reached;
       tally.addGap(seconds, joules);
       if (!Double.isNaN(joules)) {
         card.note(new Paid(account.job.key(), from, to, joules));

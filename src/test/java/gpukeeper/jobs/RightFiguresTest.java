@@ -288,6 +288,19 @@ class RightFiguresTest {
     assertThat(finish("1").energyJoules()).isCloseTo(20 * 300, EXACTLY);
   }
 
+  @Test
+  void aJobThatIsNotListedYetShowsNoneOfTheRestartsEnergy() {
+    run("1", 300);
+    node.pass(20);
+    node.killDaemon();
+    node.schedulerAnswers = false;
+    node.pass(30);
+    node.startDaemon();
+    node.pass(2);
+
+    assertThat(node.usage("1").powerMeanWatts()).isCloseTo(300, EXACTLY);
+  }
+
   @ParameterizedTest
   @ValueSource(longs = {3600, -3600})
   void aClockThatIsSetBeforeARestartChangesNoDuration(long step) {

@@ -66,6 +66,8 @@ final class SimulatedNode implements Meters, Clock {
   Accountant accountant;
   boolean listsEveryJob;
 
+  boolean schedulerAnswers = true;
+
   private final Path folder;
   private final FaultyDisk disk = new FaultyDisk();
   private final Map<String, Gpu> gpus = new LinkedHashMap<>();
@@ -213,8 +215,10 @@ final class SimulatedNode implements Meters, Clock {
         if (listsEveryJob) {
           accountant.hearsOfEveryJobOf("test");
         }
-        accountant.update(
-            "test", List.copyOf(jobs.values()), pid -> Optional.ofNullable(owners.get(pid)));
+        if (schedulerAnswers) {
+          accountant.update(
+              "test", List.copyOf(jobs.values()), pid -> Optional.ofNullable(owners.get(pid)));
+        }
         try {
           recorder.round(() -> List.copyOf(gpus.keySet()));
         } catch (IOException unwritable) {
