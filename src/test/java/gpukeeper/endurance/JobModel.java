@@ -3,7 +3,6 @@ package gpukeeper.endurance;
 import static gpukeeper.testing.Unchecked.io;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 import gpukeeper.endurance.Workload.Job;
 import gpukeeper.jobs.JobFiles;
@@ -11,6 +10,8 @@ import gpukeeper.jobs.JobUsage;
 import gpukeeper.testing.Daemon;
 import gpukeeper.testing.StandInGpu;
 import gpukeeper.util.Json;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -28,6 +29,7 @@ final class JobModel {
   private static final Duration LATE = Duration.ofSeconds(5);
 
   private static final int LOAD_PERCENT = 50;
+  private static final List<String> LOSSES = List.of("xid-79", "lost");
 
   private static final class Life {
     final Job job;
@@ -48,6 +50,13 @@ final class JobModel {
   }
 
   record Shown(List<JobUsage> jobs) {}
+
+  record Open(List<OpenAccount> accounts) {}
+
+  /** A restart goes on from the tallies. The usage is a preview, up to three seconds ahead. */
+  record OpenAccount(List<Seen> tallies, JobUsage usage) {}
+
+  record Seen(double seenSeconds) {}
 
   private final Daemon daemon;
   private final List<StandInGpu> gpus;
@@ -83,21 +92,38 @@ final class JobModel {
 
   /** What a dead daemon had saved must never be lost. */
   void daemonDied() {
-    List<JobUsage> stored =
-        new JobFiles(daemon.stateDir()).read(Integer.MAX_VALUE, warning -> fail(warning)).jobs();
+    List<JobUsage> stored = stored();
     stored.forEach(this::checkRecord);
     assertThat(lives.keySet().stream().filter(id -> lives.get(id).saved))
         .as("jobs that an earlier daemon saved")
         .isSubsetOf(ids(stored));
-    for (JobUsage record : stored) {
-      Life life = lives.get(record.id());
-      life.saved = true;
+    stored.forEach(record -> lives.get(record.id()).saved = true);
+    for (OpenAccount account : openAccounts()) {
+      Life life = lives.get(account.usage().id());
       // An end that the daemon had not heard of yet rightly takes a moment back.
       if (life.end.equals(Instant.MAX)) {
         life.savedSampledSeconds =
-            record.complete() ? record.seconds() - FORGIVEN_SECONDS : sampledSeconds(record);
+            account.tallies().stream().mapToDouble(Seen::seenSeconds).average().orElse(0);
       }
     }
+  }
+
+  void checkAllStored() {
+    assertThat(ids(stored()))
+        .as("stored jobs")
+        .containsAll(owed())
+        .containsAll(workload.running().stream().map(Job::id).toList());
+  }
+
+  private List<JobUsage> stored() {
+    return new JobFiles(daemon.stateDir()).read(Integer.MAX_VALUE, warning -> fail(warning)).jobs();
+  }
+
+  private List<OpenAccount> openAccounts() {
+    Path file = daemon.stateDir().resolve("jobs-running.json");
+    return Files.exists(file)
+        ? io(() -> Json.parse(Files.readString(file), Open.class)).accounts()
+        : List.of();
   }
 
   void reboot() {
@@ -141,21 +167,37 @@ final class JobModel {
 
     double rounding = 0.01 + record.seconds() / 1000;
     double watched = record.seconds() - blindSeconds(record.start(), end);
+    // Where nobody saw the end, the coverage is of the longest time that the job may have run.
+    double longest =
+        life.end.equals(Instant.MAX)
+            ? record.seconds()
+            : Duration.between(record.start(), Instant.now()).toMillis() / 1e3;
+    assertThat(record.coverage() * longest)
+        .as("sampled seconds of %s", record)
+        .isGreaterThanOrEqualTo(life.savedSampledSeconds - rounding);
     assertThat(sampledSeconds(record))
         .as("sampled seconds of %s", record)
-        .isGreaterThanOrEqualTo(life.savedSampledSeconds - rounding)
         .isLessThanOrEqualTo(watched + FORGIVEN_SECONDS + rounding);
 
     // In a short job, the moment that it seems to share with the one before weighs too much.
     if (sampledSeconds(record) > LATE.toSeconds() && record.energyJoules() != null) {
-      double watts = life.job.gpus().stream().mapToDouble(this::wattsOf).sum();
-      assertThat(record.energyJoules())
-          .as("energy of %s", record)
-          .isCloseTo(watts * record.seconds(), withinPercentage(10));
-      assertThat(record.usage())
-          .as("usage of %s", record)
-          .isCloseTo(life.job.gpus().size() * LOAD_PERCENT / 100.0, withinPercentage(10));
+      life.job.gpus().forEach(gpu -> checkBill(record, gpu));
     }
+  }
+
+  /** A lost card is billed only up to its last sample. */
+  private void checkBill(JobUsage record, StandInGpu gpu) {
+    JobUsage.OfGpu bill = record.eachGpu().get(record.gpus().indexOf(gpu.uuid()));
+    boolean lost =
+        record.faults().stream()
+            .anyMatch(fault -> fault.card().equals(gpu.uuid()) && LOSSES.contains(fault.code()));
+    double least = lost ? 0 : 0.9;
+    double joules = wattsOf(gpu) * record.seconds();
+    double load = LOAD_PERCENT / 100.0;
+    assertThat(bill.energyJoules())
+        .as("energy of %s", record)
+        .isBetween(least * joules, 1.1 * joules);
+    assertThat(bill.usage()).as("usage of %s", record).isBetween(least * load, 1.1 * load);
   }
 
   private static double sampledSeconds(JobUsage record) {

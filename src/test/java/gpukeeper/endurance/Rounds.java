@@ -68,6 +68,10 @@ final class Rounds implements AutoCloseable {
       Death death = deaths.get();
       for (int round = 0; round < count; round++) {
         story.count("rounds", "number " + (round + 1));
+        // Most daemons here die too young to store a job.
+        if (round % 3 == 0) {
+          eventually(jobs::checkAllStored);
+        }
         round(death);
       }
       workload.running().forEach(happenings::end);
