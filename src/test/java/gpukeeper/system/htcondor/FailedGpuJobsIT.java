@@ -30,6 +30,10 @@ class FailedGpuJobsIT {
   private static final String ONCE_UNTIL_TOLD =
       "requirements = NumJobStarts == 0 || MY.Again =?= true";
 
+  /** A job that takes over another's claim gets its GPUs, whatever it asked for. */
+  private static final String ON_NO_GPU =
+      "requirements = TARGET.PartitionableSlot =?= true || size(TARGET.AssignedGPUs ?: \"\") == 0";
+
   private AccountedPool site;
   private CondorPool pool;
   private GatedJobs gates;
@@ -216,7 +220,8 @@ class FailedGpuJobsIT {
   }
 
   private String submit(String command, int gpus, boolean transfer, String... more) {
-    return site.submit(command, gpus, transfer, FILES, String.join("\n", more));
+    String slot = gpus == 0 ? ON_NO_GPU : "";
+    return site.submit(command, gpus, transfer, FILES, slot, String.join("\n", more));
   }
 
   private String sentence() {
