@@ -81,9 +81,16 @@ class CondorSnapshotIT {
           "PowerOrCoolingFault");
       // The collector learns of a verdict at once, and of nothing else.
       pool.await("the verdict", PATIENCE, () -> pool.status("GpuStatsHealth").contains("failed"));
+      pool.await(
+          "the later verdict on the BMC",
+          PATIENCE,
+          () -> pool.status("GpuStatsSummary").get(0).contains("source-gone"));
       int extra = updates(pool) - updates(plain);
-      nvml.gpu(0).watts(310);
-      awaitSlot(pool, "310.0", "GpuStatsPowerWatts");
+      // Two readings, since an update for the first would take a second to arrive.
+      for (int watts : List.of(305, 310)) {
+        nvml.gpu(0).watts(watts);
+        awaitSlot(pool, watts + ".0", "GpuStatsPowerWatts");
+      }
       assertThat(updates(pool) - updates(plain)).isLessThanOrEqualTo(extra);
 
       // This brings the collector's next update forward from five minutes.
